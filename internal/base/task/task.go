@@ -1,0 +1,69 @@
+// Package task lets long work report progress, be cancelled, and share a browser's one thread.
+package task
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Hooks are a front end's side of long work. Either may be nil, and both may be called from any goroutine.
+type Hooks struct {
+	// Progress is told how far the current step is. A total of 0 means that it is not known.
+	Progress func(step string, done, total int64)
+	// Yield is called at every Check. Go's wasm has no preemption, so the page's worker lets its event loop run here.
+	Yield func()
+}
+
+type hooksKey struct{}
+
+// WithHooks returns a context whose work calls the hooks.
+func WithHooks(ctx context.Context, hooks Hooks) context.Context {
+	return context.WithValue(ctx, hooksKey{}, hooks)
+}
+
+// Check yields, and returns an error if the work is cancelled. Long loops call it every few milliseconds.
+func Check(ctx context.Context) error {
+	if hooks, _ := ctx.Value(hooksKey{}).(Hooks); hooks.Yield != nil {
+		hooks.Yield()
+	}
+	return ctx.Err()
+}
+
+// Report is Check with a word on progress, such as "Reading perf.data".
+func Report(ctx context.Context, step string, done, total int64) error {
+	if hooks, _ := ctx.Value(hooksKey{}).(Hooks); hooks.Progress != nil {
+		hooks.Progress(step, done, total)
+	}
+	return Check(ctx)
+}
+
+// Workers is how many goroutines Parallel uses. Each holds buffers, so it stays small on large machines.
+func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
+
+// Parallel calls do for each job from 0 to n-1, starting them in order, and stops at the first error.
+// The worker's number, below Workers, lets do reuse buffers.
+func Parallel(ctx context.Context, n int, do func(worker, job int) error) error {
+	var next atomic.Int64
+	var first atomic.Pointer[error]
+	var group sync.WaitGroup
+	for worker := range min(Workers(), n) {
+		group.Go(func() {
+			for job := int(next.Add(1) - 1); job < n && first.Load() == nil; job = int(next.Add(1) - 1) {
+				err := Check(ctx)
+				if err == nil {
+					err = do(worker, job)
+				}
+				if err != nil {
+					first.CompareAndSwap(nil, &err)
+				}
+			}
+		})
+	}
+	group.Wait()
+	if err := first.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
