@@ -1,0 +1,54 @@
+package model
+
+import "github.com/symdrop/symdrop/internal/base/intern"
+
+// A Builder makes a Recording. Its methods return the existing id for something added twice.
+// Everything else, such as Facts, Samples and Stacks, is set on the Recording directly.
+type Builder struct {
+	*Recording
+	modules   map[Module]ModuleID
+	mappings  map[Mapping]MappingID
+	threads   map[Thread]uint32
+	locations intern.Pairs
+}
+
+// NewBuilder starts an empty recording.
+func NewBuilder(format string, kind Kind) *Builder {
+	return &Builder{
+		Recording: &Recording{
+			Capture:  Capture{Format: format, Kind: kind, LabelSets: make([][]Label, 1)},
+			Modules:  make([]Module, 1),
+			Mappings: make([]Mapping, 1),
+			Givens:   make([]Given, 1),
+		},
+		modules:  map[Module]ModuleID{},
+		mappings: map[Mapping]MappingID{},
+		threads:  map[Thread]uint32{},
+	}
+}
+
+// AddModule adds a module.
+func (b *Builder) AddModule(m Module) ModuleID { return intern.Value(b.modules, &b.Modules, m) }
+
+// AddMapping adds a mapping.
+func (b *Builder) AddMapping(m Mapping) MappingID { return intern.Value(b.mappings, &b.Mappings, m) }
+
+// AddThread adds a thread.
+func (b *Builder) AddThread(t Thread) uint32 { return intern.Value(b.threads, &b.Threads, t) }
+
+// AddLocation adds a bare address.
+func (b *Builder) AddLocation(address uint64, mapping MappingID, flags Flags) LocationID {
+	id, isNew := b.locations.Intern(address, uint64(mapping)<<8|uint64(flags), uint32(len(b.Locations)))
+	if isNew {
+		b.Locations = append(b.Locations, Location{Address: address, Mapping: mapping, Flags: flags})
+	}
+	return LocationID(id)
+}
+
+// AddGiven adds a location of which the recording says more than its address. It always makes a new one.
+func (b *Builder) AddGiven(location Location, given Given) LocationID {
+	location.Given = uint32(len(b.Givens))
+	b.Givens = append(b.Givens, given)
+	b.Locations = append(b.Locations, location)
+	return LocationID(len(b.Locations) - 1)
+}

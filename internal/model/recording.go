@@ -1,0 +1,125 @@
+package model
+
+import (
+	"path"
+	"strings"
+)
+
+// A Recording is what a reader found: stacks of addresses, each tied to the mapping that held it at the time.
+type Recording struct {
+	Capture
+	Modules   []Module  // the first stands for no module
+	Mappings  []Mapping // the first stands for no mapping
+	Locations []Location
+	Givens    []Given // the first is empty
+	Kernel    KernelBase
+
+	// Monotonic says that sample times are on CLOCK_MONOTONIC, as a jitdump's are.
+	Monotonic bool
+}
+
+// ModuleID and MappingID index a Recording's tables. Zero means none.
+type (
+	ModuleID  uint32
+	MappingID uint32
+)
+
+// ModuleKind is what sort of code a module holds.
+type ModuleKind uint8
+
+// The kinds of module.
+const (
+	UserFile ModuleKind = iota
+	VDSO
+	Anonymous // memory with no file behind it: JIT code, or data that a stray address points into
+	Kernel
+	KernelModule
+	KernelCode // BPF programs and trampolines, which the kernel makes as it runs
+)
+
+// InKernel reports whether the code runs in the kernel.
+func (k ModuleKind) InKernel() bool { return k >= Kernel }
+
+// KernelPath is the path of a kernel that its recording does not name.
+const KernelPath = "[kernel.kallsyms]"
+
+// A Module is one file as the recorded machine had it. Two modules may have the same path.
+type Module struct {
+	Path    string // as recorded; a kernel module's may be just "[xfs]"
+	Kind    ModuleKind
+	BuildID string // lower-case hex
+	// Device and Inode tell apart files of one path that have no build-id. They never match a dropped file.
+	Device, Inode uint64
+}
+
+// Name returns the file's name without its folder or the kernel's " (deleted)".
+func (m Module) Name() string {
+	if m.Kind == Anonymous || m.Path == "" {
+		return m.Path
+	}
+	if strings.HasPrefix(m.Path, KernelPath) {
+		return KernelPath
+	}
+	return strings.TrimPrefix(path.Base(strings.TrimSuffix(m.Path, " (deleted)")), "memfd:")
+}
+
+// A Mapping is a range of addresses that showed part of a module.
+type Mapping struct {
+	Start, End uint64 // End is 0 if it is not known
+	Offset     uint64 // in the file, of Start
+	Module     ModuleID
+	// Virtual says that Offset is not a file offset but the file's own virtual address of Start,
+	// as in the "libc.so.6+0x29d90" of a sanitizer.
+	Virtual bool
+}
+
+// Flags say how to read a location.
+type Flags uint8
+
+// The flags of a location.
+const (
+	InKernel  Flags = 1 << iota // a kernel address, even if no mapping holds it
+	Return                      // a return address, to be looked up one byte back
+	Inexact                     // guessed, by the recorder or by the unwinder
+	NoAddress                   // the recording has only a name, or only an offset
+	Foreign                     // in a guest or a hypervisor, where the recording's mappings mean nothing
+)
+
+// A Location is one frame as it was recorded.
+type Location struct {
+	Address uint64
+	Mapping MappingID
+	Given   uint32 // index in Givens
+	Flags   Flags
+}
+
+// Given is what the recording itself says about a location.
+type Given struct {
+	// Symbol and Offset are for a frame printed as "name+0x1c/0x90". Files that have the symbol add lines to it.
+	// Size is 0 if it was not printed.
+	Symbol       string
+	Offset, Size uint64
+	HasOffset    bool
+
+	// Calls are for a frame that is named already, innermost first. They are kept unless a file has more to say.
+	Calls []Call
+
+	InputLine int // in Text, from 1
+}
+
+// A Call is a function and a position in it.
+type Call struct {
+	Symbol string // as the file spells it
+	Name   string // the readable name, if it is not simply Symbol demangled
+	File   string
+	Line   int
+}
+
+// KernelBase is what a recording says about where the kernel was loaded. It may say nothing.
+type KernelBase struct {
+	Anchor        string // a symbol, "_text" or "_stext"
+	AnchorAddress uint64 // where that symbol was
+
+	Slide     uint64 // the distance from the linked addresses, if SlideFrom is set
+	SlideFrom string // such as "the Kernel Offset line"
+}

@@ -1,0 +1,81 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Validate checks that every index points at something. Each reader's output passes through it.
+func (r *Recording) Validate() error {
+	if len(r.Modules) == 0 || len(r.Mappings) == 0 || len(r.Givens) == 0 {
+		return errors.New("a table lacks its empty first entry")
+	}
+	for i, m := range r.Mappings {
+		if int(m.Module) >= len(r.Modules) {
+			return fmt.Errorf("mapping %d has no module", i)
+		}
+	}
+	for i, l := range r.Locations {
+		if int(l.Mapping) >= len(r.Mappings) || int(l.Given) >= len(r.Givens) || r.Givens[l.Given].InputLine > len(r.Text) {
+			return fmt.Errorf("location %d refers to something that is not there", i)
+		}
+	}
+	return r.validate(len(r.Locations))
+}
+
+// Validate checks that every index points at something.
+func (p *Profile) Validate() error {
+	for i, f := range p.Functions {
+		if int(f.Module) >= len(p.Modules) {
+			return fmt.Errorf("function %d has no module", i)
+		}
+	}
+	for i, m := range p.Mappings {
+		if int(m.Module) >= len(p.Modules) {
+			return fmt.Errorf("mapping %d has no module", i)
+		}
+	}
+	for i, place := range p.Places {
+		valid := len(place.Frames) > 0 && int(place.Module) < len(p.Modules) && int(place.Mapping) < len(p.Mappings) &&
+			place.Reason < numberOfReasons && place.InputLine >= 0 && int(place.InputLine) <= len(p.Text)
+		for _, frame := range place.Frames {
+			valid = valid && int(frame.Function) < len(p.Functions)
+		}
+		if !valid {
+			return fmt.Errorf("place %d refers to something that is not there", i)
+		}
+	}
+	return p.validate(len(p.Places))
+}
+
+func (c *Capture) validate(locations int) error {
+	if c.DefaultEvent < 0 || c.DefaultEvent >= len(c.Events) {
+		return errors.New("it has no events")
+	}
+	if c.Samples.Values != nil && len(c.Samples.Values) != len(c.Events) {
+		return errors.New("its samples lack values for some events")
+	}
+	for _, values := range c.Samples.Values {
+		if len(values) != c.Samples.Len() {
+			return errors.New("an event lacks values for some samples")
+		}
+	}
+	for id := range StackID(c.Stacks.Len()) {
+		valid := c.Stacks.End(id) < numberOfEnds
+		for _, location := range c.Stacks.Locations(id) {
+			valid = valid && int(location) < locations
+		}
+		if !valid {
+			return fmt.Errorf("stack %d refers to something that is not there", id)
+		}
+	}
+	for first, chunk := range c.Samples.Chunks() {
+		for i, s := range chunk {
+			if int(s.Stack) >= c.Stacks.Len() || int(s.Thread) >= len(c.Threads) ||
+				int(s.Labels) >= len(c.LabelSets) || int(s.Event) >= len(c.Events) {
+				return fmt.Errorf("sample %d refers to something that is not there", first+i)
+			}
+		}
+	}
+	return nil
+}
