@@ -9,6 +9,9 @@ type Profile struct {
 	Modules   []ModuleStatus // the first gathers addresses that no mapping holds
 	Mappings  []Mapping
 	Slide     Slide
+
+	// Sources is the source text that a saved report carries, by path.
+	Sources map[string][]string
 }
 
 // A Place is what is known about one location. A Profile may have places that no sample uses.

@@ -1,0 +1,3 @@
+package identify
+
+var dumpFormats []*Format

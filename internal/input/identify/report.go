@@ -1,0 +1,3 @@
+package identify
+
+var reportFormats []*Format
