@@ -1,0 +1,70 @@
+package elffile
+
+import (
+	"debug/elf"
+	"encoding/hex"
+	"iter"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/base/source"
+)
+
+// A Note is one entry of a note section or segment.
+type Note struct {
+	Name string
+	Type uint32
+	Desc []byte
+}
+
+const (
+	noteGNUBuildID = 3
+	noteGoBuildID  = 4
+
+	noteBudget = 1 << 20 // how much is searched for a build-id
+)
+
+// Notes yields the whole notes in data. Any alignment other than 8 counts as 4, as it does for readelf.
+func Notes(data []byte, order cursor.Order, align int) iter.Seq[Note] {
+	if align != 8 {
+		align = 4
+	}
+	return func(yield func(Note) bool) {
+		for c := cursor.New("notes", data, order); c.Len() > 0; c.Align(align) {
+			nameSize, descSize := uint64(c.U32()), uint64(c.U32())
+			note := Note{Type: c.U32(), Name: c.Padded(nameSize)}
+			c.Align(align)
+			note.Desc = c.Bytes(descSize)
+			if c.Err() != nil || !yield(note) {
+				return
+			}
+		}
+	}
+}
+
+// readBuildIDs prefers sections, since a debug-only file's segments may point at the wrong bytes.
+func (f *File) readBuildIDs(src source.Source) {
+	budget := uint64(noteBudget)
+	search := func(offset, size, align uint64) {
+		size = min(size, budget, uint64(src.Size())-min(offset, uint64(src.Size())))
+		budget -= size
+		data, _ := source.Read(src, offset, size) // a file with unreadable notes has no id
+		for note := range Notes(data, f.Order, int(align)) {
+			switch {
+			case note.Name == "GNU" && note.Type == noteGNUBuildID && f.BuildID == "":
+				f.BuildID = hex.EncodeToString(note.Desc)
+			case note.Name == "Go" && note.Type == noteGoBuildID:
+				f.goBuildID = cursor.StringAt(note.Desc, 0)
+			}
+		}
+	}
+	for _, s := range f.Sections {
+		if s.Type == elf.SHT_NOTE && s.Name != ".note.stapsdt" {
+			search(s.Offset, s.Size, s.Align)
+		}
+	}
+	for _, s := range f.Segments {
+		if s.Type == elf.PT_NOTE && f.BuildID == "" {
+			search(s.Offset, s.FileSize, s.Align)
+		}
+	}
+}
