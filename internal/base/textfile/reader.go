@@ -1,0 +1,212 @@
+// Package textfile reads lines of text as people send it: saved on Windows, copied from a terminal or quoted in mail.
+package textfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
+)
+
+// MaxLine is the length in bytes from which a line is cut.
+const MaxLine = 4 << 20
+
+const (
+	chunkSize = 256 << 10
+	sniffSize = 4 << 10
+)
+
+// A Line is one line of a file. Its bytes are valid until the next line is read.
+type Line struct {
+	Number int    // from 1
+	Text   []byte // as it was sent, but in UTF-8 and without control codes or its ending
+	Body   []byte // Text without mail quoting or the spaces around it, and with only plain spaces
+	Cut    bool   // the rest of the line, from MaxLine on, was dropped
+}
+
+// A Reader streams the lines of one file.
+type Reader struct {
+	ctx  context.Context
+	src  source.Source
+	step string
+	err  error
+
+	in         io.Reader
+	consumed   int64
+	buffer     []byte
+	start, end int // the unread part of buffer
+	atEnd      bool
+	newline    byte
+	text, body []byte // room for a line that needs cleaning
+}
+
+// NewReader returns a reader of src. It reports its progress as step, unless that is empty.
+func NewReader(ctx context.Context, src source.Source, step string) *Reader {
+	return &Reader{ctx: ctx, src: src, step: step}
+}
+
+// Err returns the error that ended Lines, if any.
+func (r *Reader) Err() error { return r.err }
+
+// Lines yields every line, empty ones too. It may be ranged over once.
+func (r *Reader) Lines(yield func(Line) bool) {
+	stream := source.Stream(r.src, 0, r.src.Size())
+	defer stream.Close()
+	r.open(stream)
+	skipping := false
+	for number := 1; r.err == nil; {
+		raw, whole, ok := r.next()
+		if !ok {
+			return
+		}
+		if !skipping {
+			line := r.clean(raw)
+			line.Number, line.Cut = number, !whole
+			if !yield(line) {
+				return
+			}
+			number++
+		}
+		skipping = !whole
+	}
+}
+
+// open reads the first bytes, which decide the encoding and the line ending.
+func (r *Reader) open(stream io.Reader) {
+	r.in = &countingReader{stream, &r.consumed}
+	r.buffer = make([]byte, min(r.src.Size()+1, chunkSize))
+	r.fill()
+	if wide := wideEncoding(r.buffer[:r.end]); wide != nil {
+		first := bytes.NewReader(bytes.Clone(r.buffer[:r.end]))
+		r.in = wide.NewDecoder().Reader(io.MultiReader(first, r.in))
+		r.end, r.atEnd = 0, false
+		r.fill()
+	}
+	r.newline = '\n'
+	first := bytes.TrimRight(r.buffer[:r.end], "\r\n")
+	if bytes.IndexByte(first, '\n') < 0 && bytes.IndexByte(first, '\r') >= 0 {
+		r.newline = '\r'
+	}
+}
+
+// next returns the bytes up to the next line ending, or MaxLine bytes if there is none among them.
+func (r *Reader) next() (raw []byte, whole, ok bool) {
+	for r.err == nil {
+		unread := r.buffer[r.start:r.end]
+		if n := bytes.IndexByte(unread, r.newline); n >= 0 {
+			r.start += n + 1
+			return unread[:n], true, true
+		}
+		if r.atEnd || len(unread) == MaxLine {
+			r.start = r.end
+			return unread, r.atEnd, len(unread) > 0
+		}
+		if len(unread) == len(r.buffer) {
+			r.buffer = make([]byte, min(2*len(unread), MaxLine))
+		}
+		r.start, r.end = 0, copy(r.buffer, unread)
+		r.fill()
+	}
+	return nil, false, false
+}
+
+func (r *Reader) fill() {
+	n, err := io.ReadFull(r.in, r.buffer[r.end:])
+	r.end += n
+	r.atEnd = err != nil
+	switch {
+	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+		r.err = err
+	case r.err != nil:
+	case r.step == "":
+		r.err = task.Check(r.ctx)
+	default:
+		r.err = task.Report(r.ctx, r.step, r.consumed, r.src.Size())
+	}
+}
+
+type countingReader struct {
+	io.Reader
+	count *int64
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	*c.count += int64(n)
+	return n, err
+}
+
+// wideEncoding returns the UTF-16 that a file starts with, or nil. Without a byte-order mark,
+// UTF-16 shows in that most characters are ASCII, so that one byte of each pair is zero.
+func wideEncoding(head []byte) encoding.Encoding {
+	head = head[:min(len(head), sniffSize)]
+	var little, big int
+	for i := 0; i+1 < len(head); i += 2 {
+		switch {
+		case head[i+1] == 0 && isPrinted(head[i]):
+			little++
+		case head[i] == 0 && isPrinted(head[i+1]):
+			big++
+		}
+	}
+	most := len(head) / 2 * 3 / 4
+	switch {
+	case bytes.HasPrefix(head, []byte{0xff, 0xfe}) || little > most:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(head, []byte{0xfe, 0xff}) || big > most:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return nil
+}
+
+func isPrinted(c byte) bool { return c >= ' ' || c >= '\a' && c <= '\r' || c == escape }
+
+// IsText reports whether the first bytes of a file look like text.
+func IsText(head []byte) bool {
+	if wideEncoding(head) != nil {
+		return true
+	}
+	head = head[:min(len(head), sniffSize)]
+	odd := 0
+	for _, c := range head {
+		if !isPrinted(c) {
+			odd++
+		}
+	}
+	// A serial console's log has a stray byte here and there. In compressed data one byte in eleven is odd.
+	return len(head) > 0 && odd <= len(head)/32
+}
+
+// Mostly reports whether the lines at the start of a file are of one kind, apart from a title or chatter above them.
+// From the first line that matches, nine in ten must. A list of under five lines must also outnumber the chatter.
+func Mostly(head []byte, matches func(body []byte) bool) bool {
+	if !IsText(head) {
+		return false
+	}
+	const enough = 64
+	var before, matched, others, trailing int
+	for line := range NewReader(context.Background(), bytes.NewReader(head), "").Lines {
+		switch {
+		case len(line.Body) == 0:
+		case matches(line.Body):
+			matched, others, trailing = matched+1, others+trailing, 0
+		case matched == 0:
+			before++
+		default:
+			trailing++
+		}
+		if matched == enough {
+			break
+		}
+	}
+	if matched < 5 {
+		return matched > 0 && others == 0 && before+trailing <= matched
+	}
+	return others <= matched/9 && before+trailing <= 4*matched
+}
