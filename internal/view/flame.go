@@ -1,0 +1,53 @@
+package view
+
+import (
+	"context"
+	"slices"
+)
+
+// A Box is one rectangle of a flame graph.
+type Box struct {
+	*Node
+	Parent   int // index of the box; -1 for the first
+	Depth    int
+	X, Width float64 // from 0 to 1 across the graph
+}
+
+// mostBoxes bounds a layout of stacks that are both very many and very deep.
+const mostBoxes = 200_000
+
+// Flame lays out the tree below the end of a path, heaviest first, without boxes narrower than minWidth.
+// The nodes on the path come first, at full width, and every box comes after its parent.
+func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, error) {
+	var boxes []Box
+	for depth, node := range t.Follow(path) {
+		boxes = append(boxes, Box{node, depth - 1, depth, 0, 1})
+	}
+	zoomed := len(boxes) - 1
+	whole := boxes[zoomed].Total
+	for i := zoomed; i < len(boxes) && whole > 0; i++ {
+		if err := checkEvery(ctx, i<<6); err != nil {
+			return nil, err
+		}
+		if len(boxes) > mostBoxes {
+			if minWidth < 1 {
+				return t.Flame(ctx, path, max(4*minWidth, 1e-4))
+			}
+			break
+		}
+		parent := boxes[i]
+		x := parent.X
+		children := t.Children(parent.Node)
+		boxes = slices.Grow(boxes, len(children))
+		for _, child := range children {
+			// A pprof file that is a difference has negative weights, so children can outweigh their parent.
+			width := min(ratio(child.Total, whole), parent.X+parent.Width-x)
+			if width < minWidth || width <= 0 {
+				break
+			}
+			boxes = append(boxes, Box{child, i, parent.Depth + 1, x, width})
+			x += width
+		}
+	}
+	return boxes, nil
+}

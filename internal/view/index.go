@@ -1,0 +1,159 @@
+package view
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// Traits say what sort of frame something is.
+type Traits uint8
+
+// The traits.
+const (
+	Inlined Traits = 1 << iota
+	Inexact
+	Kernel
+	Unnamed
+	system    // in a system header or library
+	Synthetic // no function: the root of a tree, or the root of the cut stacks
+	Matched   // by a search
+)
+
+// A site is one frame of one place, reduced to what decides its fate in a Rewrite.
+type site struct {
+	function model.FunctionID
+	traits   Traits
+}
+
+// An Index holds what all the queries of one profile share.
+type Index struct {
+	Profile *model.Profile
+
+	sites     []site   // of every place, end to end
+	firstSite []uint32 // by place, with one more for the end
+
+	start, end  uint64 // the first and last samples' times, once spanKnown
+	spanKnown   bool
+	shortNames  []string
+	lineOfSite  []uint32
+	sourceLines []model.Frame
+	keys        []Key  // by function
+	inKernel    []bool // by stack
+	calls       *callTrie
+	rewriter    *rewriter // the latest
+}
+
+// NewIndex prepares a profile for queries. Its cost grows with the places, not with the samples or stacks.
+func NewIndex(p *model.Profile) *Index {
+	x := &Index{Profile: p, sites: make([]site, 0, len(p.Places)), firstSite: make([]uint32, 1, len(p.Places)+1)}
+	libraries := make([]bool, len(p.Modules))
+	for i := range p.Modules {
+		libraries[i] = isSystemLibrary(p.Modules[i].Module)
+	}
+	for i := range p.Places {
+		place := &p.Places[i]
+		for j, frame := range place.Frames {
+			traits := placeTraits(p, place)
+			if j < len(place.Frames)-1 {
+				traits |= Inlined
+			}
+			if traits&Kernel == 0 && (libraries[place.Module] || isSystemSource(frame.File)) {
+				traits |= system
+			}
+			x.sites = append(x.sites, site{frame.Function, traits})
+		}
+		x.firstSite = append(x.firstSite, uint32(len(x.sites)))
+	}
+	return x
+}
+
+func placeTraits(p *model.Profile, place *model.Place) (traits Traits) {
+	if place.Flags&model.Inexact != 0 {
+		traits |= Inexact
+	}
+	if place.Flags&model.InKernel != 0 || p.Modules[place.Module].Kind.InKernel() {
+		traits |= Kernel
+	}
+	if place.Reason != model.Named {
+		traits |= Unnamed
+	}
+	return traits
+}
+
+func isSystemLibrary(m model.Module) bool {
+	path := strings.TrimPrefix(m.Path, "/usr")
+	inSystemFolder := strings.HasPrefix(path, "/lib") || strings.HasPrefix(path, "/system/") || strings.HasPrefix(path, "/apex/")
+	return m.Kind == model.VDSO || inSystemFolder && strings.Contains(m.Name(), ".so")
+}
+
+// systemSources are where compilers and package managers keep code that is compiled into a user's program.
+var systemSources = []string{
+	"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/",
+	"/rustc/", "/rust/deps/", "/.cargo/registry/", "/lib/rustlib/",
+	"/usr/local/go/src/", "/usr/lib/go", "/pkg/mod/",
+}
+
+func isSystemSource(file string) bool {
+	for _, folder := range systemSources {
+		if strings.Contains(file, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *Index) sitesOf(place model.LocationID) []site {
+	return x.sites[x.firstSite[place]:x.firstSite[place+1]]
+}
+
+// span returns the times of the first and last samples. Samples without a time do not count.
+func (x *Index) span() (start, end uint64) {
+	if !x.spanKnown && x.Profile.Timed {
+		start = math.MaxUint64
+		for _, chunk := range x.Profile.Samples.Chunks() {
+			for i := range chunk {
+				if time := chunk[i].Time; time != 0 {
+					start, end = min(start, time), max(end, time)
+				}
+			}
+		}
+		x.start, x.end, x.spanKnown = min(start, end), end, true
+	}
+	return x.start, x.end
+}
+
+// kernelStacks says of each stack whether its leaf is in the kernel.
+func (x *Index) kernelStacks() []bool {
+	if x.inKernel == nil {
+		stacks := &x.Profile.Stacks
+		x.inKernel = make([]bool, stacks.Len())
+		for id := range x.inKernel {
+			if places := stacks.Locations(model.StackID(id)); len(places) > 0 {
+				x.inKernel[id] = x.sites[x.firstSite[places[0]]].traits&Kernel != 0
+			}
+		}
+	}
+	return x.inKernel
+}
+
+func (x *Index) shortName(id model.FunctionID) string {
+	if x.shortNames == nil {
+		x.shortNames = make([]string, len(x.Profile.Functions))
+	}
+	if x.shortNames[id] == "" {
+		x.shortNames[id] = shorten(&x.Profile.Functions[id])
+	}
+	return x.shortNames[id]
+}
+
+// checkEvery lets a loop over stacks or nodes be cancelled, at little cost.
+func checkEvery(ctx context.Context, i int) error {
+	if i&(1<<13-1) != 0 {
+		return nil
+	}
+	return task.Check(ctx)
+}

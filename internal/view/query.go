@@ -1,0 +1,140 @@
+// Package view aggregates a profile: it filters samples, rewrites stacks, and makes the tables and trees
+// that the page draws and the exports write.
+//
+// An Index holds what depends only on the profile, and a Selection what depends on a Query.
+// Both compute their costly parts on first use, and neither is safe for concurrent use.
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A Query says which samples to look at, and how to rewrite their stacks.
+// The zero value is every sample of the default event, with inlined calls as frames of their own.
+type Query struct {
+	Event     string  `json:"event,omitempty"`
+	PIDs      []int32 `json:"pids,omitempty"` // a sample passes if PIDs or TIDs lists it
+	TIDs      []int32 `json:"tids,omitempty"`
+	Container string  `json:"container,omitempty"` // a container's name or a cgroup
+	Label     string  `json:"label,omitempty"`     // "key=value"
+	From      float64 `json:"from,omitempty"`      // seconds since the first sample
+	To        float64 `json:"to,omitempty"`        // likewise, and exclusive; 0 is the end
+	Space     Space   `json:"space,omitempty"`
+	HideIdle  bool    `json:"hideIdle,omitempty"`
+
+	Rewrite
+	ShortNames bool `json:"shortNames,omitempty"`
+}
+
+// A Rewrite changes the frames of stacks.
+// A function is given by its full name, short name or symbol, or as "module`name" to leave out its namesakes.
+// A module is given by its label, name or path.
+type Rewrite struct {
+	// Focus and FocusModule keep only the stacks that pass through it, and drop the callers of its outermost frame.
+	Focus       string `json:"focus,omitempty"`
+	FocusModule string `json:"focusModule,omitempty"`
+	// Hide and HideModules drop frames, so that their callers are charged.
+	Hide        []string `json:"hide,omitempty"`
+	HideModules []string `json:"hideModules,omitempty"`
+	FoldInlined bool     `json:"foldInlined,omitempty"`
+	// ChargeSystem drops the frames of system headers and libraries that the user's own code called.
+	ChargeSystem bool `json:"chargeSystem,omitempty"`
+}
+
+// Space is where the processor was when a sample was taken.
+type Space string
+
+// The spaces.
+const (
+	AnySpace    Space = ""
+	KernelSpace Space = "kernel"
+	UserSpace   Space = "user"
+)
+
+func (q Query) validate() error {
+	if q.Space != AnySpace && q.Space != KernelSpace && q.Space != UserSpace {
+		return fmt.Errorf("the space is %q or %q, not %q", KernelSpace, UserSpace, q.Space)
+	}
+	if ordered := q.From >= 0 && (q.To == 0 || q.To > q.From); !ordered {
+		return fmt.Errorf("there is no time from %g s to %g s", q.From, q.To)
+	}
+	return nil
+}
+
+func (q Query) event(p *model.Profile) (int, error) {
+	if q.Event == "" {
+		return p.DefaultEvent, nil
+	}
+	names := EventNames(p)
+	if i := slices.Index(names, q.Event); i >= 0 {
+		return i, nil
+	}
+	return 0, fmt.Errorf("no event is called %q; the recording has %q", q.Event, names)
+}
+
+// EventNames returns the names by which a Query chooses each event. Namesakes are numbered: "cycles #2".
+func EventNames(p *model.Profile) []string {
+	names := make([]string, len(p.Events))
+	seen := map[string]int{}
+	for i, event := range p.Events {
+		names[i] = event.Name
+		if seen[event.Name]++; seen[event.Name] > 1 {
+			names[i] += " #" + strconv.Itoa(seen[event.Name])
+		}
+	}
+	return names
+}
+
+func (q Query) passesThread(t *model.Thread) bool {
+	if q.Container != "" && q.Container != t.Container && q.Container != t.Cgroup {
+		return false
+	}
+	return len(q.PIDs)+len(q.TIDs) == 0 || slices.Contains(q.PIDs, t.PID) || slices.Contains(q.TIDs, t.TID)
+}
+
+func (q Query) passesLabels(labels []model.Label) bool {
+	return q.Label == "" || slices.ContainsFunc(labels, func(l model.Label) bool { return labelText(l) == q.Label })
+}
+
+func labelText(l model.Label) string {
+	if l.Numeric {
+		return l.Key + "=" + strconv.FormatInt(l.Number, 10)
+	}
+	return l.Key + "=" + l.Text
+}
+
+func (r Rewrite) equal(other Rewrite) bool {
+	return r.Focus == other.Focus && r.FocusModule == other.FocusModule &&
+		slices.Equal(r.Hide, other.Hide) && slices.Equal(r.HideModules, other.HideModules) &&
+		r.FoldInlined == other.FoldInlined && r.ChargeSystem == other.ChargeSystem
+}
+
+func namesModule(name string, m *model.ModuleStatus) bool {
+	return name != "" && (name == m.Label || name == m.Path || name == m.Name())
+}
+
+func (x *Index) namesFunction(name string, id model.FunctionID) bool {
+	if name == "" {
+		return false
+	}
+	f := &x.Profile.Functions[id]
+	if rest, ok := strings.CutPrefix(name, x.Profile.Modules[f.Module].Label); ok && strings.HasPrefix(rest, "`") {
+		return rest[1:] == f.Name
+	}
+	if name == f.Name || name == f.Symbol {
+		return true
+	}
+	// Shortening every name would be slow, and a short name's last part is always in the full one.
+	return strings.Contains(f.Name, name[strings.LastIndexByte(name, ':')+1:]) && name == x.shortName(id)
+}
+
+// Reference returns the text by which a Query names one function and none of its namesakes.
+func (x *Index) Reference(id model.FunctionID) string {
+	f := &x.Profile.Functions[id]
+	return x.Profile.Modules[f.Module].Label + "`" + f.Name
+}

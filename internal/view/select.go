@@ -1,0 +1,205 @@
+package view
+
+import (
+	"context"
+	"iter"
+	"math"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A Selection is the samples that a Query lets through, summed by stack.
+type Selection struct {
+	*Index
+	Query   Query
+	Event   int   // index in Events
+	Total   int64 // the weight of the selected samples
+	Samples int64 // how many they are
+
+	filter
+	rewriter *rewriter
+	byStack  []tally
+	idle     int64 // the weight of the idle samples that pass every other filter
+
+	functions []FunctionRow
+	summary   *Summary
+	weighed   *weighedShape
+	trees     map[Direction]*Tree
+}
+
+type tally struct{ weight, samples int64 }
+
+// A filter is a Query as tables, for the loop over samples.
+type filter struct {
+	threads  []threadVerdict
+	labels   []bool
+	stacks   []bool // nil lets all through
+	from, to uint64 // both inclusive
+}
+
+type threadVerdict struct{ passes, idle bool }
+
+// Select runs one query. To run several on a profile, keep an Index.
+func Select(ctx context.Context, p *model.Profile, q Query) (*Selection, error) {
+	return NewIndex(p).Select(ctx, q)
+}
+
+// Select runs a query, in one pass over the samples.
+func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
+	s, err := x.compile(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	s.byStack = make([]tally, x.Profile.Stacks.Len())
+	for first, chunk := range x.Profile.Samples.Chunks() {
+		if err := task.Check(ctx); err != nil {
+			return nil, err
+		}
+		s.add(chunk, s.values(first))
+	}
+	return s, nil
+}
+
+func (x *Index) compile(ctx context.Context, q Query) (s *Selection, err error) {
+	if err := q.validate(); err != nil {
+		return nil, err
+	}
+	p := x.Profile
+	s = &Selection{Index: x, Query: q}
+	if s.Event, err = q.event(p); err != nil {
+		return nil, err
+	}
+	if s.rewriter, err = x.rewriterFor(ctx, q.Rewrite); err != nil {
+		return nil, err
+	}
+
+	s.threads = make([]threadVerdict, len(p.Threads))
+	for i := range p.Threads {
+		s.threads[i] = threadVerdict{q.passesThread(&p.Threads[i]), p.Threads[i].Idle}
+	}
+	s.labels = make([]bool, len(p.LabelSets))
+	for i, labels := range p.LabelSets {
+		s.labels[i] = q.passesLabels(labels)
+	}
+	s.stacks = s.rewriter.passes
+	if q.Space != AnySpace {
+		stacks := make([]bool, p.Stacks.Len())
+		for id, inKernel := range x.kernelStacks() {
+			stacks[id] = inKernel == (q.Space == KernelSpace) && (s.stacks == nil || s.stacks[id])
+		}
+		s.stacks = stacks
+	}
+	s.to = math.MaxUint64
+	if p.Timed && q.From > 0 {
+		s.from = x.clockAt(q.From)
+	}
+	if p.Timed && q.To > 0 {
+		s.to = max(x.clockAt(q.To), 1) - 1
+	}
+	return s, nil
+}
+
+// clockAt turns seconds since the first sample into a time on the recorder's clock.
+func (x *Index) clockAt(seconds float64) uint64 {
+	start, _ := x.span()
+	offset := uint64(math.Round(min(seconds*1e9, 1<<63)))
+	return start + min(offset, math.MaxUint64-start)
+}
+
+// values returns the event's weights from a sample on, or nil if each sample has its own event and weight.
+func (s *Selection) values(first int) []int64 {
+	if s.Profile.Samples.Values == nil {
+		return nil
+	}
+	return s.Profile.Samples.Values[s.Event][first:]
+}
+
+// weigh returns the weight of sample i of a chunk, and whether it counts for an event.
+// A pprof sample whose value is zero, such as memory that was freed again, does not.
+func weigh(sample *model.Sample, values []int64, i, event int) (int64, bool) {
+	if values != nil {
+		return values[i], values[i] != 0
+	}
+	return sample.Weight, int(sample.Event) == event
+}
+
+func (f *filter) passes(sample *model.Sample) bool {
+	return f.threads[sample.Thread].passes && sample.Time >= f.from && sample.Time <= f.to &&
+		f.labels[sample.Labels] && (f.stacks == nil || f.stacks[sample.Stack])
+}
+
+func (s *Selection) add(chunk []model.Sample, values []int64) {
+	for i := range chunk {
+		sample := &chunk[i]
+		weight, counts := weigh(sample, values, i, s.Event)
+		if !counts || !s.passes(sample) {
+			continue
+		}
+		if s.threads[sample.Thread].idle {
+			s.idle += weight
+			if s.Query.HideIdle {
+				continue
+			}
+		}
+		tally := &s.byStack[sample.Stack]
+		tally.weight += weight
+		tally.samples++
+		s.Total += weight
+		s.Samples++
+	}
+}
+
+// Passes reports whether a sample passes every filter but the event, for exports that hold all events.
+func (s *Selection) Passes(i int) bool {
+	sample := s.Profile.Samples.At(i)
+	return s.passes(sample) && (!s.Query.HideIdle || !s.threads[sample.Thread].idle)
+}
+
+// Includes reports whether a sample is selected. Profile.Samples.Weight(i, s.Event) is then its weight.
+func (s *Selection) Includes(i int) bool {
+	_, counts := weigh(s.Profile.Samples.At(i), s.values(i), 0, s.Event)
+	return counts && s.Passes(i)
+}
+
+// Stacks yields each stack that has selected samples, with their weight.
+func (s *Selection) Stacks() iter.Seq2[model.StackID, int64] {
+	return func(yield func(model.StackID, int64) bool) {
+		for id, tally := range s.byStack {
+			if tally.samples > 0 && !yield(model.StackID(id), tally.weight) {
+				return
+			}
+		}
+	}
+}
+
+// eachStack visits the stacks that have selected samples, unless the work is cancelled.
+func (s *Selection) eachStack(ctx context.Context, visit func(model.StackID, tally)) error {
+	for id, tally := range s.byStack {
+		if err := checkEvery(ctx, id); err != nil {
+			return err
+		}
+		if tally.samples > 0 {
+			visit(model.StackID(id), tally)
+		}
+	}
+	return nil
+}
+
+// Share returns a weight as a part of the selection, from 0 to 1.
+func (s *Selection) Share(weight int64) float64 { return ratio(weight, s.Total) }
+
+func ratio(part, whole int64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+// Name returns a function's name as the query wants it: in full, or short.
+func (s *Selection) Name(id model.FunctionID) string {
+	if s.Query.ShortNames {
+		return s.shortName(id)
+	}
+	return s.Profile.Functions[id].Name
+}
