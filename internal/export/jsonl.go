@@ -1,0 +1,171 @@
+package export
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+func writeJSONL(ctx context.Context, out *output, job Job) error {
+	p := job.Profile
+	e := newJSONLEncoder(p)
+	order := p.Samples.ByTime()
+	for n, i := range order {
+		if n%4096 == 0 {
+			if err := task.Report(ctx, "Exporting", int64(n), int64(len(order))); err != nil {
+				return err
+			}
+		}
+		out.buf = e.appendSample(out.buf, *p.Samples.At(int(i)))
+		if err := out.spill(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A jsonlEncoder builds lines from pieces that it encodes once. Each piece but a place's ends with a comma.
+type jsonlEncoder struct {
+	p               *model.Profile
+	events, modules []string
+	threads, labels *textCache[uint32]
+	functions       *textCache[model.FunctionID]
+	places          *textCache[model.LocationID]
+}
+
+func newJSONLEncoder(p *model.Profile) *jsonlEncoder {
+	e := &jsonlEncoder{p: p}
+	for _, event := range p.Events {
+		e.events = append(e.events, string(appendText(nil, `"event":`, event.Name)))
+	}
+	twins := twinModules(p)
+	for id, module := range p.Modules {
+		text := appendText(nil, `"module":`, module.Path)
+		if twins[id] {
+			text = appendText(appendText(text, `"module_label":`, module.Label), `"build_id":`, module.BuildID)
+		}
+		e.modules = append(e.modules, string(text))
+	}
+	e.threads = newTextCache(len(p.Threads), e.appendThread)
+	e.labels = newTextCache(len(p.LabelSets), e.appendLabels)
+	e.functions = newTextCache(len(p.Functions), func(out []byte, id model.FunctionID) []byte {
+		return appendText(appendText(out, `"symbol":`, p.Functions[id].Symbol), `"function":`, p.Functions[id].Name)
+	})
+	e.places = newTextCache(len(p.Places), e.appendPlace)
+	return e
+}
+
+func (e *jsonlEncoder) appendSample(out []byte, s model.Sample) []byte {
+	out = append(out, '{')
+	if e.p.Timed {
+		out = append(strconv.AppendUint(append(out, `"time":`...), s.Time, 10), ',')
+	}
+	out = e.threads.appendTo(out, s.Thread)
+	if s.CPU != model.Unknown {
+		out = appendNumber(out, `"cpu":`, int64(s.CPU))
+	}
+	out = appendNumber(append(out, e.events[s.Event]...), `"weight":`, s.Weight)
+	if s.Labels != 0 {
+		out = e.labels.appendTo(out, s.Labels)
+	}
+	if end := e.p.Stacks.End(s.Stack); end.Cut() {
+		out = appendText(append(out, `"truncated":true,`...), `"truncated_by":`, end.String())
+	}
+	out = append(out, `"frames":[`...)
+	for i, id := range e.p.Stacks.Locations(s.Stack) {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = e.places.appendTo(out, id)
+	}
+	return append(out, "]}\n"...)
+}
+
+func (e *jsonlEncoder) appendThread(out []byte, id uint32) []byte {
+	t := &e.p.Threads[id]
+	if t.PID != model.Unknown {
+		out = appendNumber(out, `"pid":`, int64(t.PID))
+	}
+	if t.TID != model.Unknown {
+		out = appendNumber(out, `"tid":`, int64(t.TID))
+	}
+	out = appendText(appendText(out, `"comm":`, t.Comm), `"title":`, t.Title)
+	return appendText(appendText(out, `"container":`, t.Container), `"cgroup":`, t.Cgroup)
+}
+
+// appendLabels writes a list, because a pprof label's key may repeat.
+func (e *jsonlEncoder) appendLabels(out []byte, id uint32) []byte {
+	out = append(out, `"labels":[`...)
+	for i, label := range e.p.LabelSets[id] {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = escape.AppendJSON(append(out, `{"key":`...), label.Key)
+		out = appendText(append(out, ','), `"unit":`, label.Unit)
+		if out = append(out, `"value":`...); label.Numeric {
+			out = strconv.AppendInt(out, label.Number, 10)
+		} else {
+			out = escape.AppendJSON(out, label.Text)
+		}
+		out = append(out, '}')
+	}
+	return append(out, "],"...)
+}
+
+func (e *jsonlEncoder) appendPlace(out []byte, id model.LocationID) []byte {
+	place := &e.p.Places[id]
+	for i, frame := range place.Frames {
+		out = append(out, '{')
+		if place.Flags&model.NoAddress == 0 {
+			out = append(strconv.AppendUint(append(out, `"address":"0x`...), place.Address, 16), `",`...)
+		}
+		out = e.functions.appendTo(append(out, e.modules[place.Module]...), frame.Function)
+		out = appendText(out, `"file":`, frame.File)
+		if frame.Line != 0 {
+			out = appendNumber(out, `"line":`, int64(frame.Line))
+		}
+		if place.Flags&model.Inexact != 0 {
+			out = append(out, `"inexact":true,`...)
+		}
+		if place.InputLine != 0 {
+			out = appendNumber(out, `"input_line":`, int64(place.InputLine))
+		}
+		if i < len(place.Frames)-1 {
+			out = append(out, `"inlined":true},`...)
+			continue
+		}
+		if out = appendText(out, `"reason":`, place.Reason.String()); out[len(out)-1] == ',' {
+			out = out[:len(out)-1]
+		}
+		out = append(out, '}')
+	}
+	return out
+}
+
+// appendText appends a member of an object, unless its value is empty.
+func appendText(out []byte, key, value string) []byte {
+	if value == "" {
+		return out
+	}
+	return append(escape.AppendJSON(append(out, key...), value), ',')
+}
+
+func appendNumber(out []byte, key string, value int64) []byte {
+	return append(strconv.AppendInt(append(out, key...), value, 10), ',')
+}
+
+// twinModules marks the modules whose path is also another's, as in two containers.
+func twinModules(p *model.Profile) []bool {
+	count := map[string]int{}
+	for _, module := range p.Modules {
+		count[module.Path]++
+	}
+	twins := make([]bool, len(p.Modules))
+	for id, module := range p.Modules {
+		twins[id] = module.Path != "" && count[module.Path] > 1
+	}
+	return twins
+}

@@ -1,0 +1,83 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+)
+
+const spillSize = 256 << 10
+
+// An output is a buffer that exports append to directly. It keeps its first error, and discards what follows.
+type output struct {
+	buf []byte
+	ctx context.Context
+	w   io.Writer
+	err error
+}
+
+func newOutput(ctx context.Context, w io.Writer) *output {
+	return &output{buf: make([]byte, 0, spillSize+spillSize/8), ctx: ctx, w: w}
+}
+
+// spill passes the buffer on if it is full. It fails if writing does or the export is cancelled.
+func (o *output) spill() error {
+	if len(o.buf) < spillSize {
+		return o.err
+	}
+	return o.flush()
+}
+
+func (o *output) flush() error {
+	if o.err == nil {
+		o.err = task.Check(o.ctx)
+	}
+	if o.err == nil && len(o.buf) > 0 {
+		_, o.err = o.w.Write(o.buf)
+	}
+	o.buf = o.buf[:0]
+	return o.err
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.buf = append(o.buf, p...)
+	return len(p), o.spill()
+}
+
+// printf leaves errors for the last flush to report.
+func (o *output) printf(format string, args ...any) {
+	o.buf = fmt.Appendf(o.buf, format, args...)
+	o.err = o.spill()
+}
+
+const cacheSize = 16 << 20
+
+// A textCache remembers the text of numbered things. It starts afresh when it is full.
+type textCache[ID ~uint32] struct {
+	encode func(out []byte, id ID) []byte
+	spans  []struct{ start, end uint32 }
+	text   []byte
+}
+
+func newTextCache[ID ~uint32](count int, encode func([]byte, ID) []byte) *textCache[ID] {
+	return &textCache[ID]{encode: encode, spans: make([]struct{ start, end uint32 }, count)}
+}
+
+func (c *textCache[ID]) appendTo(out []byte, id ID) []byte {
+	span := &c.spans[id]
+	if span.end != 0 {
+		return append(out, c.text[span.start:span.end]...)
+	}
+	start := len(out)
+	out = c.encode(out, id)
+	if len(c.text) > cacheSize {
+		clear(c.spans)
+		c.text = c.text[:0]
+	}
+	span.start = uint32(len(c.text))
+	c.text = append(c.text, out[start:]...)
+	span.end = uint32(len(c.text))
+	return out
+}
