@@ -1,0 +1,67 @@
+/** Files that belong together, and a worker that symbolizes them. It needs no user interface. */
+export declare class Symdrop {
+  /** The version of symdrop. */
+  static readonly version: string;
+
+  /** Resolves when the worker runs. The methods may be called before that. */
+  readonly ready: Promise<void>;
+
+  /**
+   * Does what a drop does, and resolves when the work is done. A file's name, or its webkitRelativePath,
+   * may be a path with slashes. A bad file does not reject: files() explains it.
+   */
+  add(files: Iterable<File>): Promise<void>;
+
+  /** Waits for pending work, and returns the bytes that `symdrop --format=FORMAT` writes. */
+  export(format: string, options?: ExportOptions): Promise<Blob>;
+
+  /** Waits for pending work, and lists every file, the members of archives included. */
+  files(): Promise<FileInfo[]>;
+
+  /** The most memory that was in use so far. */
+  memory(): Memory;
+
+  /** Ends the worker and frees its memory. */
+  close(): void;
+}
+
+export interface ExportOptions {
+  /** The name of a recording among files(). By default, the one that the command would pick. */
+  recording?: string;
+  /** The name of an event or sample type. By default, the first with samples. */
+  event?: string;
+  /** Leaves out the host, command line, paths, process names and labels. */
+  scrub?: boolean;
+  /** Puts dropped source text into an `html` report. */
+  source?: boolean;
+}
+
+export interface FileInfo {
+  name: string;
+  /** Whether it can be exported. */
+  recording: boolean;
+  /** Whether it could not be read. */
+  failed: boolean;
+  /** For people: what it was used for, or why it was not. The wording may change. */
+  note: string;
+}
+
+/** In bytes. */
+export interface Memory {
+  /** WebAssembly memory, summed over the workers. */
+  wasm: number;
+  /** Unpacked and buffered data outside it. */
+  scratch: number;
+}
+
+/** `<symdrop-viewer>`, with the attributes src, symbols, view, search and theme. */
+export interface SymdropViewerElement extends HTMLElement {
+  /** The viewer's files. Reading this property starts a viewer that is still off screen. */
+  readonly symdrop: Symdrop;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    'symdrop-viewer': SymdropViewerElement;
+  }
+}
