@@ -44,6 +44,7 @@ type Index struct {
 	keys        []Key  // by function
 	inKernel    []bool // by stack
 	calls       *callTrie
+	search      *Search   // the latest
 	rewriter    *rewriter // the latest
 }
 

@@ -101,6 +101,30 @@ func (q Query) passesLabels(labels []model.Label) bool {
 	return q.Label == "" || slices.ContainsFunc(labels, func(l model.Label) bool { return labelText(l) == q.Label })
 }
 
+// ContainerOf returns the name by which a Query chooses a thread's container or cgroup. It is empty outside any.
+func ContainerOf(t *model.Thread) string {
+	if t.Container == "" && t.Cgroup != "/" {
+		return t.Cgroup
+	}
+	return t.Container
+}
+
+// Labels returns up to limit of a profile's labels, sorted, as a Query chooses them.
+func Labels(p *model.Profile, limit int) []string {
+	texts, seen := []string{}, map[string]bool{}
+	for _, numeric := range []bool{false, true} { // numbers, such as sizes, could crowd out the rest
+		for _, labels := range p.LabelSets {
+			for _, label := range labels {
+				if label.Numeric == numeric && len(texts) < limit && !seen[labelText(label)] {
+					texts, seen[labelText(label)] = append(texts, labelText(label)), true
+				}
+			}
+		}
+	}
+	slices.Sort(texts)
+	return texts
+}
+
 func labelText(l model.Label) string {
 	if l.Numeric {
 		return l.Key + "=" + strconv.FormatInt(l.Number, 10)

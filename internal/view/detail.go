@@ -1,0 +1,148 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A Detail is what a selection says about one function.
+type Detail struct {
+	Function         model.FunctionID
+	Self, Total      int64
+	Callers, Callees []Neighbour  // heaviest first
+	Lines            []LineWeight // by file and line; none without line numbers
+}
+
+// A Neighbour is a function that calls another or is called by it, and the weight of the samples in which it does.
+type Neighbour struct {
+	Function model.FunctionID
+	Weight   int64
+	Traits   Traits // for Inlined, those of the call's callee
+}
+
+// A LineWeight is a source line's samples: its own, and those of the calls that it makes as well.
+type LineWeight struct {
+	File        string
+	Line        int32
+	Self, Total int64
+}
+
+// Find returns the functions that a name stands for, as in a Rewrite.
+func (x *Index) Find(name string) []model.FunctionID {
+	var found []model.FunctionID
+	for id := range model.FunctionID(len(x.Profile.Functions)) {
+		if x.namesFunction(name, id) {
+			found = append(found, id)
+		}
+	}
+	return found
+}
+
+// onceAStack sums weights by number, and counts a stack once however often it recurses.
+type onceAStack []struct {
+	weight    int64
+	lastStack model.StackID // plus one
+	traits    Traits
+}
+
+func (o onceAStack) add(i uint32, stack model.StackID, weight int64, traits Traits) {
+	sum := &o[i]
+	if sum.lastStack == 0 {
+		sum.traits = traits
+	}
+	sum.traits &= traits
+	if sum.lastStack != stack+1 {
+		sum.lastStack = stack + 1
+		sum.weight += weight
+	}
+}
+
+func (o onceAStack) neighbours() []Neighbour {
+	var list []Neighbour
+	for id, sum := range o {
+		if sum.lastStack != 0 {
+			list = append(list, Neighbour{model.FunctionID(id), sum.weight, sum.traits &^ system})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Neighbour) int { return cmp.Compare(b.Weight, a.Weight) })
+	return list
+}
+
+// Describe returns the callers, callees and lines of a function, or nil if the profile has none of that name.
+func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
+	found := s.Find(name)
+	if len(found) == 0 {
+		return nil, nil
+	}
+	wanted := make([]bool, len(s.Profile.Functions))
+	for _, id := range found {
+		wanted[id] = true
+	}
+	through, err := s.stacksThrough(ctx, func(id model.FunctionID) bool { return wanted[id] })
+	if err != nil {
+		return nil, err
+	}
+
+	d := &Detail{Function: found[0]}
+	lineOf, lines := s.lines()
+	callers, callees := make(onceAStack, len(wanted)), make(onceAStack, len(wanted))
+	lineTotals, lineSelves := make(onceAStack, len(lines)), make([]int64, len(lines))
+	var kept []uint32
+	err = s.eachStack(ctx, func(stack model.StackID, t tally) {
+		if !through[stack] {
+			return
+		}
+		kept = s.appendSites(kept[:0], stack)
+		var inStack int64
+		for i, at := range kept {
+			here := s.sites[at]
+			if !wanted[here.function] {
+				continue
+			}
+			inStack = t.weight
+			lineTotals.add(lineOf[at], stack, t.weight, 0)
+			if i > 0 {
+				caller := s.sites[kept[i-1]]
+				callers.add(uint32(caller.function), stack, t.weight, caller.traits&^Inlined|here.traits&Inlined)
+			}
+			if i+1 < len(kept) {
+				callee := s.sites[kept[i+1]]
+				callees.add(uint32(callee.function), stack, t.weight, callee.traits)
+			} else {
+				d.Self += t.weight
+				lineSelves[lineOf[at]] += t.weight
+			}
+		}
+		d.Total += inStack
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	d.Callers, d.Callees = callers.neighbours(), callees.neighbours()
+	for i, sum := range lineTotals {
+		if sum.lastStack != 0 && lines[i].File != "" {
+			d.Lines = append(d.Lines, LineWeight{lines[i].File, lines[i].Line, lineSelves[i], sum.weight})
+		}
+	}
+	d.Lines = mergeLines(d.Lines)
+	return d, nil
+}
+
+// mergeLines sorts lines, and adds up those that several functions of one name have, such as a class's two constructors.
+func mergeLines(lines []LineWeight) []LineWeight {
+	slices.SortFunc(lines, func(a, b LineWeight) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	merged := lines[:0]
+	for _, line := range lines {
+		if last := len(merged) - 1; last >= 0 && merged[last].File == line.File && merged[last].Line == line.Line {
+			merged[last].Self += line.Self
+			merged[last].Total += line.Total
+		} else {
+			merged = append(merged, line)
+		}
+	}
+	return merged
+}

@@ -1,0 +1,161 @@
+package page
+
+import (
+	"context"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/view"
+)
+
+// Columnar is an answer whose large parts travel as typed arrays.
+type Columnar interface{ Columns() map[string]any }
+
+// A Flame is a flame graph's boxes. The first Zoomed+1 are the path to the zoomed one.
+type Flame struct {
+	Names  []Name `json:"names"`
+	Zoomed int    `json:"zoomed"`
+
+	x, width         []float32
+	self, total      []float64
+	before           []float64 // the share in the baseline; empty without one
+	parent           []int32
+	depth, name, key []uint32
+	traits           []uint8
+}
+
+// Columns has a number for each box.
+func (f Flame) Columns() map[string]any {
+	return map[string]any{
+		"x": f.x, "width": f.width, "self": f.self, "total": f.total, "before": f.before,
+		"parent": f.parent, "depth": f.depth, "name": f.name, "key": f.key, "traits": f.traits,
+	}
+}
+
+// GetFlame lays out the boxes that are at least half a pixel wide.
+func GetFlame(ctx context.Context, s Scene) (Flame, error) {
+	selection, tree, search, err := s.tree(ctx)
+	if err != nil {
+		return Flame{}, err
+	}
+	boxes, err := tree.Flame(ctx, s.Path, 0.5/float64(max(s.Pixels, 1)))
+	if err != nil {
+		return Flame{}, err
+	}
+	f := Flame{Zoomed: len(tree.Follow(s.Path)) - 1}
+	names := map[model.FunctionID]uint32{}
+	for _, box := range boxes {
+		name, known := names[box.Function]
+		if synthetic := box.Traits&view.Synthetic != 0; synthetic || !known {
+			name = uint32(len(f.Names))
+			f.Names = append(f.Names, nameOfNode(selection, tree, box.Node))
+			if !synthetic {
+				names[box.Function] = name
+			}
+		}
+		f.x, f.width = append(f.x, float32(box.X)), append(f.width, float32(box.Width))
+		f.self, f.total = append(f.self, float64(box.Self)), append(f.total, float64(box.Total))
+		f.parent, f.depth = append(f.parent, int32(box.Parent)), append(f.depth, uint32(box.Depth))
+		f.name, f.key = append(f.name, name), append(f.key, uint32(box.Key))
+		f.traits = append(f.traits, uint8(traitsOfNode(box.Node, search)))
+	}
+	if s.baseline == nil {
+		return f, nil
+	}
+	baseline, err := s.baselineOf(ctx, selection)
+	if err != nil {
+		return Flame{}, err
+	}
+	other, err := baseline.Tree(ctx, s.direction())
+	if err != nil {
+		return Flame{}, err
+	}
+	f.before = tree.SharesIn(other, boxes)
+	return f, nil
+}
+
+func (s Scene) searched(ctx context.Context) (*view.Selection, *view.Search, error) {
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	search, err := selection.Search(ctx, s.Search)
+	return selection, search, err
+}
+
+func (s Scene) tree(ctx context.Context) (*view.Selection, *view.Tree, *view.Search, error) {
+	selection, search, err := s.searched(ctx)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	tree, err := selection.Tree(ctx, s.direction())
+	return selection, tree, search, err
+}
+
+// A Match is what a search found.
+type Match struct {
+	Share   float64 `json:"share"`
+	Literal bool    `json:"literal"`
+}
+
+// GetMatch returns the share of the selection that has a matching frame.
+func GetMatch(ctx context.Context, s Scene) (Match, error) {
+	selection, search, err := s.searched(ctx)
+	if err != nil {
+		return Match{}, err
+	}
+	weight, err := selection.MatchedWeight(ctx, search)
+	return Match{selection.Share(weight), search.Literal}, err
+}
+
+// A Call is a row of the call tree.
+type Call struct {
+	Name
+	Traits view.Traits `json:"traits"`
+	ID     uint64      `json:"id"`
+	Parent int         `json:"parent"`
+	Depth  int         `json:"depth"`
+	Open   bool        `json:"open"`
+	Leaf   bool        `json:"leaf"`
+	Self   float64     `json:"self"`
+	Total  float64     `json:"total"`
+	Weight int64       `json:"weight"`
+}
+
+// GetCalls returns some visible rows of the call tree.
+func GetCalls(ctx context.Context, s Scene) (Rows[Call], error) {
+	selection, tree, search, err := s.tree(ctx)
+	if err != nil {
+		return Rows[Call]{}, err
+	}
+	rows, err := s.outline.get(func() ([]view.OutlineRow, error) { return tree.Outline(ctx, s.Opened) }, tree, s.Opened)
+	return window(rows, s.Request, func(row view.OutlineRow) Call {
+		return Call{
+			Name: nameOfNode(selection, tree, row.Node), Traits: traitsOfNode(row.Node, search),
+			ID: row.ID, Parent: row.Parent, Depth: row.Depth, Open: row.Open, Leaf: len(tree.Children(row.Node)) == 0,
+			Self: selection.Share(row.Self), Total: selection.Share(row.Total), Weight: row.Total,
+		}
+	}), err
+}
+
+// Tracks is some rows of the timeline.
+type Tracks struct {
+	Rows[view.Track]
+	Total    int64 `json:"total"`
+	activity []float32
+}
+
+// Columns has two numbers a pixel, for user code and the kernel: for all tracks together, and then for each row.
+func (t Tracks) Columns() map[string]any { return map[string]any{"activity": t.activity} }
+
+// GetTracks returns some processes and threads, and their activity if Pixels is not 0.
+func GetTracks(ctx context.Context, s Scene) (Tracks, error) {
+	timeline, err := s.timeline.get(func() (*view.Timeline, error) { return s.index.Timeline(ctx, s.Query) }, s.Query.ForTimeline())
+	if err != nil {
+		return Tracks{}, err
+	}
+	t := Tracks{Rows: window(timeline.Tracks, s.Request, func(t view.Track) view.Track { return t }), Total: timeline.Total}
+	if s.Pixels > 0 {
+		t.activity, err = timeline.Activity(ctx, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
+	}
+	return t, err
+}

@@ -1,0 +1,236 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/view"
+)
+
+// An Overview is what a recording holds, whatever the filters.
+type Overview struct {
+	Backtrace    bool     `json:"backtrace"` // it is a dump or a trace
+	Dump         bool     `json:"dump"`
+	Weighted     bool     `json:"weighted"` // its stacks are worth a flame graph
+	Seconds      float64  `json:"seconds"`  // 0 if samples have no times
+	Events       []Event  `json:"events"`
+	DefaultEvent string   `json:"defaultEvent"`
+	Labels       []string `json:"labels"`
+	Containers   []string `json:"containers"`
+	Threads      int      `json:"threads"`
+	Kernel       bool     `json:"kernel"`   // it has frames in the kernel
+	Unplaced     bool     `json:"unplaced"` // some of them want the kernel's slide
+	Facts        []Fact   `json:"facts"`
+	Warnings     []string `json:"warnings"`
+}
+
+// An Event is one choice of what to measure.
+type Event struct {
+	Name    string `json:"name"`
+	Unit    string `json:"unit"`
+	Samples int    `json:"samples"`
+}
+
+// A Fact is a line in the list of facts.
+type Fact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// mostChoices bounds a drop-down list. A label that differs in every sample would have millions.
+const mostChoices = 1000
+
+// GetOverview describes the recording.
+func GetOverview(_ context.Context, s Scene) (Overview, error) {
+	p := s.index.Profile
+	names := view.EventNames(p)
+	o := Overview{
+		Backtrace: p.Kind != model.Sampled, Dump: p.Kind == model.Dump, Weighted: p.Kind == model.Sampled,
+		Seconds: s.index.Seconds(), DefaultEvent: names[p.DefaultEvent], Threads: len(p.Threads),
+		Labels: view.Labels(p, mostChoices), Containers: containers(p), Warnings: append([]string{}, p.Warnings...),
+	}
+	for i, count := range samplesByEvent(p) {
+		o.Events = append(o.Events, Event{names[i], p.Events[i].Unit, count})
+	}
+	for i := 0; i < p.Samples.Len() && !o.Weighted; i++ {
+		o.Weighted = i > 0 || p.Samples.At(i).Weight > 1
+	}
+	for i := range p.Places {
+		place := &p.Places[i]
+		inKernel := place.Flags&model.InKernel != 0 || p.Modules[place.Module].Kind.InKernel()
+		o.Kernel = o.Kernel || inKernel
+		o.Unplaced = o.Unplaced || place.Reason == model.NoKernelBase
+	}
+	o.Facts = facts(p, o)
+	return o, nil
+}
+
+func samplesByEvent(p *model.Profile) []int {
+	counts := make([]int, len(p.Events))
+	for event, values := range p.Samples.Values {
+		for _, value := range values {
+			if value != 0 {
+				counts[event]++
+			}
+		}
+	}
+	if p.Samples.Values == nil {
+		for _, chunk := range p.Samples.Chunks() {
+			for i := range chunk {
+				counts[chunk[i].Event]++
+			}
+		}
+	}
+	return counts
+}
+
+func containers(p *model.Profile) []string {
+	names, seen := []string{}, map[string]bool{"": true}
+	for i := 0; i < len(p.Threads) && len(names) < mostChoices; i++ {
+		name := view.ContainerOf(&p.Threads[i])
+		if !seen[name] {
+			names, seen[name] = append(names, name), true
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func facts(p *model.Profile, o Overview) []Fact {
+	f := p.Facts
+	var started, duration, lost, stackCopy string
+	if f.StartTime != 0 {
+		started = time.Unix(0, f.StartTime).UTC().Format(time.DateTime) + " UTC"
+	}
+	if seconds := max(float64(f.Duration)/1e9, o.Seconds); seconds >= 0.0005 {
+		duration = fmt.Sprintf("%.3f s", seconds)
+	}
+	if f.LostSamples > 0 {
+		lost = fmt.Sprint(f.LostSamples)
+	} else if p.Timed {
+		lost = "none"
+	}
+	if f.StackCopySize > 0 {
+		stackCopy = fmt.Sprintf("%d bytes a sample", f.StackCopySize)
+	}
+	list := []Fact{
+		{"File", p.Name}, {"Format", p.Format}, {"Recorder", f.Recorder}, {"Crash", f.Crash},
+		{"Host", f.Host}, {"Architecture", f.Arch}, {"Processor", f.Processor}, {"Kernel", f.KernelRelease},
+		{"Kernel slide", slide(p.Slide, o.Kernel)}, {"Command line", f.CommandLine},
+		{"Started", started}, {"Duration", duration}, {"Lost samples", lost}, {"Stack copies", stackCopy},
+	}
+	return slices.DeleteFunc(list, func(f Fact) bool { return f.Value == "" })
+}
+
+func slide(s model.Slide, needed bool) string {
+	switch {
+	case s.Known:
+		return fmt.Sprintf("%#x (%s)", s.Offset, s.How)
+	case s.How != "":
+		return "not known; the kernel is placed by " + s.How
+	case needed:
+		return "not known"
+	}
+	return ""
+}
+
+// A Summary is the figures that stand above every view.
+type Summary struct {
+	*view.Summary
+	Total   int64 `json:"total"`
+	Samples int64 `json:"samples"`
+	Missing int   `json:"missing"` // modules in the selection for which there is something to drop
+}
+
+// GetSummary describes the selection.
+func GetSummary(ctx context.Context, s Scene) (Summary, error) {
+	selection, summary, err := s.summarized(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	answer := Summary{Summary: summary, Total: selection.Total, Samples: selection.Samples}
+	for _, m := range summary.Modules {
+		if m.Next != "" && m.Unnamed > 0 {
+			answer.Missing++
+		}
+	}
+	return answer, nil
+}
+
+func (s Scene) summarized(ctx context.Context) (*view.Selection, *view.Summary, error) {
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	summary, err := view.Summarize(ctx, selection)
+	return selection, summary, err
+}
+
+// A Module is a row of the Modules view.
+type Module struct {
+	Key       string       `json:"key"`
+	Label     string       `json:"label"`
+	Path      string       `json:"path"`
+	BuildID   string       `json:"buildId"`
+	Kernel    bool         `json:"kernel"`
+	Mapped    bool         `json:"mapped"` // false for the addresses that no mapping holds
+	Self      float64      `json:"self"`
+	Total     float64      `json:"total"`
+	Unnamed   float64      `json:"unnamed"` // of its own frames
+	Files     []string     `json:"files"`
+	Match     model.Match  `json:"match"`
+	Detail    model.Detail `json:"detail"`
+	Notes     []string     `json:"notes"`
+	Next      string       `json:"next"`
+	Processes []string     `json:"processes"` // the first few, and then how many more there are
+}
+
+// GetModules lists the modules, heaviest first.
+func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
+	selection, summary, err := s.summarized(ctx)
+	if err != nil {
+		return Rows[Module]{}, err
+	}
+	processes := processNames(selection.Profile)
+	return window(summary.Modules, s.Request, func(m view.ModuleShare) Module {
+		return Module{
+			Key: m.Key, Label: m.Label, Path: m.Path, BuildID: m.BuildID, Kernel: m.Kind.InKernel(), Mapped: m.ID != 0,
+			Self: selection.Share(m.Self), Total: selection.Share(m.Total), Unnamed: float64(m.Unnamed) / float64(max(m.Frames, 1)),
+			Files: append([]string{}, m.Files...), Match: m.Match, Detail: m.Detail,
+			Notes: append([]string{}, m.Notes...), Next: m.Next, Processes: listProcesses(m.PIDs, processes),
+		}
+	}), nil
+}
+
+func processNames(p *model.Profile) map[int32]string {
+	names := map[int32]string{}
+	for _, t := range p.Threads {
+		name := t.Process
+		if name == "" {
+			name = t.Comm
+		}
+		if name = fmt.Sprintf("%s (%d)", name, t.PID); t.Container != "" {
+			name += " in " + t.Container
+		}
+		names[t.PID] = name
+	}
+	return names
+}
+
+func listProcesses(pids []int32, names map[int32]string) []string {
+	const most = 4
+	list := []string{}
+	for _, pid := range pids {
+		if pid == model.Unknown {
+			continue
+		}
+		if len(list) == most {
+			return append(list, fmt.Sprintf("%d more", len(pids)-most))
+		}
+		list = append(list, names[pid])
+	}
+	return list
+}

@@ -1,0 +1,229 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/view"
+)
+
+// A Function is a row of the function table.
+type Function struct {
+	Name
+	Traits view.Traits `json:"traits"`
+	Self   float64     `json:"self"`
+	Total  float64     `json:"total"`
+	Weight int64       `json:"weight"` // its own
+	File   string      `json:"file"`
+	Line   int32       `json:"line"`
+}
+
+func functionOf(s *view.Selection, row view.FunctionRow) Function {
+	return Function{nameOf(s, row.Function), row.Traits, s.Share(row.Self), s.Share(row.Total), row.Self, row.File, row.Line}
+}
+
+var functionOrders = map[string]func(a, b view.FunctionRow) int{
+	"total":  func(a, b view.FunctionRow) int { return cmp.Compare(b.Total, a.Total) },
+	"name":   func(a, b view.FunctionRow) int { return cmp.Compare(a.Name, b.Name) },
+	"module": func(a, b view.FunctionRow) int { return cmp.Compare(a.Module, b.Module) },
+	"line":   func(a, b view.FunctionRow) int { return cmp.Or(emptyLast(a.File, b.File), cmp.Compare(a.Line, b.Line)) },
+}
+
+func emptyLast(a, b string) int {
+	if a == "" || b == "" {
+		return cmp.Compare(b, a)
+	}
+	return cmp.Compare(a, b)
+}
+
+// arrange sorts rows by the request's column. They stay as they are for a column that has no order.
+func arrange[T any](rows []T, orders map[string]func(a, b T) int, r *Request) []T {
+	if order := orders[r.Sort]; order != nil {
+		slices.SortStableFunc(rows, order)
+	}
+	if r.Reverse {
+		slices.Reverse(rows)
+	}
+	return rows
+}
+
+// GetFunctions returns some of the functions that pass the search.
+func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
+	selection, search, err := s.searched(ctx)
+	if err != nil {
+		return Rows[Function]{}, err
+	}
+	rows, err := s.functions.get(func() ([]view.FunctionRow, error) {
+		rows, err := view.Functions(ctx, selection)
+		rows = slices.DeleteFunc(slices.Clone(rows), func(row view.FunctionRow) bool {
+			return search.Active() && !search.Matches(row.Function)
+		})
+		return arrange(rows, functionOrders, s.Request), err
+	}, selection, s.Search, s.Sort, s.Reverse)
+	return window(rows, s.Request, func(row view.FunctionRow) Function { return functionOf(selection, row) }), err
+}
+
+// GetFunction returns one function's row, or that of the hottest if none is asked for. It is nil if there is none.
+func GetFunction(ctx context.Context, s Scene) (*Function, error) {
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := view.Functions(ctx, selection)
+	found := selection.Find(s.Function)
+	for _, row := range rows {
+		if s.Function == "" || slices.Contains(found, row.Function) {
+			function := functionOf(selection, row)
+			return &function, nil
+		}
+	}
+	return nil, err
+}
+
+var changeOrders = map[string]func(a, b view.Change) int{
+	"before": func(a, b view.Change) int { return cmp.Compare(b.SelfBefore, a.SelfBefore) },
+	"after":  func(a, b view.Change) int { return cmp.Compare(b.SelfAfter, a.SelfAfter) },
+	"total": func(a, b view.Change) int {
+		return cmp.Compare(math.Abs(b.TotalAfter-b.TotalBefore), math.Abs(a.TotalAfter-a.TotalBefore))
+	},
+	"name":   func(a, b view.Change) int { return cmp.Compare(a.Name, b.Name) },
+	"module": func(a, b view.Change) int { return cmp.Compare(a.Module, b.Module) },
+}
+
+// Changes is some rows of a comparison, and what was measured on the other side.
+type Changes struct {
+	Rows[view.Change]
+	BaselineEvent string `json:"baselineEvent"`
+}
+
+// GetChanges compares the recording with its baseline.
+func GetChanges(ctx context.Context, s Scene) (Changes, error) {
+	if s.baseline == nil {
+		return Changes{}, errors.New("there is no recording to compare with")
+	}
+	after, err := s.selected(ctx)
+	if err != nil {
+		return Changes{}, err
+	}
+	before, err := s.baselineOf(ctx, after)
+	if err != nil {
+		return Changes{}, err
+	}
+	rows, err := s.changes.get(func() ([]view.Change, error) {
+		rows, err := view.Compare(ctx, before, after, s.Search)
+		return arrange(rows, changeOrders, s.Request), err
+	}, before, after, s.Search, s.Sort, s.Reverse)
+	return Changes{window(rows, s.Request, func(c view.Change) view.Change { return c }), view.EventNames(before.Profile)[before.Event]}, err
+}
+
+// A Detail is one function's callers, callees and lines. Its shares are of the whole selection.
+type Detail struct {
+	Name
+	Symbol  string      `json:"symbol"`
+	Next    string      `json:"next"` // what to drop to learn more of its module
+	Self    float64     `json:"self"`
+	Total   float64     `json:"total"`
+	Callers []Neighbour `json:"callers"`
+	Callees []Neighbour `json:"callees"`
+	Lines   []Line      `json:"lines"`
+}
+
+// A Neighbour is a caller or a callee.
+type Neighbour struct {
+	Name
+	Traits view.Traits `json:"traits"`
+	Share  float64     `json:"share"`
+}
+
+// A Line is a source line's shares.
+type Line struct {
+	File  string  `json:"file"`
+	Line  int32   `json:"line"`
+	Self  float64 `json:"self"`
+	Total float64 `json:"total"`
+}
+
+// GetDetail describes the request's function. It is nil if the recording has none of that name.
+func GetDetail(ctx context.Context, s Scene) (*Detail, error) {
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d, err := s.detail.get(func() (*view.Detail, error) { return view.Describe(ctx, selection, s.Function) }, selection, s.Function)
+	if d == nil {
+		return nil, err
+	}
+	heaviest := &Request{Count: mostChoices}
+	neighbour := func(n view.Neighbour) Neighbour {
+		return Neighbour{nameOf(selection, n.Function), n.Traits, selection.Share(n.Weight)}
+	}
+	function := selection.Profile.Functions[d.Function]
+	detail := &Detail{
+		Name: nameOf(selection, d.Function), Symbol: function.Symbol, Next: selection.Profile.Modules[function.Module].Next,
+		Self: selection.Share(d.Self), Total: selection.Share(d.Total),
+		Callers: window(d.Callers, heaviest, neighbour).Rows, Callees: window(d.Callees, heaviest, neighbour).Rows,
+		Lines: make([]Line, len(d.Lines)),
+	}
+	for i, line := range d.Lines {
+		detail.Lines[i] = Line{line.File, line.Line, selection.Share(line.Self), selection.Share(line.Total)}
+	}
+	return detail, nil
+}
+
+// A BacktraceLine is a row of the backtrace view. Only a frame has more than Kind and Text.
+type BacktraceLine struct {
+	Kind view.LineKind `json:"kind"`
+	Text string        `json:"text"`
+	Name
+	Traits  view.Traits `json:"traits"`
+	Address string      `json:"address"`
+	File    string      `json:"file"`
+	Line    int32       `json:"line"`
+	Reason  string      `json:"reason"` // why it has no name
+}
+
+// Backtrace is some rows of the backtrace view.
+type Backtrace struct {
+	Rows[BacktraceLine]
+	FirstFrame int `json:"firstFrame"` // a long log has its stacks far down
+}
+
+var reasons = map[model.Reason]string{
+	model.NoMapping:       "nothing is known to be mapped here",
+	model.NoFile:          "its file was not dropped",
+	model.BuildIDMismatch: "the dropped file is of another build",
+	model.Ambiguous:       "several files fit; assign one in Modules",
+	model.NoSymbol:        "the file has no name for this address",
+	model.NoKernelBase:    "where the kernel was loaded is not known",
+}
+
+// GetBacktrace returns some rows of a dump or trace.
+func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
+	selection, search, err := s.searched(ctx)
+	if err != nil {
+		return Backtrace{}, err
+	}
+	lines, err := s.backtrace.get(func() ([]view.BacktraceLine, error) { return view.Backtrace(ctx, selection) }, selection)
+	rows := window(lines, s.Request, func(line view.BacktraceLine) BacktraceLine {
+		row := BacktraceLine{Kind: line.Kind, Text: line.Text, Traits: line.Traits}
+		if line.Kind != view.FrameLine {
+			return row
+		}
+		place := selection.Profile.Places[line.Frame.Place]
+		row.Name, row.File, row.Line = nameOf(selection, line.Frame.Function), line.Frame.File, line.Frame.Line
+		row.Reason = reasons[place.Reason]
+		if place.Flags&model.NoAddress == 0 {
+			row.Address = fmt.Sprintf("%#x", place.Address)
+		}
+		if search.Matches(line.Frame.Function) {
+			row.Traits |= view.Matched
+		}
+		return row
+	})
+	return Backtrace{rows, slices.IndexFunc(lines, func(l view.BacktraceLine) bool { return l.Kind == view.FrameLine })}, err
+}

@@ -1,0 +1,186 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A Track is a process, or one of its threads.
+type Track struct {
+	PID       int32  `json:"pid"`
+	TID       int32  `json:"tid"`
+	IsThread  bool   `json:"isThread"`
+	Name      string `json:"name"`
+	Container string `json:"container"` // or else the cgroup
+	Weight    int64  `json:"weight"`
+}
+
+// A Timeline is who ran when. It is what times and threads are chosen from, so it ignores those parts of a query.
+type Timeline struct {
+	// Tracks has the processes, heaviest first, each followed by its threads if it has several.
+	Tracks []Track
+	Total  int64
+
+	selection *Selection
+	tracksOf  [][2]int32 // by thread: the tracks of its process and of itself, or -1
+}
+
+// Seconds returns the time from the first sample to just after the last, or 0 if samples have no times.
+func (x *Index) Seconds() float64 {
+	if !x.Profile.Timed {
+		return 0
+	}
+	start, end := x.span()
+	return (float64(end-start) + 1) / 1e9
+}
+
+// ForTimeline returns the parts of a query that a timeline depends on.
+func (q Query) ForTimeline() Query {
+	return Query{
+		Event: q.Event, Container: q.Container, Label: q.Label, Space: q.Space, HideIdle: q.HideIdle,
+		Rewrite: Rewrite{Focus: q.Focus, FocusModule: q.FocusModule},
+	}
+}
+
+// Timeline sums the samples by process and thread.
+func (x *Index) Timeline(ctx context.Context, q Query) (*Timeline, error) {
+	q.PIDs, q.TIDs, q.From, q.To = nil, nil, 0, 0
+	s, err := x.compile(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	for i, thread := range s.threads {
+		s.threads[i].passes = thread.passes && (!thread.idle || !q.HideIdle)
+	}
+	threads := make([]tally, len(x.Profile.Threads))
+	for first, chunk := range x.Profile.Samples.Chunks() {
+		if err := task.Check(ctx); err != nil {
+			return nil, err
+		}
+		s.addByThread(threads, chunk, s.values(first))
+	}
+	t := &Timeline{selection: s}
+	t.arrange(threads)
+	return t, nil
+}
+
+func (s *Selection) addByThread(threads []tally, chunk []model.Sample, values []int64) {
+	for i := range chunk {
+		if weight, counts := weigh(&chunk[i], values, i, s.Event); counts && s.passes(&chunk[i]) {
+			threads[chunk[i].Thread].weight += weight
+			threads[chunk[i].Thread].samples++
+		}
+	}
+}
+
+// A trackGroup gathers the model's threads, of which a thread that changed its name has several.
+type trackGroup struct {
+	Track
+	members []int
+	threads []*trackGroup // of a process
+}
+
+func (t *Timeline) arrange(sums []tally) {
+	p := t.selection.Profile
+	var used []int
+	for i, sum := range sums {
+		if sum.samples > 0 {
+			used = append(used, i)
+		}
+	}
+	// A track takes the name under which it did the most.
+	slices.SortStableFunc(used, func(a, b int) int { return cmp.Compare(sums[b].weight, sums[a].weight) })
+
+	var processes []*trackGroup
+	byPID, byTID := map[int32]*trackGroup{}, map[[2]int32]*trackGroup{}
+	for _, i := range used {
+		th := p.Threads[i]
+		process := byPID[th.PID]
+		if process == nil {
+			process = &trackGroup{Track: Track{
+				PID: th.PID, TID: model.Unknown, Name: cmp.Or(th.Process, th.Comm), Container: ContainerOf(&th),
+			}}
+			byPID[th.PID], processes = process, append(processes, process)
+		}
+		thread := byTID[[2]int32{th.PID, th.TID}]
+		if thread == nil {
+			thread = &trackGroup{Track: Track{PID: th.PID, TID: th.TID, IsThread: true, Name: th.Comm}}
+			byTID[[2]int32{th.PID, th.TID}], process.threads = thread, append(process.threads, thread)
+		}
+		thread.members = append(thread.members, i)
+		thread.Weight += sums[i].weight
+		process.Weight += sums[i].weight
+		t.Total += sums[i].weight
+	}
+
+	heaviestFirst := func(a, b *trackGroup) int { return cmp.Compare(b.Weight, a.Weight) }
+	slices.SortStableFunc(processes, heaviestFirst)
+	t.tracksOf = slices.Repeat([][2]int32{{-1, -1}}, len(sums))
+	for _, process := range processes {
+		tracks := [2]int32{int32(len(t.Tracks)), -1}
+		t.Tracks = append(t.Tracks, process.Track)
+		slices.SortStableFunc(process.threads, heaviestFirst)
+		for _, thread := range process.threads {
+			if len(process.threads) > 1 {
+				tracks[1] = int32(len(t.Tracks))
+				t.Tracks = append(t.Tracks, thread.Track)
+			}
+			for _, i := range thread.members {
+				t.tracksOf[i] = tracks
+			}
+		}
+	}
+}
+
+// Activity spreads the weight between two times over equal buckets, for all tracks together and then for
+// count tracks from first on. Each bucket has two numbers: the weight in user code and that in the kernel.
+func (t *Timeline) Activity(ctx context.Context, from, to float64, buckets, first, count int) ([]float32, error) {
+	s := t.selection
+	count = max(min(count, len(t.Tracks)-first), 0)
+	activity := make([]float32, (1+count)*buckets*2)
+	start, end := s.clockAt(from), s.clockAt(to)
+	if end <= start {
+		return activity, nil
+	}
+	rowOf := func(track int32) int {
+		if row := int(track) - first; track >= 0 && row >= 0 && row < count {
+			return (1 + row) * buckets * 2
+		}
+		return 0
+	}
+	rows := make([][2]int, len(t.tracksOf))
+	for i, tracks := range t.tracksOf {
+		rows[i] = [2]int{rowOf(tracks[0]), rowOf(tracks[1])}
+	}
+	inKernel, scale := s.kernelStacks(), float64(buckets)/float64(end-start)
+	spread := func(chunk []model.Sample, values []int64) {
+		for i := range chunk {
+			sample := &chunk[i]
+			weight, counts := weigh(sample, values, i, s.Event)
+			if !counts || sample.Time < start || sample.Time >= end || !s.passes(sample) {
+				continue
+			}
+			at := 2 * min(int(float64(sample.Time-start)*scale), buckets-1)
+			if inKernel[sample.Stack] {
+				at++
+			}
+			activity[at] += float32(weight)
+			for _, row := range rows[sample.Thread] {
+				if row != 0 {
+					activity[row+at] += float32(weight)
+				}
+			}
+		}
+	}
+	for firstSample, chunk := range s.Profile.Samples.Chunks() {
+		if err := task.Check(ctx); err != nil {
+			return nil, err
+		}
+		spread(chunk, s.values(firstSample))
+	}
+	return activity, nil
+}
