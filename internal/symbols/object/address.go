@@ -1,0 +1,88 @@
+package object
+
+import (
+	"debug/elf"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/elffile"
+)
+
+var pageSizes = []uint64{4 << 10, 16 << 10, 64 << 10}
+
+// Address turns an address in a process's mapping into the file's own.
+func (o *Object) Address(m model.Mapping, address uint64) (virtual uint64, ok bool) {
+	within := address - m.Start
+	switch {
+	case m.Virtual:
+		return m.Offset + within, true
+	case o.main.Type == elf.ET_REL:
+		return within, within < elsewhere
+	case o.runnable:
+		return virtualAt(o.main.Segments, m.Offset+within)
+	}
+	segments := o.inference()
+	if start, ok := startBySize(segments, m); ok {
+		return start + within, true
+	}
+	return virtualAt(segments, m.Offset+within)
+}
+
+func virtualAt(segments []elffile.Segment, offset uint64) (uint64, bool) {
+	for _, s := range segments {
+		if s.Type == elf.PT_LOAD && offset-s.Offset < s.FileSize {
+			return s.Address + offset - s.Offset, true
+		}
+	}
+	return 0, false
+}
+
+// inferSegments restores the offsets that objcopy --only-keep-debug destroys. Linkers give each segment the first
+// free offset that agrees with its address modulo its alignment. How much of a writable segment the file stored
+// is lost, so the segments after one get no FileSize.
+func (o *Object) inferSegments() []elffile.Segment {
+	o.notes.add("Only its debug file is here, so its layout in memory was inferred. The file itself would confirm it.")
+	var segments []elffile.Segment
+	intact := true // eu-strip keeps the program headers as they were
+	for _, s := range o.main.Segments {
+		if s.Type == elf.PT_LOAD {
+			segments = append(segments, s)
+			intact = intact && (s.Flags&elf.PF_X == 0 || s.FileSize == s.MemorySize)
+		}
+	}
+	if intact {
+		return segments
+	}
+	free, known := uint64(0), true
+	for i := range segments {
+		s := &segments[i]
+		s.Offset, s.FileSize = free+(s.Address-free)%max(s.Align, 1), 0
+		if known {
+			s.FileSize = s.MemorySize
+		}
+		free, known = s.Offset+s.MemorySize, known && s.Flags&elf.PF_W == 0
+	}
+	return segments
+}
+
+// startBySize returns the virtual address of a mapping that is exactly as large as one segment of code.
+// That holds even where a tool such as BOLT or patchelf has moved the code in the file.
+func startBySize(segments []elffile.Segment, m model.Mapping) (start uint64, ok bool) {
+	if m.End <= m.Start {
+		return 0, false
+	}
+	ambiguous := false
+	for _, s := range segments {
+		for _, page := range pageSizes {
+			first, end := s.Address&^(page-1), (s.Address+s.MemorySize+page-1)&^(page-1)
+			switch {
+			case end-first != m.End-m.Start || (m.Start|m.Offset)%page != 0:
+			case s.FileSize > 0 && s.Offset&^(page-1) == m.Offset:
+				return 0, false // the inferred offsets are borne out
+			case s.Flags&elf.PF_X != 0:
+				ambiguous = ambiguous || ok && start != first
+				start, ok = first, true
+			}
+		}
+	}
+	return start, ok && !ambiguous
+}

@@ -1,0 +1,223 @@
+package object
+
+import (
+	"context"
+	"debug/elf"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/symbols/elffile"
+)
+
+// A fixup is what a type of relocation does to a field of so many bits.
+type fixup struct {
+	bits   uint8
+	action action
+}
+
+type action uint8
+
+const (
+	set action = iota
+	setRelative
+	add // RISC-V and LoongArch write distances as pairs, since their linkers shorten code
+	subtract
+)
+
+// fixups has the types of relocation that occur in debug information and unwinding tables.
+var fixups = map[elf.Machine]map[uint32]fixup{
+	elf.EM_X86_64: typed(map[elf.R_X86_64]fixup{
+		elf.R_X86_64_64: {64, set}, elf.R_X86_64_32: {32, set}, elf.R_X86_64_32S: {32, set},
+		elf.R_X86_64_PC32: {32, setRelative}, elf.R_X86_64_PC64: {64, setRelative},
+	}),
+	elf.EM_AARCH64: typed(map[elf.R_AARCH64]fixup{
+		elf.R_AARCH64_ABS64: {64, set}, elf.R_AARCH64_ABS32: {32, set},
+		elf.R_AARCH64_PREL32: {32, setRelative}, elf.R_AARCH64_PREL64: {64, setRelative},
+	}),
+	elf.EM_386:     typed(map[elf.R_386]fixup{elf.R_386_32: {32, set}, elf.R_386_PC32: {32, setRelative}}),
+	elf.EM_ARM:     typed(map[elf.R_ARM]fixup{elf.R_ARM_ABS32: {32, set}, elf.R_ARM_REL32: {32, setRelative}}),
+	elf.EM_PPC:     typed(map[elf.R_PPC]fixup{elf.R_PPC_ADDR32: {32, set}}),
+	elf.EM_PPC64:   typed(map[elf.R_PPC64]fixup{elf.R_PPC64_ADDR64: {64, set}, elf.R_PPC64_ADDR32: {32, set}}),
+	elf.EM_S390:    typed(map[elf.R_390]fixup{elf.R_390_64: {64, set}, elf.R_390_32: {32, set}}),
+	elf.EM_MIPS:    typed(map[elf.R_MIPS]fixup{elf.R_MIPS_64: {64, set}, elf.R_MIPS_32: {32, set}}),
+	elf.EM_SPARCV9: typed(map[elf.R_SPARC]fixup{elf.R_SPARC_64: {64, set}, elf.R_SPARC_UA64: {64, set}, elf.R_SPARC_32: {32, set}, elf.R_SPARC_UA32: {32, set}}),
+	elf.EM_RISCV: typed(map[elf.R_RISCV]fixup{
+		elf.R_RISCV_64: {64, set}, elf.R_RISCV_32: {32, set}, elf.R_RISCV_32_PCREL: {32, setRelative},
+		elf.R_RISCV_SET6: {6, set}, elf.R_RISCV_SET8: {8, set}, elf.R_RISCV_SET16: {16, set}, elf.R_RISCV_SET32: {32, set},
+		elf.R_RISCV_ADD8: {8, add}, elf.R_RISCV_ADD16: {16, add}, elf.R_RISCV_ADD32: {32, add}, elf.R_RISCV_ADD64: {64, add},
+		elf.R_RISCV_SUB6: {6, subtract}, elf.R_RISCV_SUB8: {8, subtract}, elf.R_RISCV_SUB16: {16, subtract},
+		elf.R_RISCV_SUB32: {32, subtract}, elf.R_RISCV_SUB64: {64, subtract},
+	}),
+	elf.EM_LOONGARCH: typed(map[elf.R_LARCH]fixup{
+		elf.R_LARCH_64: {64, set}, elf.R_LARCH_32: {32, set}, elf.R_LARCH_32_PCREL: {32, setRelative},
+		elf.R_LARCH_ADD8: {8, add}, elf.R_LARCH_ADD16: {16, add}, elf.R_LARCH_ADD32: {32, add}, elf.R_LARCH_ADD64: {64, add},
+		elf.R_LARCH_SUB8: {8, subtract}, elf.R_LARCH_SUB16: {16, subtract},
+		elf.R_LARCH_SUB32: {32, subtract}, elf.R_LARCH_SUB64: {64, subtract},
+	}),
+}
+
+func typed[Type ~int](byType map[Type]fixup) map[uint32]fixup {
+	byNumber := make(map[uint32]fixup, len(byType))
+	for kind, f := range byType {
+		byNumber[uint32(kind)] = f
+	}
+	return byNumber
+}
+
+// A relocator applies the relocations of one section of a kernel module.
+type relocator struct {
+	image   *image
+	entries *elffile.Section
+	address uint64 // of the section
+}
+
+// relocator returns nil if the section needs none. A vmlinux also has relocations, but they are applied already.
+func (m *image) relocator(target *elffile.Section) *relocator {
+	if m.Type != elf.ET_REL || !target.HasData() {
+		return nil
+	}
+	for i := range m.Sections {
+		if s := &m.Sections[i]; (s.Type == elf.SHT_RELA || s.Type == elf.SHT_REL) && int(s.Info) == target.Index {
+			return &relocator{m, s, m.address(target)}
+		}
+	}
+	return nil
+}
+
+func (r *relocator) hasAddends() bool { return r.entries.Type == elf.SHT_RELA }
+
+func (r *relocator) applyAll(data []byte) error {
+	entries, err := r.image.Data(r.entries)
+	if err != nil {
+		return err
+	}
+	return r.apply(entries, data, 0)
+}
+
+// apply patches the fields that lie wholly in data, which starts at an offset in the section.
+func (r *relocator) apply(entries, data []byte, offset uint64) error {
+	m := r.image
+	known := fixups[m.Machine]
+	if known == nil {
+		return fmt.Errorf("relocations for %v are not supported", m.Machine)
+	}
+	symbols, err := m.symtab()
+	if err != nil {
+		return err
+	}
+	var kind uint32
+	var f fixup
+	for entry := range m.Relocations(entries, r.hasAddends()) {
+		if entry.Type != kind {
+			kind, f = entry.Type, known[entry.Type]
+		}
+		at, size := entry.Offset-offset, uint64(f.bits+7)/8
+		if size == 0 || at >= uint64(len(data)) || size > uint64(len(data))-at {
+			continue
+		}
+		value := m.value(symbols.At(int(entry.Symbol))) + uint64(entry.Addend)
+		if f.action == setRelative {
+			value -= r.address + entry.Offset
+		}
+		f.patch(data[at:at+size], m.Order, value, r.hasAddends())
+	}
+	return nil
+}
+
+func (f fixup) patch(field []byte, order cursor.Order, value uint64, hasAddend bool) {
+	if f.action == add || f.action == subtract || !hasAddend || f.bits < 8 {
+		c := cursor.New("", field, order)
+		old := c.Uint(len(field))
+		if f.action == subtract {
+			value = old - value
+		} else if f.action == add || !hasAddend {
+			value += old
+		}
+		mask := uint64(1)<<f.bits - 1
+		value = old&^mask | value&mask
+	}
+	for i := range field {
+		if order == cursor.Big {
+			i = len(field) - 1 - i
+		}
+		field[i] = byte(value)
+		value >>= 8
+	}
+}
+
+// A relocatedView relocates what is read. A large module's .debug_info and its relocations take hundreds of
+// megabytes, so it keeps only which part of the section each block of relocations touches.
+type relocatedView struct {
+	source.Source
+	*relocator
+	blockSize uint64
+	touched   []span
+}
+
+const (
+	entriesInBlock = 4096
+	widestField    = 8
+)
+
+func (r *relocator) view(ctx context.Context, contents source.Source) (source.Source, error) {
+	v := &relocatedView{Source: contents, relocator: r, blockSize: uint64(entriesInBlock * r.image.RelocationSize(r.hasAddends()))}
+	stream := source.Stream(r.image.Source(), int64(r.entries.Offset), int64(r.entries.Size))
+	defer stream.Close()
+	buffer := make([]byte, min(v.blockSize, r.entries.Size))
+	for left := r.entries.Size; left > 0; left -= uint64(len(buffer)) {
+		buffer = buffer[:min(left, v.blockSize)]
+		if _, err := io.ReadFull(stream, buffer); err != nil {
+			return nil, fmt.Errorf("section %s: %w", r.entries.Name, err)
+		}
+		touched := span{start: math.MaxUint64}
+		for entry := range r.image.Relocations(buffer, r.hasAddends()) {
+			touched = span{min(touched.start, entry.Offset), max(touched.end, entry.Offset+widestField)}
+		}
+		v.touched = append(v.touched, touched)
+		if err := task.Check(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return v, nil
+}
+
+func (v *relocatedView) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 || offset >= v.Size() {
+		return 0, io.EOF
+	}
+	// A margin keeps whole the fields that the edges cut.
+	start := uint64(max(offset-widestField, 0))
+	end := uint64(min(offset+int64(len(p))+widestField, v.Size()))
+	data, err := source.Read(v.Source, start, end-start)
+	if err != nil {
+		return 0, err
+	}
+	const blocksInRead = 32
+	wanted := func(i int) bool { return i < len(v.touched) && v.touched[i].start < end && v.touched[i].end > start }
+	for first := 0; first < len(v.touched); first++ {
+		if !wanted(first) {
+			continue
+		}
+		last := first
+		for wanted(last+1) && last-first < blocksInRead {
+			last++
+		}
+		from, to := uint64(first)*v.blockSize, min(uint64(last+1)*v.blockSize, v.entries.Size)
+		entries, err := source.Read(v.image.Source(), v.entries.Offset+from, to-from)
+		if err == nil {
+			err = v.apply(entries, data, start)
+		}
+		if err != nil {
+			return 0, err
+		}
+		first = last
+	}
+	if n := copy(p, data[uint64(offset)-start:]); n < len(p) {
+		return n, io.EOF
+	}
+	return len(p), nil
+}

@@ -1,0 +1,85 @@
+package object
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A Status says how much an Object's files tell, as far as lookups have shown.
+type Status struct {
+	Detail  model.Detail
+	Missing []Companion // the files that debug information refers to and the Finder did not have
+	Notes   []string    // sentences about damage and guesses
+}
+
+// A Companion is a file that debug information refers to.
+type Companion struct {
+	Kind    CompanionKind
+	Name    string // the path that the build recorded
+	BuildID string // of a supplementary file
+}
+
+// CompanionKind is a phrase for a kind of companion.
+type CompanionKind string
+
+// The kinds of companion.
+const (
+	Supplement CompanionKind = "dwz file"
+	SplitDWARF CompanionKind = "split DWARF file"
+)
+
+// notes gathers what Status reports. Workers add to it in any order, so it is kept sorted.
+type notes struct {
+	mu        sync.Mutex
+	sentences []string
+}
+
+const mostNotes = 8
+
+func (n *notes) add(format string, args ...any) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	sentence := fmt.Sprintf(format, args...)
+	if i, found := slices.BinarySearch(n.sentences, sentence); !found {
+		n.sentences = slices.Insert(n.sentences, i, sentence)
+		n.sentences = n.sentences[:min(len(n.sentences), mostNotes)]
+	}
+}
+
+func (n *notes) list() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Clone(n.sentences)
+}
+
+// Status reports on the files. Missing companions and damaged DWARF show only once a Lookup has met them.
+func (o *Object) Status() Status {
+	for _, m := range o.images {
+		if m.Damage != nil {
+			o.notes.add("One of its files is damaged: %v.", m.Damage)
+		}
+	}
+	if s := o.main.unsure; s != nil {
+		o.notes.add("Only the running kernel knew where its code from %s on was loaded. kallsyms from the same boot names that code.", s.Name)
+	}
+	status := Status{Detail: o.detail()}
+	status.Notes = o.notes.list()
+	return status
+}
+
+func (o *Object) detail() model.Detail {
+	if o.Go() != nil {
+		return model.Lines
+	}
+	x := o.symbols()
+	switch {
+	case len(x.pieces()) == 0:
+		return model.NoDetail
+	case x.tables[0].dynamic:
+		return model.ExportedNames
+	}
+	return model.Names
+}

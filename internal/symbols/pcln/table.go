@@ -1,0 +1,183 @@
+// Package pcln reads the tables that the Go runtime keeps for its own tracebacks, which stripping leaves alone.
+// It knows the layouts of Go 1.18 and later.
+package pcln
+
+import (
+	"sort"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A Table names the Go code of one program. Addresses are the file's virtual ones. It is safe for concurrent use.
+type Table struct {
+	layout
+	order   cursor.Order
+	quantum uint64 // the unit of steps in the program counter
+	text    uint64 // what function entries count from
+	count   int
+
+	names, units, files, values, functions []byte
+
+	// funcData reads at an offset from go:func.*, where the trees of inlined calls are. It is nil if that was not found.
+	funcData func(offset uint64, size int) []byte
+}
+
+// A layout is what differs between versions of Go.
+type layout struct {
+	funcSize     uint64 // of runtime._func, which ends with the id, the flags, padding and the number of funcdata
+	callSize     int    // of runtime.inlinedCall
+	callName     int    // where that has its name, which its parent's address follows
+	funcDataWord int    // where runtime.moduledata has go:func.*
+}
+
+var layouts = map[uint32]layout{
+	0xfffffff0: {funcSize: 40, callSize: 20, callName: 12, funcDataWord: 38}, // Go 1.18
+	0xfffffff1: {funcSize: 44, callSize: 16, callName: 4, funcDataWord: 40},  // Go 1.20
+}
+
+const (
+	inlineIndexTable = 2 // PCDATA_InlTreeIndex
+	inlineTreeData   = 3 // FUNCDATA_InlTree
+	absent           = 1<<32 - 1
+
+	flagTopFrame = 1
+	flagWritesSP = 2
+
+	deepestInlining = 256
+	longestName     = 1 << 16
+)
+
+// A function is a decoded runtime._func. Most fields are offsets into the Table's parts.
+type function struct {
+	entry, end                  uint64
+	name, unit                  uint32
+	frameSizes, files, lines    uint32
+	inlineIndexes, inlinedCalls uint32
+	flags                       uint8
+}
+
+func (t *Table) entry(i int) uint64 { return t.text + uint64(t.order.Uint32(t.functions[8*i:])) }
+
+func (t *Table) function(pc uint64) (function, bool) {
+	i := sort.Search(t.count+1, func(i int) bool { return t.entry(i) > pc }) - 1
+	if i < 0 || i >= t.count {
+		return function{}, false
+	}
+	f := function{entry: t.entry(i), end: t.entry(i + 1), inlinedCalls: absent}
+	start := uint64(t.order.Uint32(t.functions[8*i+4:]))
+	c := cursor.New("pclntab", t.functions, t.order)
+	c.MoveTo(start + 4)
+	f.name = c.U32()
+	c.Skip(8)
+	f.frameSizes, f.files, f.lines = c.U32(), c.U32(), c.U32()
+	tables := uint64(c.U32())
+	f.unit = c.U32()
+	c.MoveTo(start + t.funcSize - 3)
+	f.flags = c.U8()
+	c.Skip(1)
+	if data := c.U8(); tables > inlineIndexTable && data > inlineTreeData {
+		c.Skip(4 * inlineIndexTable)
+		f.inlineIndexes = c.U32()
+		c.MoveTo(start + t.funcSize + 4*(tables+inlineTreeData))
+		f.inlinedCalls = c.U32()
+	}
+	return f, c.Err() == nil
+}
+
+// value runs one of a function's tables of (change in value, step) pairs up to pc. It returns -1 past the end.
+func (t *Table) value(f function, table uint32, pc uint64) int32 {
+	if table == 0 {
+		return -1
+	}
+	c := cursor.New("pclntab", t.values, t.order)
+	c.MoveTo(uint64(table))
+	for value, at := int32(-1), f.entry; ; {
+		change := uint32(c.ULEB())
+		step := c.ULEB() * t.quantum
+		if change == 0 && (at != f.entry || step == 0) {
+			return -1
+		}
+		value += int32(-(change & 1) ^ change>>1)
+		if at += step; pc < at {
+			return value
+		}
+	}
+}
+
+func (t *Table) stringAt(table []byte, offset uint32) string {
+	return cursor.StringAt(table[:min(uint64(len(table)), uint64(offset)+longestName)], uint64(offset))
+}
+
+func (t *Table) call(f function, name uint32, pc uint64) model.Call {
+	call := model.Call{Symbol: t.stringAt(t.names, name), Line: int(max(t.value(f, f.lines, pc), 0))}
+	if file := t.value(f, f.files, pc); file >= 0 {
+		c := cursor.New("pclntab", t.units, t.order)
+		c.MoveTo(4 * (uint64(f.unit) + uint64(file)))
+		if offset := c.U32(); c.Err() == nil {
+			call.File = t.stringAt(t.files, offset)
+		}
+	}
+	return call
+}
+
+// covering is function without the padding after the code, and without C code, for which there are no lines.
+func (t *Table) covering(pc uint64) (function, bool) {
+	f, ok := t.function(pc)
+	return f, ok && t.value(f, f.lines, pc) >= 0
+}
+
+// Function returns the name and extent of the function at pc.
+func (t *Table) Function(pc uint64) (name string, entry, size uint64, ok bool) {
+	f, ok := t.covering(pc)
+	if !ok {
+		return "", 0, 0, false
+	}
+	return t.stringAt(t.names, f.name), f.entry, f.end - f.entry, true
+}
+
+// Lookup returns the calls at pc, innermost first, or nil if that is not Go code.
+func (t *Table) Lookup(pc uint64) []model.Call {
+	f, ok := t.covering(pc)
+	if !ok {
+		return nil
+	}
+	var calls []model.Call
+	for {
+		index := t.value(f, f.inlineIndexes, pc)
+		if index < 0 {
+			return append(calls, t.call(f, f.name, pc))
+		}
+		var record []byte
+		if t.funcData != nil && f.inlinedCalls != absent && len(calls) < deepestInlining {
+			record = t.funcData(uint64(f.inlinedCalls)+uint64(index)*uint64(t.callSize), t.callSize)
+		}
+		if record == nil { // the line would be that of another function
+			return []model.Call{{Symbol: t.stringAt(t.names, f.name)}}
+		}
+		calls = append(calls, t.call(f, t.order.Uint32(record[t.callName:]), pc))
+		pc = f.entry + uint64(t.order.Uint32(record[t.callName+4:]))
+	}
+}
+
+// FrameSize returns how far the stack pointer at pc is below its value on entry to the function.
+func (t *Table) FrameSize(pc uint64) (size uint64, ok bool) {
+	f, ok := t.function(pc)
+	if !ok {
+		return 0, false
+	}
+	value := t.value(f, f.frameSizes, pc)
+	return uint64(max(value, 0)), value >= 0
+}
+
+// IsTopFrame reports whether the function at pc is the root of its stack, as runtime.goexit is.
+func (t *Table) IsTopFrame(pc uint64) bool { return t.hasFlag(pc, flagTopFrame) }
+
+// SwitchesStack reports whether the function at pc sets the stack pointer in ways that FrameSize does not
+// describe, as runtime.systemstack does.
+func (t *Table) SwitchesStack(pc uint64) bool { return t.hasFlag(pc, flagWritesSP) }
+
+func (t *Table) hasFlag(pc uint64, flag uint8) bool {
+	f, ok := t.function(pc)
+	return ok && f.flags&flag != 0
+}
