@@ -1,0 +1,136 @@
+package unwind
+
+import (
+	"encoding/binary"
+
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// largestFrame is how far above the stack pointer a frame pointer is believed to be on the same stack.
+const largestFrame = 1 << 20
+
+// guess looks for a caller without tables. If it finds none it returns why, which is usually why the tables failed.
+func (w *Walker) guess(cause model.End) model.End {
+	if w.guessFramelessCall() {
+		return goOn
+	}
+	end := w.guessFramePointer()
+	switch {
+	case end == goOn || end == model.Root:
+		return end
+	case w.Kernel && w.scan():
+		return goOn
+	case end == model.CopyEnded && cause == model.NoTables:
+		return end
+	}
+	return cause
+}
+
+// guessFramelessCall finds the caller of an interrupted function that has no frame record, where that much can be told.
+func (w *Walker) guessFramelessCall() bool {
+	if w.frame.Flags&model.Return != 0 {
+		return false
+	}
+	if w.arch != ARM64 {
+		// A call through a bad pointer has done nothing but push its return address.
+		if w.frame.Mapping != 0 {
+			return false
+		}
+		address, ok := w.load(w.floor)
+		return ok && w.moveIfPlausible(address, w.floor+uint64(w.arch.wordSize), true)
+	}
+	// After a call of its own, a function's link register points into itself. So one that points elsewhere is its caller.
+	link, ok := w.register(linkRegister)
+	if !ok || w.caller(link, false).Mapping == w.frame.Mapping {
+		return false
+	}
+	if fp, ok := w.register(x29); ok {
+		if saved, _ := w.load(fp + 8); w.caller(saved, false) == w.caller(link, false) {
+			return false // it has a frame record after all
+		}
+	}
+	return w.moveIfPlausible(link, w.floor, w.frame.Mapping == 0)
+}
+
+// guessFramePointer reads the frame record, a saved frame pointer and a return address, that the frame pointer should point at.
+func (w *Walker) guessFramePointer() model.End {
+	word := uint64(w.arch.wordSize)
+	w.starved = false
+	fp, ok := w.register(w.arch.fp)
+	if !ok {
+		return w.failure()
+	}
+	if w.Kernel {
+		if end, ok := w.leaveException(fp); ok {
+			return end
+		}
+	}
+	sameStack := fp-w.floor < largestFrame
+	if fp%word != 0 || !sameStack && (!w.switchesStacks() || !w.switchStacks()) {
+		return model.NoTables
+	}
+	saved, ok := w.load(fp)
+	address, ok2 := w.load(fp + word)
+	switch {
+	case (!ok || !ok2) && sameStack:
+		return model.CopyEnded
+	case !ok || !ok2 || saved == fp:
+		return model.NoTables
+	}
+	// An arm64 frame record may lie anywhere in its frame, so it does not give the stack pointer.
+	if !w.moveIfPlausible(address, fp+2*word, w.arch != ARM64) {
+		return model.NoTables
+	}
+	w.registers.set(w.arch.fp, saved)
+	return goOn
+}
+
+// switchesStacks reports whether the current frame's code is known to run its callees on another stack.
+func (w *Walker) switchesStacks() bool { return w.Kernel || w.planFor(w.frame).switchesStacks }
+
+// moveIfPlausible makes a guessed return address the current frame. The caller's stack pointer is sp, or else above it.
+func (w *Walker) moveIfPlausible(address, sp uint64, exactSP bool) bool {
+	caller := w.caller(address, false)
+	if caller.Mapping == 0 || !w.followsCall(caller) {
+		return false
+	}
+	w.moveTo(caller, sp)
+	if !exactSP {
+		w.registers.known &^= 1 << w.arch.sp
+	}
+	return true
+}
+
+func (w *Walker) moveTo(guessed Frame, sp uint64) {
+	w.frame, w.floor = guessed, sp
+	w.frame.Flags |= model.Inexact
+	w.registers.known &= 1 << w.arch.fp
+	w.registers.set(w.arch.sp, sp)
+	w.registers.set(w.arch.pc, guessed.Address)
+}
+
+// followsCall reports whether an address can be a return address. Where its code is not to be had, any can.
+func (w *Walker) followsCall(frame Frame) bool {
+	if plan := w.planFor(frame); plan.trampoline || plan.end == model.Root {
+		return true // the kernel and Go's runtime put these on stacks themselves
+	}
+	follows, ok := w.plans.afterCall[frame]
+	if !ok {
+		code := w.codeBefore(frame)
+		follows = len(code) < longestCall || endsInCall(w.arch, code)
+		w.plans.afterCall[frame] = follows
+	}
+	return follows
+}
+
+func (w *Walker) codeBefore(frame Frame) []byte {
+	// Memory comes first, because the kernel patches its calls.
+	if word, ok := w.memory.Load(frame.Address-longestCall, longestCall); ok {
+		return binary.LittleEndian.AppendUint64(nil, word)
+	}
+	code := w.space.Code(frame.Mapping)
+	if virtual, ok := code.virtual(frame.Address - 1); ok && code.Tables.object != nil {
+		return code.Tables.object.ReadAt(virtual+1-longestCall, longestCall)
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package unwind
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/object"
+	"github.com/symdrop/symdrop/internal/unwind/cfi"
+	"github.com/symdrop/symdrop/internal/unwind/orc"
+)
+
+// Tables are one module's unwind tables. Each is read when it is first needed. They are safe for concurrent use.
+type Tables struct {
+	arch   *Arch
+	object *object.Object // nil for tables out of a dump
+	orc    func() *orc.Table
+	frames []func() *cfi.Table // in order of preference; each may give nil
+}
+
+// NewTables returns the tables in a module's files, or nil if o is nil.
+func NewTables(o *object.Object) *Tables {
+	if o == nil {
+		return nil
+	}
+	t := &Tables{arch: ArchOf(o.Machine()), object: o}
+	section := func(name string) cfi.Section {
+		data, address, _ := o.Section(name)
+		return cfi.Section{Data: data, Address: address}
+	}
+	t.orc = sync.OnceValue(func() *orc.Table {
+		addresses := section(".orc_unwind_ip")
+		return orc.New(addresses.Data, addresses.Address, section(".orc_unwind").Data)
+	})
+	t.frames = []func() *cfi.Table{
+		sync.OnceValue(func() *cfi.Table {
+			return cfi.EHFrame(section(".eh_frame"), section(".eh_frame_hdr"), t.arch.layout())
+		}),
+		sync.OnceValue(func() *cfi.Table {
+			return cfi.DebugFrame(section(".debug_frame").Data, t.arch.layout(), o.InCode)
+		}),
+	}
+	return t
+}
+
+// LoadedTables returns the tables that a kernel had in memory, whose addresses are those at which the code ran.
+// The function may return nil.
+func LoadedTables(read func() *orc.Table) *Tables {
+	return &Tables{arch: AMD64, orc: sync.OnceValue(read)}
+}
+
+// virtual returns the address by which the tables know a place in the mapping.
+func (c Code) virtual(address uint64) (uint64, bool) {
+	switch {
+	case c.Tables == nil:
+		return 0, false
+	case c.Tables.object == nil:
+		return address, true
+	}
+	return c.Tables.object.Address(c.Mapping, address)
+}
+
+// plan works out how to leave the frame at an address.
+func (c Code) plan(arch *Arch, address uint64, isReturn bool) plan {
+	t, back := c.Tables, uint64(bit(isReturn))
+	uncovered := plan{end: model.NoTables}
+	if (t == nil || t.object == nil || !t.object.Runnable()) && c.Kind != model.Anonymous && c.Kind != model.KernelCode {
+		uncovered.end = model.MissingFile
+	}
+	virtual, ok := c.virtual(address - back)
+	if !ok || t.arch != arch {
+		return uncovered
+	}
+	if c.Kind.InKernel() {
+		if table := t.orc(); table != nil && arch == AMD64 {
+			if p, ok := orcPlan(table.Find(virtual)); ok {
+				return p
+			}
+		}
+	} else if p, ok := t.goPlan(virtual, back); ok {
+		return p
+	}
+	p, covered := t.cfiPlan(virtual)
+	if (!covered || c.Kind == model.VDSO) && !c.Kind.InKernel() {
+		if fixed, ok := t.planFromCode(c.Kind, virtual, back, covered); ok {
+			return fixed
+		}
+	}
+	if !covered {
+		return uncovered
+	}
+	return p
+}
+
+func (t *Tables) cfiPlan(virtual uint64) (p plan, covered bool) {
+	for _, table := range t.frames {
+		row, function, err := table().Find(virtual)
+		if err == nil {
+			p = following(t.arch, row)
+			p.trampoline, p.entry = row.Signal, function == t.object.Entry() && function != 0
+			return p, true
+		}
+		if !errors.Is(err, cfi.ErrNotCovered) {
+			p, covered = plan{end: model.BadTables}, true
+		}
+	}
+	return p, covered
+}
+
+// planFromCode knows the kinds of code that need no tables.
+func (t *Tables) planFromCode(kind model.ModuleKind, virtual, back uint64, covered bool) (plan, bool) {
+	if p, ok := t.trampolinePlan(virtual + back); ok || covered {
+		return p, ok
+	}
+	// The dynamic linker's entry code has no CFI. In a library the entry point may be just the start of .text,
+	// but the code that GCC puts there makes no call within this distance.
+	const entryCode = 0x60
+	entry := t.object.Entry()
+	switch {
+	case entry != 0 && kind == model.UserFile && (virtual == entry || back != 0 && virtual-entry < entryCode):
+		return plan{end: model.Root}, true
+	case back != 0:
+	case t.object.InPLT(virtual):
+		return following(t.arch, pushed(t.arch, t.stubDepth(virtual))), true
+	case kind == model.VDSO && t.arch == ARM64 && t.frameless(virtual):
+		return following(t.arch, pushed(t.arch, 0)), true
+	}
+	return plan{}, false
+}
+
+func (t *Tables) trampolinePlan(virtual uint64) (plan, bool) {
+	row, ok := sigreturnRow(t.arch, t.object.ReadAt(virtual, sigreturnSize(t.arch)))
+	if !ok {
+		return plan{}, false
+	}
+	p := following(t.arch, row)
+	p.trampoline = true
+	return p, true
+}

@@ -1,0 +1,289 @@
+// Package unwind walks stacks: perf's stack copies, and the threads and processors of dumps.
+//
+// A walk follows the tables of each frame's file. Where there are none it guesses, and from there on marks its frames inexact.
+// It always ends, and says why.
+package unwind
+
+import (
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/unwind/cfi"
+)
+
+// MaxFrames is the longest stack. It is twice what perf's largest stack copy can hold.
+const MaxFrames = 16384
+
+// mostSwitches is how often a walk may move to a lower address, as it does when it leaves a signal or interrupt stack.
+const mostSwitches = 32
+
+// A Frame is one address of a stack, in the terms of model.Builder's AddLocation.
+type Frame struct {
+	Address uint64
+	Mapping model.MappingID
+	Flags   model.Flags
+}
+
+// Instruction returns an address within the frame's own instruction, which for a return address is the call before it.
+func (f Frame) Instruction() uint64 {
+	if f.Flags&model.Return != 0 {
+		return f.Address - 1
+	}
+	return f.Address
+}
+
+// Location returns the frame as a recording holds it.
+func (f Frame) Location() model.Location {
+	return model.Location{Address: f.Address, Mapping: f.Mapping, Flags: f.Flags}
+}
+
+// A Walker walks the stacks of one recording, and remembers how it left each address, so that later walks allocate nothing.
+// Its zero value is ready. It is not safe for concurrent use, but several may share Tables.
+type Walker struct {
+	// Kernel says that the stacks are the kernel's. They end where a process entered it, and are scanned if all else fails.
+	Kernel bool
+
+	plans       planCache
+	addressBits uint8 // the width that last made sense of a signed address
+
+	// The walk in progress.
+	space     Space
+	memory    Memory
+	arch      *Arch
+	registers Registers
+	frame     Frame
+	switches  int
+	floor     uint64 // the last stack pointer that was known
+	starved   bool   // the last step wanted memory that is not there
+}
+
+// Walk appends a stack to frames, leaf first, and says why it ends. It appends nothing if the program counter is unknown.
+func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space Space) ([]Frame, model.End) {
+	arch := registers.arch
+	if !registers.has(arch.pc) {
+		return frames, model.RecorderCut
+	}
+	w.space, w.memory, w.arch, w.registers, w.switches, w.floor = space, memory, arch, *registers, 0, 0
+	w.frame = Frame{Address: registers.PC(), Mapping: space.MappingAt(registers.PC())}
+	if w.Kernel {
+		w.frame.Flags = model.InKernel
+	}
+	for limit := len(frames) + MaxFrames; len(frames) < limit; {
+		plan := w.planFor(w.frame)
+		frames = append(frames, w.frame)
+		if plan.trampoline {
+			// Nothing called the code before it: the kernel made the handler return to its first byte.
+			frames[len(frames)-1].Flags &^= model.Return
+		}
+		if end := w.leave(plan); end != goOn {
+			return frames, end
+		}
+	}
+	return frames, model.TooDeep
+}
+
+// goOn is what a step returns in place of an end when it has found a caller.
+const goOn = model.AsRecorded
+
+// leave moves to the current frame's caller.
+func (w *Walker) leave(plan *plan) model.End {
+	if sp := w.arch.sp; w.registers.has(sp) {
+		w.floor = w.registers.values[sp]
+	}
+	end := plan.end
+	if end == goOn {
+		end = w.follow(plan)
+	}
+	switch {
+	case end == goOn || end == model.Root:
+		return end
+	case plan.entry && end != model.CopyEnded:
+		return model.Root
+	case plan.end != goOn || w.Kernel:
+		return w.guess(end)
+	case end == model.BadTables && w.frame.Flags&model.Inexact != 0:
+		return model.NoTables // the fault lies with the earlier guess
+	}
+	return end
+}
+
+// follow applies a row of the tables. If it fails, the registers are as they were.
+func (w *Walker) follow(plan *plan) model.End {
+	w.starved = false
+	cfa, ok := w.frameAddress(plan)
+	if !ok {
+		return w.failure()
+	}
+	address, ok := w.value(&plan.ReturnAddress, cfa)
+	if !ok {
+		return w.failure()
+	}
+	sp := cfa
+	if plan.stackPointer.Kind != cfi.Unchanged {
+		if sp, ok = w.value(&plan.stackPointer, cfa); !ok {
+			return w.failure()
+		}
+	}
+	if w.Kernel && plan.Signal && !inKernelHalf(address) && !inKernelHalf(sp) {
+		return model.Root
+	}
+	caller := w.caller(address, plan.Signal)
+	// An interrupted address is kept even where nothing is mapped: jumping there is what raised the signal.
+	if caller.Mapping == 0 && !plan.Signal || !w.progresses(plan, sp) {
+		return model.BadTables
+	}
+	w.restore(plan, cfa)
+	w.registers.set(w.arch.sp, sp)
+	w.registers.set(w.arch.pc, caller.Address)
+	w.frame = caller
+	return goOn
+}
+
+func (w *Walker) failure() model.End {
+	if w.starved {
+		return model.CopyEnded
+	}
+	return model.BadTables
+}
+
+func (w *Walker) frameAddress(plan *plan) (uint64, bool) {
+	if cfa, ok := w.value(&plan.CFA, 0); ok || w.arch != ARM64 {
+		return cfa, ok
+	}
+	// On arm64 a guess does not give the stack pointer, and no recording has the vector length that SVE frames are sized by.
+	// But x29 points at its own saved value, and the row says how far that is from the CFA.
+	if w.frame.Flags&model.Return != 0 {
+		for _, rule := range plan.Saved {
+			if rule.Register == x29 && rule.Kind == cfi.AtCFA {
+				fp, ok := w.register(x29)
+				w.frame.Flags |= model.Inexact
+				return fp - uint64(rule.Offset), ok
+			}
+		}
+	}
+	return 0, false
+}
+
+// progresses reports whether the caller's stack pointer can follow the present one.
+func (w *Walker) progresses(plan *plan, sp uint64) bool {
+	// A frame that made no call may have nothing on the stack.
+	if sp > w.floor || sp == w.floor && w.frame.Flags&model.Return == 0 {
+		return true
+	}
+	staysOnStack := plan.CFA.Kind == cfi.FromRegister && plan.CFA.Base == w.arch.sp && plan.stackPointer.Kind == cfi.Unchanged
+	return !staysOnStack && sp != w.floor && w.switchStacks()
+}
+
+func (w *Walker) switchStacks() bool {
+	w.switches++
+	return w.switches <= mostSwitches
+}
+
+// caller makes the frame that follows the current one.
+func (w *Walker) caller(address uint64, interrupted bool) Frame {
+	frame := Frame{Address: address, Flags: w.frame.Flags &^ model.Return}
+	if interrupted {
+		frame.Mapping = w.space.MappingAt(address)
+		return frame
+	}
+	frame.Flags |= model.Return
+	if w.arch == ARM64 {
+		frame.Address, frame.Mapping = w.StripSignature(w.space, address)
+	} else {
+		frame.Mapping = w.space.MappingAt(address - 1)
+	}
+	return frame
+}
+
+// restore sets the registers to the caller's, except for the stack pointer and the program counter.
+func (w *Walker) restore(plan *plan, cfa uint64) {
+	r := &w.registers
+	var changed, lost, inMemory uint64
+	var values [cfi.Columns]uint64
+	for i := range plan.Saved {
+		rule := &plan.Saved[i]
+		bit := uint64(1) << rule.Register
+		value, ok := cfa+uint64(rule.Offset), true
+		if rule.Kind != cfi.AtCFA {
+			value, ok = w.locate(rule, cfa)
+		}
+		if rule.Kind == cfi.AtCFA || rule.Kind == cfi.AtExpression {
+			if ok && value < w.floor && w.popped(value) {
+				continue
+			}
+			inMemory |= bit
+		}
+		if !ok {
+			lost |= bit
+		}
+		values[i] = value
+		changed |= bit
+	}
+	for i := range plan.Saved {
+		if register := plan.Saved[i].Register; changed>>register&1 != 0 {
+			r.values[register] = values[i]
+		}
+	}
+	r.known = (r.known&w.arch.preserved | changed) &^ lost
+	r.inMemory = r.inMemory&^changed | inMemory
+}
+
+// popped reports whether a slot below the stack pointer is stale. In an epilogue GCC and Clang go on saying that a register
+// is saved after it has been popped. The slot may instead be in the red zone, which the kernel does not have.
+func (w *Walker) popped(slot uint64) bool {
+	_, readable := w.memory.Load(slot, w.arch.wordSize)
+	return w.Kernel || !readable
+}
+
+// value returns what a rule gives.
+func (w *Walker) value(rule *cfi.Rule, cfa uint64) (uint64, bool) {
+	v, ok := w.locate(rule, cfa)
+	if ok && (rule.Kind == cfi.AtCFA || rule.Kind == cfi.AtExpression) {
+		return w.load(v)
+	}
+	return v, ok
+}
+
+// locate is value without the last read from memory.
+func (w *Walker) locate(rule *cfi.Rule, cfa uint64) (uint64, bool) {
+	switch rule.Kind {
+	case cfi.AtCFA, cfi.FromCFA:
+		return cfa + uint64(rule.Offset), true
+	case cfi.FromRegister:
+		base, ok := w.register(rule.Base)
+		return base + uint64(rule.Offset), ok
+	case cfi.Unchanged:
+		return w.register(rule.Register)
+	case cfi.AtExpression, cfi.IsExpression:
+		return w.arch.layout().Evaluate(rule.Expression, (*frameView)(w), cfa)
+	}
+	return 0, false
+}
+
+func (w *Walker) register(register uint8) (uint64, bool) {
+	r := &w.registers
+	switch {
+	case !r.has(register):
+		return 0, false
+	case r.inMemory>>register&1 != 0:
+		return w.load(r.values[register])
+	}
+	return r.values[register], true
+}
+
+func (w *Walker) load(address uint64) (uint64, bool) {
+	value, ok := w.memory.Load(address, w.arch.wordSize)
+	// A longer copy would not help with an address below the stack.
+	w.starved = w.starved || !ok && address >= w.floor
+	return value, ok
+}
+
+// A frameView shows the current frame to an expression.
+type frameView Walker
+
+func (v *frameView) Register(number uint8) (uint64, bool) { return (*Walker)(v).register(number) }
+
+func (v *frameView) Load(address uint64, size int) (uint64, bool) {
+	value, ok := (*Walker)(v).load(address)
+	return value & (1<<(8*size) - 1), ok
+}
+
+func inKernelHalf(address uint64) bool { return int64(address) < 0 }
