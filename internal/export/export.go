@@ -6,22 +6,32 @@ package export
 
 import (
 	"context"
+	_ "embed" // for the collector
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/export/scrub"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/view"
 )
 
 // A Job is what to export.
 type Job struct {
 	Profile *model.Profile
+	Query   view.Query
 	Scrub   bool   // leave out what Details lists
 	Page    []byte // the viewer, for html
 	// Source returns the text of a source file for html to carry, or nil. If it is nil itself, html carries none.
 	Source func(ctx context.Context, path string) []string
+}
+
+// A request is a Job with its query run. Exports read the selection's Profile, which is scrubbed if the job asks for that.
+type request struct {
+	*view.Selection
+	job Job
 }
 
 // A Format is one way to export.
@@ -31,37 +41,73 @@ type Format struct {
 	MediaType string `json:"mediaType"`
 	About     string `json:"about"`
 
-	write func(ctx context.Context, out *output, job Job) error
+	write func(ctx context.Context, out *output, r request) error // nil for the collector, which needs no profile
 }
 
-const plainText = "text/plain; charset=utf-8"
+const (
+	plainText   = "text/plain; charset=utf-8"
+	shellScript = "text/x-shellscript"
+)
 
 var formats = []Format{
+	{"top", ".txt", plainText, "the heaviest functions, and what is missing", writeTop},
+	{"text", ".txt", plainText, "a trace or a dump's backtraces, with names and lines", writeText},
 	{"folded", ".folded", plainText, "folded stacks, for flamegraph.pl and its kin", writeFolded},
 	{"jsonl", ".jsonl", "application/jsonl", "every sample as a line of JSON", writeJSONL},
+	{"pprof", ".pb.gz", "application/gzip", "a symbolized profile for go tool pprof", writePprof},
+	{"speedscope", ".speedscope.json", "application/json", "each thread's samples, for speedscope", writeSpeedscope},
+	{"perf-script", ".perf.txt", plainText, "perf script's text, for Firefox Profiler", writePerfScript},
+	{"svg", ".svg", "image/svg+xml", "the flame graph as a picture", writeSVG},
+	{"csv", ".csv", "text/csv; charset=utf-8", "the function table, for a spreadsheet", writeCSV},
+	{"html", ".html", "text/html; charset=utf-8", "a report that opens anywhere, with no other file", writeHTML},
+	{"missing", ".txt", plainText, "the missing files and their build-ids, for a ticket", writeMissing},
+	{"debuginfod", ".sh", shellScript, "a script that fetches the missing files", writeDebuginfod},
+	{"collector", ".sh", shellScript, "a script that packs a recording with all that it needs", nil},
 }
+
+//go:embed collector.sh
+var collector string
 
 // Formats lists the formats.
 func Formats() []Format { return slices.Clone(formats) }
 
 // Default returns the format that suits a profile best.
-func Default(*model.Profile) string { return "folded" }
+func Default(p *model.Profile) string {
+	if p.Kind == model.Sampled {
+		return "top"
+	}
+	return "text"
+}
+
+// Details lists what Job.Scrub removes from a profile.
+func Details(p *model.Profile) []scrub.Detail { return scrub.Details(p) }
 
 // Write exports a job. After an error, w may hold part of the export.
 func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	i := slices.IndexFunc(formats, func(f Format) bool { return f.Name == format })
-	if i < 0 {
+	switch {
+	case i < 0:
 		names := make([]string, len(formats))
 		for i, f := range formats {
 			names[i] = f.Name
 		}
 		return fmt.Errorf("there is no format %q: choose one of %s", format, strings.Join(names, ", "))
-	}
-	if job.Profile == nil {
+	case formats[i].write == nil:
+		_, err := io.WriteString(w, collector)
+		return err
+	case job.Profile == nil:
 		return errors.New("there is no recording to export")
 	}
+	selection, err := view.Select(ctx, job.Profile, job.Query)
+	if err != nil {
+		return err
+	}
+	if job.Scrub {
+		// The query is in terms of the real names, so it runs first. Scrubbing keeps every index.
+		selection.Profile = scrub.Profile(job.Profile)
+	}
 	out := newOutput(ctx, w)
-	if err := formats[i].write(ctx, out, job); err != nil {
+	if err := formats[i].write(ctx, out, request{selection, job}); err != nil {
 		return err
 	}
 	return out.flush()

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"reflect"
 	"strconv"
 
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -9,9 +10,19 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 )
 
-func writeJSONL(ctx context.Context, out *output, job Job) error {
-	p := job.Profile
-	e := newJSONLEncoder(p)
+func writeJSONL(ctx context.Context, out *output, r request) error {
+	p := r.Profile
+	if !reflect.ValueOf(r.Query).IsZero() {
+		var err error
+		if p, err = narrow(ctx, r.Selection, r.Query.Event == ""); err != nil {
+			return err
+		}
+	}
+	return writeSamples(ctx, out, p, newJSONLEncoder(p).appendSample)
+}
+
+// writeSamples writes every sample, in order of time.
+func writeSamples(ctx context.Context, out *output, p *model.Profile, encode func([]byte, *model.Sample) []byte) error {
 	order := p.Samples.ByTime()
 	for n, i := range order {
 		if n%4096 == 0 {
@@ -19,7 +30,7 @@ func writeJSONL(ctx context.Context, out *output, job Job) error {
 				return err
 			}
 		}
-		out.buf = e.appendSample(out.buf, *p.Samples.At(int(i)))
+		out.buf = encode(out.buf, p.Samples.At(int(i)))
 		if err := out.spill(); err != nil {
 			return err
 		}
@@ -58,7 +69,7 @@ func newJSONLEncoder(p *model.Profile) *jsonlEncoder {
 	return e
 }
 
-func (e *jsonlEncoder) appendSample(out []byte, s model.Sample) []byte {
+func (e *jsonlEncoder) appendSample(out []byte, s *model.Sample) []byte {
 	out = append(out, '{')
 	if e.p.Timed {
 		out = append(strconv.AppendUint(append(out, `"time":`...), s.Time, 10), ',')
@@ -137,10 +148,7 @@ func (e *jsonlEncoder) appendPlace(out []byte, id model.LocationID) []byte {
 			out = append(out, `"inlined":true},`...)
 			continue
 		}
-		if out = appendText(out, `"reason":`, place.Reason.String()); out[len(out)-1] == ',' {
-			out = out[:len(out)-1]
-		}
-		out = append(out, '}')
+		out = append(trimComma(appendText(out, `"reason":`, place.Reason.String())), '}')
 	}
 	return out
 }
@@ -157,15 +165,9 @@ func appendNumber(out []byte, key string, value int64) []byte {
 	return append(strconv.AppendInt(append(out, key...), value, 10), ',')
 }
 
-// twinModules marks the modules whose path is also another's, as in two containers.
-func twinModules(p *model.Profile) []bool {
-	count := map[string]int{}
-	for _, module := range p.Modules {
-		count[module.Path]++
+func trimComma(out []byte) []byte {
+	if out[len(out)-1] == ',' {
+		return out[:len(out)-1]
 	}
-	twins := make([]bool, len(p.Modules))
-	for id, module := range p.Modules {
-		twins[id] = module.Path != "" && count[module.Path] > 1
-	}
-	return twins
+	return out
 }

@@ -1,0 +1,165 @@
+package scrub
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A scrubber knows a profile's details and what stands in for each. Its numbering does not depend on the order of any table.
+type scrubber struct {
+	found   map[string]map[string]bool // by kind
+	names   dictionary                 // of processes, hosts and the like
+	folders dictionary                 // each with its last separator
+	counts  map[string]int             // of the stand-ins, by their first word
+}
+
+// mentions are the ways in which logs and traces give details. The first group of each is the detail.
+var mentions = []struct {
+	kind, standIn, clue string
+	pattern             *regexp.Regexp
+}{
+	{hosts, "host", " kernel: ", regexp.MustCompile(`\d:\d\d\S* (?:\d{4} )?([\w.-]+) kernel: `)},
+	{hosts, "host", "]: ", regexp.MustCompile(`\d:\d\d\S* (?:\d{4} )?([\w.-]+) [^\s\[]+\[\d+\]: `)},
+	{commands, "command", "ommand line: ", regexp.MustCompile(`ommand line: (.+)`)},
+	{processes, "process", "Comm: ", regexp.MustCompile(`Comm: (.{1,40}?)(?: Not tainted| Tainted:| Kdump:|$)`)},
+	{processes, "process", "Comm: ", regexp.MustCompile(`Comm: (\S+)`)},
+	{processes, "process", "task:", regexp.MustCompile(`task:(\S.*?)\s+state:`)},
+	{processes, "process", " blocked for ", regexp.MustCompile(`task (.+):\d+ blocked for `)},
+	{processes, "process", "]: ", regexp.MustCompile(`([^\s\[\]]+)\[\d+\]: `)},
+	{processes, "process", "rocess ", regexp.MustCompile(`rocess \d+ \(([^)]+)\)`)},
+}
+
+// longestComm is where Linux cuts a process's name.
+const longestComm = 15
+
+func learn(p *model.Profile) *scrubber {
+	s := &scrubber{found: map[string]map[string]bool{}, counts: map[string]int{}}
+	s.learnName(hosts, "host", p.Facts.Host)
+	s.learnName(commands, "command", p.Facts.CommandLine)
+	s.learnThreads(p.Threads)
+	for _, line := range p.Text {
+		for _, m := range mentions {
+			if !strings.Contains(line, m.clue) {
+				continue
+			}
+			if match := m.pattern.FindStringSubmatch(line); match != nil {
+				s.learnName(m.kind, m.standIn, match[1])
+			}
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(s.found[hosts])) {
+		if short, _, ok := strings.Cut(host, "."); ok {
+			s.replace(short, s.name(host))
+		}
+	}
+	for _, m := range p.Modules {
+		if name := m.Name(); len(name) > longestComm && s.found[processes][name[:longestComm]] {
+			s.replace(name, s.name(name[:longestComm]))
+		}
+	}
+	s.learnLabels(p.LabelSets)
+	s.learnPaths(p)
+	return s
+}
+
+func (s *scrubber) note(kind, value string) {
+	if s.found[kind] == nil {
+		s.found[kind] = map[string]bool{}
+	}
+	s.found[kind][value] = true
+}
+
+func (s *scrubber) number(word string) string {
+	s.counts[word]++
+	return fmt.Sprintf("%s-%d", word, s.counts[word])
+}
+
+// learnName passes over the names that say nothing of a customer, and that symdrop's own advice uses.
+func (s *scrubber) learnName(kind, standIn, name string) {
+	if name == "" || name == "/" || name == "perf" || name == "swapper" || strings.HasPrefix(name, "swapper/") {
+		return
+	}
+	s.note(kind, name)
+	if !s.names.has(name) {
+		s.names.set(name, s.number(standIn))
+	}
+}
+
+func (s *scrubber) learnThreads(threads []model.Thread) {
+	threads = slices.SortedFunc(slices.Values(threads), func(a, b model.Thread) int {
+		return cmp.Or(cmp.Compare(a.PID, b.PID), cmp.Compare(a.TID, b.TID), cmp.Compare(a.Comm, b.Comm),
+			cmp.Compare(a.Process, b.Process), cmp.Compare(a.Container, b.Container), cmp.Compare(a.Cgroup, b.Cgroup))
+	})
+	for _, t := range threads {
+		s.learnName(processes, "process", t.Process)
+		if t.PID == t.TID {
+			s.learnName(processes, "process", t.Comm)
+		} else {
+			s.learnName(processes, "thread", t.Comm)
+		}
+		s.learnName(containers, "container", t.Container)
+		s.learnName(containers, "cgroup", t.Cgroup)
+	}
+}
+
+func (s *scrubber) learnLabels(sets [][]model.Label) {
+	for _, set := range sets {
+		for _, label := range set {
+			if label.Numeric {
+				s.note(labels, label.Key+"="+strconv.FormatInt(label.Number, 10))
+				continue
+			}
+			s.note(labels, label.Key+"="+label.Text)
+			if label.Text != "" && !s.names.has(label.Text) {
+				s.names.set(label.Text, "label")
+			}
+		}
+	}
+}
+
+func (s *scrubber) learnPaths(p *model.Profile) {
+	files := map[string]bool{p.Name: true}
+	for _, m := range p.Modules {
+		files[m.Path] = true
+		for _, file := range m.Files {
+			files[file] = true
+		}
+	}
+	for i := range p.Places {
+		for _, frame := range p.Places[i].Frames {
+			files[frame.File] = true
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		folder, _ := splitPath(file)
+		if kept := standardPart(folder); kept != folder && !s.folders.has(folder) {
+			s.note(paths, folder)
+			s.folders.set(folder, kept+s.number("folder")+"/")
+		}
+	}
+	if base := path.Base(p.Name); p.Name != "" && base != "perf.data" {
+		s.note(paths, base)
+		s.replace(base, "recording")
+	}
+
+	note := func(text string) {
+		s.scan(text, false, func(folder string) { s.note(paths, folder) })
+	}
+	for _, line := range slices.Concat(p.Text, p.Warnings) {
+		note(line)
+	}
+	for _, f := range p.Functions {
+		note(f.Name)
+	}
+}
+
+// replace adds a spelling of a detail that is known already.
+func (s *scrubber) replace(name, standIn string) { s.names.set(name, standIn) }

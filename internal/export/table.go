@@ -1,0 +1,108 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"unicode/utf8"
+
+	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/view"
+)
+
+const (
+	// top lists the functions with the most weight of their own, and then at most as many callers that hold a real share.
+	topRows     = 40
+	callerShare = 0.05
+	topModules  = 8
+	widestCell  = 40 // a longer cell pushes its own row out, and not the whole column
+)
+
+func writeTop(ctx context.Context, out *output, r request) error {
+	rows, err := view.Functions(ctx, r.Selection)
+	if err != nil {
+		return err
+	}
+	summary, err := view.Summarize(ctx, r.Selection)
+	if err != nil {
+		return err
+	}
+	out.printf("%s\n", escape.Terminal(heading(r.Selection)))
+	if r.Samples == 0 {
+		out.printf("There are no samples to show.\n")
+		return nil
+	}
+	writeTopRemarks(out, r, summary)
+
+	cells := [][5]string{{"Self", "Total", "Module", "Hottest line", "Function"}}
+	moduleWidth, lineWidth := len(cells[0][2]), len(cells[0][3])
+	for i, row := range rows {
+		if i >= topRows && (r.Share(row.Total) < callerShare || len(cells) > 2*topRows) {
+			continue
+		}
+		_, file := path.Split(row.File)
+		module, line := escape.Terminal(row.Module), escape.Terminal(position(file, row.Line))
+		name := escape.Terminal(r.name(row.Function))
+		if row.Traits&view.Inlined != 0 {
+			name += " (inlined)"
+		}
+		cells = append(cells, [5]string{percent(r.Share(row.Self)), percent(r.Share(row.Total)), module, line, name})
+		moduleWidth = max(moduleWidth, min(utf8.RuneCountInString(module), widestCell))
+		lineWidth = max(lineWidth, min(utf8.RuneCountInString(line), widestCell))
+	}
+	out.printf("\n")
+	for _, c := range cells {
+		out.printf("%6s  %6s  %-*s  %-*s  %s\n", c[0], c[1], moduleWidth, c[2], lineWidth, c[3], c[4])
+	}
+	if left := len(rows) - (len(cells) - 1); left > 0 {
+		out.printf("The csv format also lists %s.\n", plural(left, "lighter function"))
+	}
+	out.printf("\n")
+	writeGaps(out, r.Selection, summary, topModules)
+	return nil
+}
+
+// heading says what a table or graph adds up.
+func heading(s *view.Selection) string {
+	p := s.Profile
+	text := fmt.Sprintf("%s: %s of %s", title(p), plural(s.Samples, "sample"), p.Events[s.Event].Name)
+	if s.Total != s.Samples {
+		text += ", " + quantity(s.Total, p.Events[s.Event].Unit) + " in all"
+	}
+	return text
+}
+
+func writeTopRemarks(out *output, r request, summary *view.Summary) {
+	out.printf("%s of frames are named. ", percent(summary.Named))
+	if r.Query.FoldInlined {
+		out.printf("Inlined calls count as part of their callers.\n")
+	} else {
+		out.printf("Inlined calls count on their own.\n")
+	}
+	if summary.Idle > 0 && r.Query.HideIdle {
+		out.printf("Idle time, %s, is left out.\n", percent(summary.Idle))
+	} else if summary.Idle > 0 {
+		out.printf("Idle time is %s.\n", percent(summary.Idle))
+	}
+	if lost := r.Profile.Facts.LostSamples; lost > 0 {
+		out.printf("The recorder lost %s.\n", plural(lost, "sample"))
+	}
+}
+
+func writeCSV(ctx context.Context, out *output, r request) error {
+	rows, err := view.Functions(ctx, r.Selection)
+	if err != nil {
+		return err
+	}
+	out.printf("function,module,self,total,self_percent,total_percent,hottest_file,hottest_line,symbol\r\n")
+	for _, row := range rows {
+		line := ""
+		if row.Line != 0 {
+			line = fmt.Sprint(row.Line)
+		}
+		out.printf("%s,%s,%d,%d,%.3f,%.3f,%s,%s,%s\r\n", escape.Cell(r.name(row.Function)), escape.Cell(row.Module),
+			row.Self, row.Total, 100*r.Share(row.Self), 100*r.Share(row.Total),
+			escape.Cell(row.File), line, escape.Cell(r.Profile.Functions[row.Function].Symbol))
+	}
+	return nil
+}
