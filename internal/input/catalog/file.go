@@ -1,0 +1,89 @@
+package catalog
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/symbols/elffile"
+)
+
+// ErrEmpty is the Problem of a file that has no bytes.
+var ErrEmpty = errors.New("the file is empty")
+
+// A File is a dropped file or a member of an archive. It never changes: if a later drop changes what is known of it,
+// as an image's manifest does for the layers, Files returns a new one in its place.
+type File struct {
+	// Name is unique. A member's is like "ticket.zip/a/b.so", and a compressed file keeps its suffix.
+	// A second file of one name is "perf.data (2)", or "folder (2)/perf.data" if it came in a folder.
+	Name string
+	// Base is the name to match by: the last element, without ".gz" or " (2)". For the "elf" and "debug" of perf's
+	// build-id cache it is the program's name. It is empty if the file is Replaced.
+	Base string
+	// Links are the other names that links in the same archive give it, in the form of Name.
+	Links []string
+	// Size is the length of what Open returns.
+	Size int64
+
+	Format  *identify.Format // nil if it is an archive, unrecognised or unusable
+	ELF     *elffile.Summary // set if Format is of the kind ELF
+	Archive string           // if it is an archive, its kind: "zip", "Debian package"
+
+	Parent   *File
+	Packaged bool // it is inside a package or a container image, and so is never taken for a recording
+	Replaced bool // an upper layer of its image deletes or replaces it, so only its build-id can call for it
+
+	// Stored is set for a member that lies uncompressed in a zip, at Offset. Android maps libraries that way.
+	Stored bool
+	Offset int64
+
+	// Problem says what is wrong. A cut recording still has its Format, and an archive its whole members.
+	Problem error
+
+	drop    *drop
+	content extent
+	serial  int    // its place among the drop's files, which is that of its bytes
+	path    string // in Parent, or Name if it has none
+	prefix  int    // the length of what precedes a path in Name and Links
+	members []*File
+	aliases []string   // the paths of an archive's links
+	images  [][]string // of a manifest: for each image, its layers' paths, the lowest first
+}
+
+// all yields the file and everything inside it.
+func (f *File) all() iter.Seq[*File] {
+	return func(yield func(*File) bool) { f.visit(yield) }
+}
+
+func (f *File) visit(yield func(*File) bool) bool {
+	if !yield(f) {
+		return false
+	}
+	for _, member := range f.members {
+		if !member.visit(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *File) isRecording() bool { return f.Format != nil && f.Format.Kind == identify.Recording }
+
+// An extent is a range of a dropped file, or of a stream that is unpacked from it.
+type extent struct {
+	stream       *stream // nil for the dropped file itself
+	offset, size int64
+}
+
+// unknownSize stands for the size of a stream that has not been decoded to its end.
+const unknownSize = 1 << 61
+
+func (e extent) sized() bool { return e.end() < unknownSize }
+
+func (e extent) end() int64 { return e.offset + e.size }
+
+// slice returns a part of the extent, clipped to it.
+func (e extent) slice(offset, size int64) extent {
+	offset = min(offset, e.size)
+	return extent{e.stream, e.offset + offset, min(size, e.size-offset)}
+}

@@ -1,0 +1,179 @@
+package catalog
+
+import (
+	"bytes"
+	"container/list"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+)
+
+// A rank says how much a chunk is worth keeping.
+type rank uint8
+
+const (
+	idle   rank = iota // it merely streamed by
+	likely             // part of a recording or a kernel: large, and seldom dropped for nothing
+	needed             // part of a file that is wanted or was opened
+	stuck              // it was evicted while in use, so it now stays: the files in use must not evict each other for ever
+)
+
+var errRemoved = errors.New("the file has been removed")
+
+// A store caches unpacked streams in scratch space, a chunk at a time, within a budget.
+type store struct {
+	scratch source.Scratch
+	limits  *limits
+
+	mu     sync.Mutex
+	chunks map[chunkKey]*chunk
+	queues [stuck + 1]list.List // by rank, the chunks that are not pinned, the longest unused first
+	costs  [stuck + 1]int64     // of the chunks in each queue
+	total  int64                // of all chunks
+	extra  int64                // how far needed files have stretched the budget
+}
+
+type chunkKey struct {
+	stream *stream
+	index  int64
+}
+
+type chunk struct {
+	key  chunkKey
+	data source.Source
+	cost int64
+
+	rank    rank
+	pins    int
+	element *list.Element
+}
+
+// pin returns a chunk that will stay until it is unpinned, or nil if it is not at hand.
+func (s *store) pin(key chunkKey) *chunk {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.chunks[key]
+	if c != nil {
+		s.dequeue(c)
+		c.pins++
+	}
+	return c
+}
+
+// unpin also raises the chunks to a rank.
+func (s *store) unpin(to rank, chunks ...*chunk) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range chunks {
+		c.rank = max(c.rank, to)
+		if c.pins--; c.pins > 0 {
+			continue
+		}
+		if c.key.stream.drop.removed.Load() {
+			s.free(c)
+			continue
+		}
+		c.element = s.queues[c.rank].PushBack(c)
+		s.costs[c.rank] += c.cost
+	}
+}
+
+// put stores a copy of data, and returns it pinned. The key must not be at hand.
+func (s *store) put(key chunkKey, data []byte) (*chunk, error) {
+	if key.stream.drop.removed.Load() {
+		return nil, errRemoved
+	}
+	// A scratch file may be a file descriptor, and an archive may hold 100,000 tiny streams. So small chunks stay in
+	// the heap, at a price that keeps them to a sixteenth of the budget, and the others cost a quarter chunk at least.
+	size := int64(len(data))
+	small := size <= s.limits.chunk/16
+	c := &chunk{key: key, pins: 1, cost: max(size, s.limits.chunk/4)}
+	if small {
+		c.cost = 16 * (size + 256)
+	}
+	s.makeRoom(c.cost)
+	if small {
+		c.data = bytes.NewReader(bytes.Clone(data))
+	} else {
+		file, err := s.write(data)
+		if err != nil {
+			return nil, fmt.Errorf("there is no scratch space to unpack it: %w", err)
+		}
+		c.data = file
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.chunks[key] = c
+	s.total += c.cost
+	return c, nil
+}
+
+func (s *store) write(data []byte) (source.ScratchFile, error) {
+	file, err := s.scratch.Create()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := file.Write(data); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// makeRoom evicts the least valued chunks. Idle ones keep a small reserve even against the others, because looking
+// into an archive means going back a little. Pinned and stuck chunks may exceed the budget.
+func (s *store) makeRoom(cost int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.total+cost > s.limits.budget+s.extra {
+		var victim *list.Element
+		switch {
+		case s.costs[idle] > s.limits.reserve:
+			victim = s.queues[idle].Front()
+		case s.costs[likely] > 0:
+			victim = s.queues[likely].Front()
+		case s.costs[needed] > 0:
+			victim = s.queues[needed].Front()
+		default:
+			return
+		}
+		s.free(victim.Value.(*chunk))
+	}
+}
+
+// fit stretches the budget, if need be, so that files of this size can stay while others stream by.
+func (s *store) fit(size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.extra = max(s.extra, size+2*s.limits.reserve-s.limits.budget)
+}
+
+// sweep frees what was unpacked from removed files. Pinned chunks follow as they are unpinned.
+func (s *store) sweep() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.chunks {
+		if c.pins == 0 && c.key.stream.drop.removed.Load() {
+			s.free(c)
+		}
+	}
+	s.extra = min(s.extra, max(0, s.total-s.costs[idle]+2*s.limits.reserve-s.limits.budget))
+}
+
+func (s *store) dequeue(c *chunk) {
+	if c.element != nil {
+		s.queues[c.rank].Remove(c.element)
+		s.costs[c.rank] -= c.cost
+		c.element = nil
+	}
+}
+
+func (s *store) free(c *chunk) {
+	s.dequeue(c)
+	delete(s.chunks, c.key)
+	s.total -= c.cost
+	if file, ok := c.data.(source.ScratchFile); ok {
+		file.Close() // nothing in it is wanted, so a failure loses nothing
+	}
+}
