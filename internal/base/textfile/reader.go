@@ -184,7 +184,7 @@ func IsText(head []byte) bool {
 }
 
 // Mostly reports whether the lines at the start of a file are of one kind, apart from a title or chatter above them.
-// From the first line that matches, nine in ten must. A list of under five lines must also outnumber the chatter.
+// From the first line that matches, nine in ten must. A short list must also make up a fifth of the text.
 func Mostly(head []byte, matches func(body []byte) bool) bool {
 	if !IsText(head) {
 		return false
@@ -205,8 +205,5 @@ func Mostly(head []byte, matches func(body []byte) bool) bool {
 			break
 		}
 	}
-	if matched < 5 {
-		return matched > 0 && others == 0 && before+trailing <= matched
-	}
-	return others <= matched/9 && before+trailing <= 4*matched
+	return matched == enough && others <= enough/9 || matched > 0 && others <= matched/9 && before+trailing <= 4*matched
 }

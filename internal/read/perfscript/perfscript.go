@@ -1,0 +1,225 @@
+// Package perfscript reads the text that `perf script` prints.
+package perfscript
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/intern"
+	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+)
+
+// Detect reports whether a file starts like the output of `perf script`: samples that have frames.
+func Detect(head []byte) bool {
+	if !textfile.IsText(head) {
+		return false
+	}
+	var other, whole int
+	inSample, timed := false, false
+	for line := range textfile.NewReader(context.Background(), bytes.NewReader(head), "").Lines {
+		if len(line.Body) == 0 || line.Body[0] == '#' {
+			inSample = false
+			continue
+		}
+		text := line.Body
+		if h, ok := parseHeader(text); ok {
+			inSample, timed, text = true, h.timed, h.rest
+		} else if !inSample {
+			other++
+		}
+		f, ok := parseFrame(string(text))
+		if ok && inSample && (bytes.HasSuffix(text, []byte(")")) || timed && f.address > math.MaxUint16 && f.call.Symbol != "") {
+			whole++
+		}
+		if whole >= 32 {
+			break
+		}
+	}
+	return whole > 0 && other <= 4*whole
+}
+
+type reader struct {
+	*model.Builder
+	events     map[string]uint32
+	names      []string // of the events
+	hasPeriods bool
+	relative   bool // user addresses are offsets in their files
+
+	// Most lines repeat, so each distinct one is parsed once, and so is each run of them that makes one location.
+	lineIDs   map[string]uint32
+	frames    []frame
+	groups    intern.Lists[uint32]
+	groupIDs  []model.LocationID
+	group     []uint32
+	key       []byte
+	locations []model.LocationID
+
+	open       bool
+	sample     model.Sample
+	stack      []uint32 // indexes in frames
+	ownFrame   []byte   // the header's, for a sample without a call chain
+	positioned bool     // the last frame has had its position
+}
+
+// Read reads the output of `perf script`.
+func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+	r := &reader{Builder: model.NewBuilder("perf script", model.Sampled), events: map[string]uint32{}, lineIDs: map[string]uint32{}}
+	r.Timed = true
+	lines := textfile.NewReader(ctx, in.Data, "Reading "+in.Name)
+	for line := range lines.Lines {
+		if r.readLine(line.Body); len(r.names) > math.MaxUint16 {
+			return nil, fmt.Errorf("it has more than %d events", math.MaxUint16)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
+	r.endSample()
+	if r.Samples.Len() == 0 {
+		return nil, errors.New("it holds no samples")
+	}
+	for _, name := range r.names {
+		event := model.Event{Name: name, Unit: "count"}
+		if r.hasPeriods && (strings.HasPrefix(name, "cpu-clock") || strings.HasPrefix(name, "task-clock")) {
+			event.Unit = "nanoseconds"
+		}
+		r.Events = append(r.Events, event)
+	}
+	r.DefaultEvent = int(r.Samples.At(0).Event)
+	r.placeUserFrames()
+	return r.Recording, nil
+}
+
+func (r *reader) readLine(line []byte) {
+	if id, known := r.lineIDs[string(line)]; known && r.open {
+		r.stack, r.positioned = append(r.stack, id), false
+		return
+	}
+	if len(line) == 0 {
+		r.endSample()
+	} else if line[0] == '#' && !r.open {
+		r.readFact(string(line))
+	} else if h, ok := parseHeader(line); ok && (h.timed || !r.open || len(r.stack) == 0) {
+		r.startSample(h)
+	} else if r.open && !r.addFrame(line) {
+		r.addPosition(line)
+	}
+}
+
+// readFact reads a line of `perf script --header`.
+func (r *reader) readFact(line string) {
+	key, value, _ := strings.Cut(line, " : ")
+	switch key {
+	case "# hostname":
+		r.Facts.Host = value
+	case "# os release":
+		r.Facts.KernelRelease = value
+	case "# perf version":
+		r.Facts.Recorder = "perf " + value
+	case "# arch":
+		r.Facts.Arch = value
+	case "# cpudesc":
+		r.Facts.Processor = value
+	case "# cmdline":
+		r.Facts.CommandLine = value
+	}
+}
+
+func (r *reader) startSample(h header) {
+	r.endSample()
+	if bytes.HasPrefix(h.event, []byte("PERF_RECORD_")) || bytes.HasPrefix(h.rest, []byte("PERF_RECORD_")) {
+		return // from --show-mmap-events and the like
+	}
+	if h.event == nil {
+		h.event = []byte("samples")
+	}
+	event, known := r.events[string(h.event)]
+	if !known {
+		event = intern.Value(r.events, &r.names, string(h.event))
+	}
+	r.open, r.Timed, r.hasPeriods = true, r.Timed && h.timed, r.hasPeriods || h.period != 1
+	r.ownFrame = append(r.ownFrame[:0], h.rest...)
+	thread := model.Thread{PID: h.pid, TID: h.tid, Comm: string(h.comm), Idle: h.tid == 0}
+	r.sample = model.Sample{Time: h.time, Weight: h.period, Thread: r.AddThread(thread), Event: uint16(event), CPU: h.cpu}
+}
+
+func (r *reader) addFrame(line []byte) bool {
+	id, known := r.lineIDs[string(line)]
+	if !known {
+		text := string(line)
+		f, ok := parseFrame(text)
+		if !ok {
+			return false
+		}
+		id, r.frames = uint32(len(r.frames)), append(r.frames, f)
+		r.lineIDs[text] = id
+	}
+	r.stack, r.positioned = append(r.stack, id), false
+	return true
+}
+
+// addPosition replaces the last frame with one that has the position on this line.
+func (r *reader) addPosition(line []byte) {
+	if len(r.stack) == 0 && !r.addFrame(r.ownFrame) || r.positioned {
+		return
+	}
+	last := &r.stack[len(r.stack)-1]
+	r.key = append(binary.LittleEndian.AppendUint32(append(r.key[:0], '\n'), *last), line...) // no line starts like that
+	id, known := r.lineIDs[string(r.key)]
+	if !known {
+		f := r.frames[*last]
+		f.addPosition(string(line))
+		id, r.frames = uint32(len(r.frames)), append(r.frames, f)
+		r.lineIDs[string(r.key)] = id
+	}
+	*last, r.positioned = id, true
+}
+
+func (r *reader) endSample() {
+	if !r.open {
+		return
+	}
+	if len(r.stack) == 0 {
+		r.addFrame(r.ownFrame)
+	}
+	r.locations = r.locations[:0]
+	wasKernel := false
+	for first, i := 0, 0; i < len(r.stack); i++ {
+		f := &r.frames[r.stack[i]]
+		if f.inlined && i+1 < len(r.stack) && r.frames[r.stack[i+1]].address == f.address {
+			continue
+		}
+		var flags model.Flags
+		if f.kernel {
+			flags = model.InKernel
+		}
+		if first > 0 && f.kernel == wasKernel {
+			flags |= model.Return
+		}
+		r.locations = append(r.locations, r.locate(r.stack[first:i+1], flags))
+		first, wasKernel = i+1, f.kernel
+	}
+	r.sample.Stack = r.Stacks.Intern(r.locations, model.AsRecorded)
+	r.Samples.Append(r.sample)
+	r.open, r.stack = false, r.stack[:0]
+}
+
+func (r *reader) locate(ids []uint32, flags model.Flags) model.LocationID {
+	r.group = append(append(r.group[:0], uint32(flags)), ids...)
+	group := r.groups.Intern(r.group)
+	if int(group) == len(r.groupIDs) {
+		frames := make([]frame, len(ids))
+		for i, id := range ids {
+			frames[i] = r.frames[id]
+		}
+		r.groupIDs = append(r.groupIDs, r.addLocation(frames, flags))
+	}
+	return r.groupIDs[group]
+}
