@@ -17,45 +17,34 @@ func writeText(ctx context.Context, out *output, r request) error {
 	if err != nil {
 		return err
 	}
-	p := s.Profile
-	if p.Kind == model.Trace && len(p.Text) > 0 {
-		return writeAnnotated(out, s)
-	}
-	if p.Kind == model.Sampled {
+	if s.Profile.Kind == model.Sampled && len(s.Profile.Text) == 0 {
 		writeHeaviestStacks(out, s)
-	} else {
-		writeThreads(out, s)
+		return nil
 	}
-	if len(p.Text) > 0 {
-		out.printf("Kernel log:\n")
-		if err := writeAnnotated(out, s); err != nil {
-			return err
-		}
-		out.printf("\n")
+	if s.Profile.Kind == model.Dump && s.Profile.Facts.Crash != "" {
+		out.printf("%s\n\n", escape.Terminal(s.Profile.Facts.Crash))
 	}
-	summary, err := view.Summarize(ctx, s)
+	lines, err := view.Backtrace(ctx, s)
 	if err != nil {
 		return err
 	}
-	writeGaps(out, s, summary, topModules)
-	return nil
-}
-
-func writeThreads(out *output, s *view.Selection) {
-	p := s.Profile
-	if p.Facts.Crash != "" {
-		out.printf("%s\n\n", escape.Terminal(p.Facts.Crash))
-	}
-	for i := 0; i < p.Samples.Len() && out.err == nil; i++ {
-		sample := p.Samples.At(i)
-		thread := &p.Threads[sample.Thread]
-		name := cmp.Or(threadName(thread), fmt.Sprintf("Stack %d", i+1))
-		if !strings.Contains(name, thread.Comm) {
-			name += ", " + thread.Comm
+	for len(lines) > 0 && out.err == nil {
+		line := lines[0]
+		var frames []view.Frame
+		for lines = lines[1:]; len(lines) > 0 && lines[0].Kind == view.FrameLine; lines = lines[1:] {
+			frames = append(frames, lines[0].Frame)
 		}
-		out.printf("%s:\n", escape.Terminal(name))
-		writeBacktrace(out, s, sample.Stack)
+		switch line.Kind {
+		case view.HeadingLine:
+			out.printf("%s:\n", escape.Terminal(line.Text))
+			writeStack(out, s, frames)
+		case view.NoteLine:
+			out.printf("  %s\n", escape.Terminal(line.Text))
+		default:
+			writeAnnotated(out, s, escape.Line(line.Text), byPlace(frames))
+		}
 	}
+	return nil
 }
 
 func writeHeaviestStacks(out *output, s *view.Selection) {
@@ -68,20 +57,32 @@ func writeHeaviestStacks(out *output, s *view.Selection) {
 		stacks = append(stacks, stack{id, weight})
 	}
 	slices.SortStableFunc(stacks, func(a, b stack) int { return cmp.Compare(b.weight, a.weight) })
-	out.printf("%s\n\n", escape.Terminal(heading(s)))
-	for _, stack := range stacks {
-		if out.err != nil {
-			return
+	out.printf("%s\n", escape.Terminal(heading(s)))
+	for i := 0; i < len(stacks) && out.err == nil; i++ {
+		weight := stacks[i].weight
+		out.printf("\n%s (%s):\n", percent(s.Share(weight)), escape.Terminal(quantity(weight, s.Profile.Events[0].Unit)))
+		writeStack(out, s, s.Frames(nil, stacks[i].id))
+		if s.Cut(stacks[i].id) {
+			out.printf("  The stack is cut here.\n")
 		}
-		out.printf("%s (%s):\n", percent(s.Share(stack.weight)), escape.Terminal(quantity(stack.weight, s.Profile.Events[0].Unit)))
-		writeBacktrace(out, s, stack.id)
 	}
 }
 
-func writeBacktrace(out *output, s *view.Selection, stack model.StackID) {
+// byPlace splits frames into the runs that share an address.
+func byPlace(frames []view.Frame) (runs [][]view.Frame) {
+	start := 0
+	for i, frame := range frames {
+		if !frame.Inlined {
+			runs, start = append(runs, frames[start:i+1]), i+1
+		}
+	}
+	return runs
+}
+
+func writeStack(out *output, s *view.Selection, frames []view.Frame) {
 	p := s.Profile
-	for depth, id := range p.Stacks.Locations(stack) {
-		place := &p.Places[id]
+	for depth, run := range byPlace(frames) {
+		place := &p.Places[run[0].Place]
 		address, mark := "", " "
 		if place.Flags&model.NoAddress == 0 {
 			address = fmt.Sprintf("0x%016x", place.Address)
@@ -89,30 +90,42 @@ func writeBacktrace(out *output, s *view.Selection, stack model.StackID) {
 		if place.Flags&model.Inexact != 0 {
 			mark = "?"
 		}
-		calls := describe(s, place)
+		calls := describe(s, run)
 		if place.Reason == model.Named && place.Module != 0 {
 			calls[len(calls)-1] += " in " + escape.Terminal(p.Modules[place.Module].Label)
 		}
 		writeBeside(out, fmt.Sprintf("  #%-3d %18s %s ", depth, address, mark), calls)
 	}
-	if end := p.Stacks.End(stack); end.Cut() {
-		out.printf("  The stack is cut here (%s).\n", end)
-	}
-	out.printf("\n")
 }
 
-// describe returns a line for each call at a place.
-func describe(s *view.Selection, place *model.Place) []string {
-	calls := make([]string, len(place.Frames))
-	for i, frame := range place.Frames {
+// writeAnnotated writes a line of the user's text as it was, and after it what is known of its frames.
+func writeAnnotated(out *output, s *view.Selection, line string, runs [][]view.Frame) {
+	if len(runs) == 1 {
+		writeBeside(out, strings.TrimRight(line, " \t")+"  ", describe(s, runs[0]))
+		return
+	}
+	out.printf("%s\n", line)
+	for _, run := range runs {
+		margin := "    "
+		if place := &s.Profile.Places[run[0].Place]; place.Flags&model.NoAddress == 0 {
+			margin = fmt.Sprintf("    %#x  ", place.Address)
+		}
+		writeBeside(out, margin, describe(s, run))
+	}
+}
+
+// describe returns a line for each call at one address.
+func describe(s *view.Selection, run []view.Frame) []string {
+	calls := make([]string, len(run))
+	for i, frame := range run {
 		text := s.Name(frame.Function)
 		if at := position(frame.File, frame.Line); at != "" {
 			text += " at " + at
 		}
-		if i < len(calls)-1 {
+		if reason := s.Profile.Places[frame.Place].Reason; frame.Inlined {
 			text += " (inlined)"
-		} else if place.Reason != model.Named {
-			text += " (" + place.Reason.String() + ")"
+		} else if reason != model.Named {
+			text += " (" + reason.String() + ")"
 		}
 		calls[i] = escape.Terminal(text)
 	}
@@ -134,39 +147,4 @@ func writeBeside(out *output, margin string, lines []string) {
 		out.printf("%s%s\n", margin, line)
 		margin = blank[:min(len(blank), widestMargin)]
 	}
-}
-
-// writeAnnotated writes the profile's text. Each line stays as it was, and what is known of its frames follows it.
-func writeAnnotated(out *output, s *view.Selection) error {
-	p := s.Profile
-	byLine := map[int32][]*model.Place{}
-	for i := range p.Places {
-		byLine[p.Places[i].InputLine] = append(byLine[p.Places[i].InputLine], &p.Places[i])
-	}
-	for i := 0; i < len(p.Text) && out.err == nil; i++ {
-		line, places := escape.Line(p.Text[i]), byLine[int32(i+1)]
-		switch {
-		case len(places) == 1 && addsTo(s, places[0], p.Text[i]):
-			writeBeside(out, strings.TrimRight(line, " \t")+"  ", describe(s, places[0]))
-		case len(places) > 1:
-			out.printf("%s\n", line)
-			for _, place := range places {
-				margin := "    "
-				if place.Flags&model.NoAddress == 0 {
-					margin = fmt.Sprintf("    %#x  ", place.Address)
-				}
-				writeBeside(out, margin, describe(s, place))
-			}
-		default:
-			out.printf("%s\n", line)
-		}
-	}
-	return out.err
-}
-
-// addsTo reports whether more is known of a place than its own line says.
-func addsTo(s *view.Selection, place *model.Place, line string) bool {
-	frame := place.Frames[0]
-	return len(place.Frames) > 1 || place.Reason != model.Named ||
-		!strings.Contains(line, s.Name(frame.Function)) || !strings.Contains(line, position(frame.File, frame.Line))
 }
