@@ -50,6 +50,8 @@ type Module struct {
 	BuildID string // lower-case hex
 	// Device and Inode tell apart files of one path that have no build-id. They never match a dropped file.
 	Device, Inode uint64
+	// Ambiguous says that another file was sampled under this path, and no build-id says which this is.
+	Ambiguous bool
 }
 
 // Name returns the file's name without its folder or the kernel's " (deleted)".
@@ -61,6 +63,25 @@ func (m Module) Name() string {
 		return KernelPath
 	}
 	return strings.TrimPrefix(path.Base(strings.TrimSuffix(m.Path, " (deleted)")), "memfd:")
+}
+
+// KernelName returns a kernel module's name as the kernel spells it: "crc32c_intel" for ".../crc32c-intel.ko.xz".
+func (m Module) KernelName() string {
+	name, _, _ := strings.Cut(strings.Trim(path.Base(m.Path), "[]"), ".ko")
+	return strings.ReplaceAll(name, "-", "_")
+}
+
+// UserKind returns the kind of module that a path in a process's mappings stands for.
+func UserKind(path string) ModuleKind {
+	if strings.HasPrefix(path, "[vdso") || strings.HasPrefix(path, "linux-vdso.so") || strings.HasPrefix(path, "linux-gate.so") {
+		return VDSO
+	}
+	for _, prefix := range []string{"[", "//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "anon_inode:"} {
+		if strings.HasPrefix(path, prefix) {
+			return Anonymous
+		}
+	}
+	return UserFile
 }
 
 // A Mapping is a range of addresses that showed part of a module.
@@ -91,6 +112,14 @@ type Location struct {
 	Mapping MappingID
 	Given   uint32 // index in Givens
 	Flags   Flags
+}
+
+// Lookup returns the address that stands for the location: for a return address, one within the call.
+func (l Location) Lookup() uint64 {
+	if l.Flags&Return != 0 && l.Address != 0 {
+		return l.Address - 1
+	}
+	return l.Address
 }
 
 // Given is what the recording itself says about a location.

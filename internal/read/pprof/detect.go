@@ -1,0 +1,91 @@
+package pprof
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+)
+
+// Detect reports whether a file starts like a profile. The protocol buffer form has no magic number.
+func Detect(head []byte) bool { return isLegacyBinary(head) || isLegacyText(head) || isProtobuf(head) }
+
+// isLegacyBinary recognises gperftools' header, the words 0, 3, a version of 0 or 1 and a period, in any width and byte order.
+func isLegacyBinary(head []byte) bool {
+	for _, order := range []cursor.Order{cursor.Little, cursor.Big} {
+		for _, width := range []int{4, 8} {
+			c := cursor.New("header", head, order)
+			if c.Uint(width) == 0 && c.Uint(width) == 3 && c.Uint(width) <= 1 && c.Uint(width) > 0 && c.Uint(width) == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var legacyHeading = regexp.MustCompile(`^(heap profile: *\d+:|--- (heapz|contentionz|threadz|Thread [0-9a-f]+|mutex:|contention:)|\S+ profile: total \d+)`)
+
+func isLegacyText(head []byte) bool {
+	for line := range bytes.Lines(head) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+			return legacyHeading.Match(line)
+		}
+	}
+	return false
+}
+
+// Wire types, and the fields of profile.proto.
+const (
+	wireNumber = 0
+	wireBytes  = 2
+
+	messageFields = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<5 | 1<<11
+	stringTable   = 6
+	comments      = 13
+	lastField     = 15
+	fieldsToTry   = 64
+)
+
+// isProtobuf checks that the first fields have the numbers and types of a profile's, and that its messages are well formed.
+func isProtobuf(head []byte) bool {
+	c := cursor.New("profile", head, cursor.Little)
+	evidence := 0
+	for i := 0; i < fieldsToTry && c.Len() > 0; i++ {
+		tag := c.ULEB()
+		field, wire := tag>>3, tag&7
+		switch {
+		case field == 0 || field > lastField:
+			return false
+		case messageFields>>field&1 != 0:
+			message := c.Sub(c.ULEB())
+			if c.Err() == nil && (wire != wireBytes || !isMessage(message)) {
+				return false
+			}
+			if c.Err() == nil {
+				evidence++
+			}
+		case wire == wireBytes && (field == stringTable || field == comments):
+			if text := c.Bytes(c.ULEB()); text != nil && (evidence > 0 || len(text) == 0) { // the first string is empty
+				evidence++
+			}
+		case wire == wireNumber && field != stringTable:
+			c.ULEB()
+		default:
+			return false
+		}
+	}
+	return evidence >= 3
+}
+
+func isMessage(c cursor.Cursor) bool {
+	for c.Len() > 0 {
+		tag, value := c.ULEB(), c.ULEB()
+		if tag>>3 == 0 || tag>>3 > lastField || tag&7 != wireNumber && tag&7 != wireBytes {
+			return false
+		}
+		if tag&7 == wireBytes {
+			c.Skip(value)
+		}
+	}
+	return c.Err() == nil
+}

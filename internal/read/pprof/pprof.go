@@ -1,0 +1,218 @@
+// Package pprof reads pprof profiles, in their protocol buffer form and the legacy ones.
+package pprof
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+)
+
+// largestProfile bounds the one format that is loaded whole: the library holds it at about ten times its size.
+const largestProfile = 256 << 20
+
+// Read reads a profile that is not compressed.
+func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+	if in.Data.Size() > largestProfile {
+		return nil, fmt.Errorf("it unpacks to %d MiB, and a pprof profile may have at most %d MiB", in.Data.Size()>>20, largestProfile>>20)
+	}
+	data, err := source.Read(in.Data, 0, uint64(in.Data.Size()))
+	if err != nil {
+		return nil, err
+	}
+	if err := task.Report(ctx, "Reading "+in.Name, 0, 0); err != nil {
+		return nil, err
+	}
+	p, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.SampleType) == 0 || len(p.SampleType) > math.MaxUint16 {
+		return nil, errors.New("it has no sample types")
+	}
+	c := converter{Builder: model.NewBuilder("pprof", model.Sampled), labelSets: map[string]uint32{}}
+	c.describe(p)
+	return c.Recording, c.addSamples(ctx, p, c.addLocations(p))
+}
+
+func parse(data []byte) (p *profile.Profile, err error) {
+	defer func() { // the legacy parsers index their input without checking it
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is damaged: %v", cause)
+		}
+	}()
+	if !Detect(data) {
+		return nil, errors.New("it is not a pprof profile")
+	}
+	if isProtobuf(data) {
+		if p, err = profile.ParseUncompressed(data); err == nil {
+			err = p.CheckValid()
+		}
+	} else {
+		p, err = profile.ParseData(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is cut short or damaged: %w", err)
+	}
+	return p, nil
+}
+
+type converter struct {
+	*model.Builder
+	labelSets map[string]uint32
+}
+
+func (c *converter) describe(p *profile.Profile) {
+	c.Facts.StartTime, c.Facts.Duration = p.TimeNanos, p.DurationNanos
+	c.DefaultEvent = len(p.SampleType) - 1
+	c.Samples.Values = make([][]int64, len(p.SampleType))
+	for i, t := range p.SampleType {
+		c.Events = append(c.Events, model.Event{Name: t.Type, Unit: t.Unit})
+		c.Samples.Values[i] = make([]int64, len(p.Sample))
+		if t.Type == p.DefaultSampleType && t.Type != "" {
+			c.DefaultEvent = i
+		}
+	}
+}
+
+func (c *converter) addMapping(m *profile.Mapping) model.MappingID {
+	module := model.Module{Path: m.File, Kind: model.UserKind(m.File), BuildID: m.BuildID}
+	if strings.Trim(m.BuildID, "0123456789abcdefABCDEF") == "" { // Go's own ids are not hex, and keep their case
+		module.BuildID = strings.ToLower(m.BuildID)
+	}
+	mapping := model.Mapping{Start: m.Start, End: m.Limit, Offset: m.Offset}
+	switch name := module.Name(); {
+	case name == model.KernelPath, m.Start>>63 != 0 && strings.HasPrefix(name, "vmlinux"):
+		module.Kind = model.Kernel
+		// perf's converter puts the anchor's address in the offset, and older kernels' mappings start at 0.
+		if address := max(m.Start, m.Offset); address != 0 && m.KernelRelocationSymbol != "" {
+			c.Kernel = model.KernelBase{Anchor: m.KernelRelocationSymbol, AnchorAddress: address}
+			mapping.Start = address
+		}
+	case strings.Contains(name+".", ".ko."), m.Start>>63 != 0 && module.Kind == model.Anonymous && name != "[vsyscall]":
+		module.Kind = model.KernelModule
+	}
+	mapping.Module = c.AddModule(module)
+	return c.AddMapping(mapping)
+}
+
+// addLocations keeps every address as it is: a profile's writer has already stepped back into each call.
+func (c *converter) addLocations(p *profile.Profile) map[*profile.Location]model.LocationID {
+	mappings := map[*profile.Mapping]model.MappingID{}
+	for _, m := range p.Mapping {
+		if m.File != "" || m.BuildID != "" { // the library makes up a nameless mapping for stray addresses
+			mappings[m] = c.addMapping(m)
+		}
+	}
+	ids := make(map[*profile.Location]model.LocationID, len(p.Location))
+	for _, l := range p.Location {
+		location := model.Location{Address: l.Address, Mapping: mappings[l.Mapping]}
+		if c.Modules[c.Mappings[location.Mapping].Module].Kind.InKernel() || location.Mapping == 0 && l.Address>>48 == 0xffff {
+			location.Flags |= model.InKernel
+		}
+		if l.Address == 0 {
+			location.Flags |= model.NoAddress
+		}
+		if calls := callsOf(l); calls != nil {
+			ids[l] = c.AddGiven(location, model.Given{Calls: calls})
+		} else {
+			ids[l] = c.AddLocation(location.Address, location.Mapping, location.Flags)
+		}
+	}
+	return ids
+}
+
+func callsOf(l *profile.Location) (calls []model.Call) {
+	for _, line := range l.Line {
+		f := line.Function
+		if f == nil || f.Name == "" && f.SystemName == "" {
+			continue
+		}
+		call := model.Call{Symbol: cmp.Or(f.SystemName, f.Name), File: f.Filename, Line: int(line.Line)}
+		if f.Name != call.Symbol {
+			call.Name = f.Name
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
+
+func (c *converter) addSamples(ctx context.Context, p *profile.Profile, ids map[*profile.Location]model.LocationID) error {
+	var stack []model.LocationID
+	unlabelled := model.Sample{Thread: c.AddThread(threadOf(&profile.Sample{}))}
+	for i, s := range p.Sample {
+		if i%4096 == 0 {
+			if err := task.Check(ctx); err != nil {
+				return err
+			}
+		}
+		stack = stack[:0]
+		for _, l := range s.Location {
+			stack = append(stack, ids[l])
+		}
+		for event, value := range s.Value {
+			c.Samples.Values[event][i] = value
+		}
+		sample := unlabelled
+		if len(s.Label)+len(s.NumLabel) > 0 {
+			sample.Thread, sample.Labels = c.AddThread(threadOf(s)), c.addLabels(s)
+		}
+		sample.Weight, sample.Event, sample.CPU = s.Value[c.DefaultEvent], uint16(c.DefaultEvent), model.Unknown
+		sample.Stack = c.Stacks.Intern(stack, model.AsRecorded)
+		c.Samples.Append(sample)
+	}
+	return nil
+}
+
+// threadOf reads the labels under which converters from perf keep the thread.
+func threadOf(s *profile.Sample) model.Thread {
+	number := func(key string) int32 {
+		if values := s.NumLabel[key]; len(values) > 0 {
+			return int32(values[0])
+		}
+		return model.Unknown
+	}
+	text := func(key string) string { return strings.Join(s.Label[key], ",") }
+	pid := number("pid")
+	return model.Thread{PID: pid, TID: number("tid"), Comm: cmp.Or(text("thread_comm"), text("comm")), Process: text("comm"), Idle: pid == 0}
+}
+
+func (c *converter) addLabels(s *profile.Sample) uint32 {
+	var labels []model.Label
+	for _, key := range slices.Sorted(maps.Keys(s.Label)) {
+		for _, text := range s.Label[key] {
+			labels = append(labels, model.Label{Key: key, Text: text})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.NumLabel)) {
+		for i, number := range s.NumLabel[key] {
+			label := model.Label{Key: key, Numeric: true, Number: number}
+			if i < len(s.NumUnit[key]) {
+				label.Unit = s.NumUnit[key][i]
+			}
+			labels = append(labels, label)
+		}
+	}
+	var key []byte
+	for _, l := range labels {
+		key = fmt.Appendf(key, "%q%q%t%d%q", l.Key, l.Text, l.Numeric, l.Number, l.Unit)
+	}
+	id, known := c.labelSets[string(key)]
+	if !known {
+		id = uint32(len(c.LabelSets))
+		c.labelSets[string(key)] = id
+		c.LabelSets = append(c.LabelSets, labels)
+	}
+	return id
+}
