@@ -103,6 +103,8 @@ type ModuleStatus struct {
 	Detail Detail
 	Notes  []string // sentences, such as which file was refused and both build-ids
 	Next   string   // what to drop next, as a sentence; empty if nothing would add to it
+
+	Companions []string // the build-ids of dwz files that its debug information lacks
 }
 
 // Slide is how far the kernel ran from its linked addresses.

@@ -148,6 +148,7 @@ type Call struct {
 type KernelBase struct {
 	Anchor        string // a symbol, "_text" or "_stext"
 	AnchorAddress uint64 // where that symbol was
+	End           uint64 // where the kernel's code or data ended, if the recorder took that from its symbols
 
 	Slide     uint64 // the distance from the linked addresses, if SlideFrom is set
 	SlideFrom string // such as "the Kernel Offset line"

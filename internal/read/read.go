@@ -6,6 +6,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
 // A Func reads one recording. Where part of it is damaged, it returns the rest with a warning.
@@ -22,6 +23,8 @@ type Input struct {
 // Files is a reader's access to everything else that was dropped.
 // The session notes each answer, and calls the reader again when a later drop would change one.
 type Files interface {
+	// Object returns the files that match a module, or nil. The same files give the same pointer.
+	Object(ctx context.Context, module model.Module) *object.Object
 	// Beside lists the files in and below the recording's folder by their relative names, in order.
 	Beside() []string
 	// Open opens one of the files that Beside lists, and marks it as part of the recording.

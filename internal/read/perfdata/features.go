@@ -1,0 +1,113 @@
+package perfdata
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/base/source"
+)
+
+// The header features that are used. The rest are skipped.
+const (
+	featureBuildIDs    = 2
+	featureHostname    = 3
+	featureRelease     = 4
+	featureVersion     = 5
+	featureArch        = 6
+	featureProcessor   = 8
+	featureCommandLine = 11
+	featureEventNames  = 12
+	featureDirectory   = 24
+	featureCPUCaps     = 28
+	featureClock       = 29
+)
+
+var usedFeatures = []uint64{
+	featureBuildIDs, featureHostname, featureRelease, featureVersion, featureArch, featureProcessor,
+	featureCommandLine, featureEventNames, featureCPUCaps, featureClock,
+}
+
+const largestFeature = 256 << 20
+
+// presentFeatures decodes the header's bitmap. It is an array of C longs, whose width shows only
+// on a big-endian machine; like perf, this takes the width under which the host name is present.
+func presentFeatures(bitmap []byte, order cursor.Order) []uint64 {
+	width := 8
+	if order.Uint64(bitmap)&(1<<featureHostname) == 0 && order.Uint32(bitmap)&(1<<featureHostname) != 0 {
+		width = 4
+	}
+	var present []uint64
+	for c := cursor.New("features", bitmap, order); c.Len() > 0; {
+		first, word := uint64(c.Pos()*8), c.Uint(width)
+		for bit := range uint64(width * 8) {
+			if word>>bit&1 != 0 {
+				present = append(present, first+bit)
+			}
+		}
+	}
+	return present
+}
+
+func (r *reader) readFeatures(file source.Source, present []uint64, offset uint64) {
+	const damaged = "The end of the file, with its build-ids and machine details, is cut or damaged. The samples are whole."
+	table, err := source.Read(file, offset, uint64(16*len(present)))
+	if err != nil {
+		r.warnf(damaged)
+		return
+	}
+	c := cursor.New("feature table", table, r.order)
+	for _, feature := range present {
+		where := readSection(&c)
+		if !slices.Contains(usedFeatures, feature) {
+			continue
+		}
+		data, err := source.Read(file, where.offset, min(where.size, largestFeature))
+		if err != nil {
+			r.warnf(damaged)
+			continue
+		}
+		r.readFeature(feature, data)
+	}
+}
+
+func (r *reader) readFeature(feature uint64, data []byte) {
+	c := cursor.New("feature", data, r.order)
+	switch feature {
+	case featureBuildIDs:
+		if !r.modules.readBuildIDTable(&c) {
+			r.warnf("The table of build-ids is damaged, so some files can be matched only by name.")
+		}
+	case featureHostname:
+		r.Facts.Host = readString(&c)
+	case featureRelease:
+		r.Facts.KernelRelease = readString(&c)
+	case featureVersion:
+		r.Facts.Recorder = strings.TrimSpace("perf " + readString(&c))
+	case featureArch:
+		r.Facts.Arch = readString(&c)
+	case featureProcessor:
+		r.Facts.Processor = readString(&c)
+	case featureCommandLine:
+		words := make([]string, c.Count(uint64(c.U32()), 4))
+		for i := range words {
+			words[i] = readString(&c)
+		}
+		r.Facts.CommandLine = strings.Join(words, " ")
+	case featureEventNames:
+		r.events.readNames(&c)
+	case featureCPUCaps:
+		for range c.Count(uint64(c.U32()), 8) {
+			name, value := readString(&c), readString(&c)
+			if depth, _ := strconv.Atoi(value); name == "branches" && depth > 0 {
+				r.lbrDepth = depth
+			}
+		}
+	case featureClock:
+		c.Skip(8)
+		r.Facts.StartTime = int64(c.U64())
+	}
+}
+
+func readString(c *cursor.Cursor) string { return c.Padded(uint64(c.U32())) }

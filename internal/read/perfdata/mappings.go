@@ -1,0 +1,139 @@
+package perfdata
+
+import (
+	"cmp"
+	"encoding/hex"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// The processor's mode, in a record's misc field.
+const (
+	modeMask        = 7
+	modeKernel      = 1
+	modeUser        = 2
+	modeHypervisor  = 3
+	modeGuestKernel = 4
+	modeGuestUser   = 5
+)
+
+// Other bits of an MMAP record's misc field.
+const (
+	miscData    = 1 << 13
+	miscBuildID = 1 << 14
+)
+
+// The kernel's two layers have timelines of their own, under ids that no process has.
+const (
+	kernelImages = math.MinInt32 + iota // the kernel and its modules
+	kernelCode                          // BPF programs and trampolines, which lie on top
+)
+
+func (r *reader) readMapping(rec record, c *cursor.Cursor) {
+	pid := int32(c.U32())
+	c.Skip(4)
+	start, length, offset := c.U64(), c.U64(), c.U64()
+	var file fileIdentity
+	if rec.kind == recordMmap2 {
+		if rec.misc&miscBuildID != 0 {
+			size := min(c.U8(), buildIDSize)
+			c.Skip(3)
+			if id := c.Bytes(buildIDSize); id != nil {
+				file.buildID = hex.EncodeToString(id[:size])
+			}
+		} else {
+			file.device, file.inode, file.generation = uint64(c.U32())<<32|uint64(c.U32()), c.U64(), c.U64()
+		}
+		c.Skip(8)
+	}
+	path := c.CString()
+	mapping := model.Mapping{Start: start, End: start + min(length, math.MaxUint64-start), Offset: offset}
+	time, _ := r.stamp(rec)
+	switch mode := rec.misc & modeMask; {
+	case c.Err() != nil, mode == modeGuestKernel, mode == modeGuestUser:
+	case mode == modeKernel, mode != modeUser && pid == -1:
+		r.addKernelMapping(mapping, path, file.buildID)
+	case rec.misc&miscData != 0:
+		r.spaces.Process(pid).Unmap(time, mapping.Start, mapping.End)
+	default:
+		if time == 0 { // /proc/PID/maps, from which perf made the record, has no generation
+			file.generation = 0
+		}
+		kind := model.UserKind(path)
+		if kind != model.UserFile {
+			mapping.Offset, file = 0, fileIdentity{buildID: file.buildID}
+		}
+		if kind == model.VDSO && start>>32 == 0 && r.kernelIs64Bit() {
+			path = "[vdso32]" // another file than the 64-bit processes have
+		}
+		mapping.Module = r.addModule(path, kind, file)
+		r.spaces.Process(pid).Map(time, r.AddMapping(mapping))
+	}
+}
+
+func (r *reader) kernelIs64Bit() bool {
+	return r.Kernel.AnchorAddress>>32 != 0 || strings.Contains(r.Facts.Arch, "64")
+}
+
+func (r *reader) addKernelMapping(mapping model.Mapping, path, buildID string) {
+	kind := model.KernelModule
+	if !isModulePath(path) {
+		if !strings.HasPrefix(path, model.KernelPath) && !strings.HasSuffix(path, "text") {
+			return // an entry trampoline of Linux 4.15 to 4.19
+		}
+		kind = model.Kernel
+		// The offset is the anchor's address. It is 0 if kptr_restrict hid that from perf; old versions start the mapping at 0.
+		if anchor := path[max(strings.LastIndexByte(path, '_'), 0):]; mapping.Offset != 0 && strings.HasPrefix(anchor, "_") {
+			r.Kernel = model.KernelBase{Anchor: anchor, AnchorAddress: mapping.Offset}
+			mapping.Start = max(mapping.Start, min(mapping.Offset, mapping.End))
+		}
+	} else {
+		mapping.Offset = 0
+	}
+	mapping.Module = r.addModule(path, kind, fileIdentity{buildID: buildID})
+	if kind == model.Kernel || mapping.Start != 0 {
+		r.modules.kernelMappings = append(r.modules.kernelMappings, r.AddMapping(mapping))
+	}
+}
+
+func isModulePath(path string) bool {
+	return strings.Contains(path, ".ko") || strings.HasPrefix(path, "[") && !strings.HasPrefix(path, "[kernel.")
+}
+
+// settleKernel lays the modules over the kernel in order of address. Since Linux 6.4 a module's size
+// includes data that lies elsewhere, so each is clipped by the next.
+func (r *reader) settleKernel() {
+	rank := func(id model.MappingID) model.ModuleKind { return r.Modules[r.Mappings[id].Module].Kind }
+	slices.SortStableFunc(r.modules.kernelMappings, func(a, b model.MappingID) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(r.Mappings[a].Start, r.Mappings[b].Start))
+	})
+	starts := map[uint64]bool{}
+	for _, m := range r.Mappings {
+		starts[m.Start] = true
+	}
+	for _, id := range r.modules.kernelMappings {
+		r.spaces.Process(kernelImages).Map(0, id)
+		// Where perf found no symbol for the kernel's end, it ends it at the next mapping or at the end of memory.
+		const largestKernel = 256 << 20
+		if m := r.Mappings[id]; rank(id) == model.Kernel && m.End-m.Start < largestKernel && !starts[m.End] {
+			r.Kernel.End = m.End
+		}
+	}
+}
+
+func (r *reader) readKernelSymbol(rec record, c *cursor.Cursor) {
+	start, length := c.U64(), uint64(c.U32())
+	c.Skip(2)
+	unregistered, name := c.U16()&1 != 0, c.CString()
+	time, _ := r.stamp(rec)
+	if layer := r.spaces.Process(kernelCode); unregistered {
+		layer.Unmap(time, start, start+length)
+	} else if name != "" {
+		module := r.addModule(name, model.KernelCode, fileIdentity{})
+		layer.Map(time, r.AddMapping(model.Mapping{Start: start, End: start + length, Module: module}))
+	}
+}

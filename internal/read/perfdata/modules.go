@@ -1,0 +1,169 @@
+package perfdata
+
+import (
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+const buildIDSize = 20
+
+// A fileIdentity is what an MMAP2 record says of a file besides its path: its build-id, or where it lay.
+type fileIdentity struct {
+	buildID                   string
+	device, inode, generation uint64
+}
+
+type moduleKey struct {
+	path string // without " (deleted)"
+	kind model.ModuleKind
+	fileIdentity
+}
+
+// moduleTable tells files apart, and gives them the ids from perf's table, which knows them only by path.
+type moduleTable struct {
+	byKey          map[moduleKey]model.ModuleID
+	generations    map[model.ModuleID]uint64
+	ownID          map[model.ModuleID]bool // the id came with the mapping
+	listed         map[string][]string     // the table: ids by tableKey
+	kernelMappings []model.MappingID
+}
+
+func (r *reader) addModule(path string, kind model.ModuleKind, file fileIdentity) model.ModuleID {
+	t := &r.modules
+	if t.byKey == nil {
+		t.byKey, t.generations, t.ownID = map[moduleKey]model.ModuleID{}, map[model.ModuleID]uint64{}, map[model.ModuleID]bool{}
+	}
+	if strings.Trim(file.buildID, "0") == "" {
+		file.buildID = ""
+	}
+	key := moduleKey{strings.TrimSuffix(path, " (deleted)"), kind, file}
+	key.generation = 0
+	id, known := t.byKey[key]
+	// A file that replaces another may get its inode, under a new generation.
+	if first := t.generations[id]; known && first != 0 && file.generation != 0 && first != file.generation {
+		key.generation = file.generation
+		id, known = t.byKey[key]
+	}
+	if !known {
+		id = model.ModuleID(len(r.Modules))
+		module := model.Module{Path: path, Kind: kind, BuildID: file.buildID, Device: file.device, Inode: file.inode}
+		if t.ownID[id] = file.buildID != ""; !t.ownID[id] {
+			module.BuildID = t.listedID(module, 1)
+		}
+		r.Modules = append(r.Modules, module)
+		t.byKey[key] = id
+	}
+	if t.generations[id] == 0 {
+		t.generations[id] = file.generation
+	}
+	return id
+}
+
+// tableKey is the same for a module and its line in the table. There, the kernel may be filed under
+// a vmlinux's path, and a kernel module by its path though it is mapped by its name.
+func tableKey(m model.Module) string {
+	switch m.Kind {
+	case model.Kernel:
+		return model.KernelPath
+	case model.KernelModule:
+		return "[kernel]" + m.KernelName()
+	}
+	return m.Path
+}
+
+// listedID returns the table's id for a module, one of several files with its path.
+// perf lists each file that it told apart, so the id is sure only if it stands there for each of them.
+func (t *moduleTable) listedID(m model.Module, files int) string {
+	ids := t.listed[tableKey(m)]
+	if len(ids) < files || slices.ContainsFunc(ids, func(id string) bool { return id != ids[0] }) {
+		return ""
+	}
+	return ids[0]
+}
+
+func (t *moduleTable) readBuildIDTable(c *cursor.Cursor) (whole bool) {
+	for c.Len() > 0 {
+		c.Skip(4)
+		misc, size := c.U16(), uint64(c.U16())
+		entry := c.Sub(size - recordHeaderSize)
+		if t.readBuildID(misc, &entry); entry.Err() != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
+	const miscHasSize = 1 << 15
+	c.Skip(4)
+	id, size := c.Bytes(buildIDSize), c.U8()
+	c.Skip(3)
+	module := model.Module{Path: c.Padded(uint64(c.Len()))}
+	mode := misc & modeMask
+	if c.Err() != nil || mode == modeGuestKernel || mode == modeGuestUser {
+		return
+	}
+	if misc&miscHasSize != 0 {
+		id = id[:min(size, buildIDSize)]
+	}
+	if mode == modeKernel && isModulePath(module.Path) {
+		module.Kind = model.KernelModule
+	} else if mode == modeKernel && !strings.HasPrefix(module.Path, "bpf_") {
+		module.Kind = model.Kernel
+	}
+	if t.listed == nil {
+		t.listed = map[string][]string{}
+	}
+	if text := hex.EncodeToString(id); strings.Trim(text, "0") != "" {
+		t.listed[tableKey(module)] = append(t.listed[tableKey(module)], text)
+	}
+}
+
+// identifyModules settles the modules' build-ids, given which of them were sampled.
+func (r *reader) identifyModules(sampled []bool) {
+	type tally struct{ inodes, ids int }
+	byPath, byName := map[string]int{}, map[string]tally{}
+	for i, m := range r.Modules {
+		name := strings.TrimSuffix(m.Path, " (deleted)")
+		count := byName[name]
+		switch {
+		case !sampled[i] || m.Kind != model.UserFile:
+		case r.modules.ownID[model.ModuleID(i)]:
+			count.ids++
+		case m.Inode != 0:
+			count.inodes++
+			byPath[m.Path]++
+		}
+		byName[name] = count
+	}
+	for i := 1; i < len(r.Modules); i++ {
+		m := &r.Modules[i]
+		if r.modules.ownID[model.ModuleID(i)] {
+			continue
+		}
+		count := byName[strings.TrimSuffix(m.Path, " (deleted)")]
+		m.BuildID = r.modules.listedID(*m, max(byPath[m.Path], 1))
+		m.Ambiguous = m.BuildID == "" && (count.inodes > 1 || count.ids > 1 || len(r.modules.listed[m.Path]) > 1)
+	}
+	r.distrustSharedIDs()
+}
+
+// distrustSharedIDs drops an id that several kernel modules have: some versions of perf give them all the same.
+func (r *reader) distrustSharedIDs() {
+	owners := map[string]int{}
+	for _, m := range r.Modules {
+		if m.Kind.InKernel() && m.BuildID != "" {
+			owners[m.BuildID]++
+		}
+	}
+	for i := range r.Modules {
+		if m := &r.Modules[i]; m.Kind == model.KernelModule && owners[m.BuildID] > 1 {
+			m.BuildID = ""
+			r.warnf("perf gave several kernel modules the same build-id, so they can be matched only by name.")
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package perfdata reads the files of Linux's perf record.
+//
+// The file is streamed once. Samples keep their raw addresses while the records on processes go into timelines;
+// when all are known, each distinct stack is placed in the mappings of its own time. So the order of records never matters.
+package perfdata
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/read/addrspace"
+)
+
+type reader struct {
+	*model.Builder
+	in    read.Input
+	order cursor.Order
+	parts []part
+
+	events   eventTable
+	modules  moduleTable
+	spaces   *addrspace.Timeline
+	threads  threadTable
+	stacks   rawStacks
+	unwinder unwinder
+
+	latest        uint64 // the time given to a record that has none
+	lbrDepth      int
+	lostRecords   uint64
+	lostSamples   uint64
+	unreadable    int
+	hardwareTrace bool
+}
+
+// Read reads a perf.data file, or the folder of perf record --threads through its file "data".
+func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: deepestLBR}
+	r.spaces = addrspace.NewTimeline(r.Builder)
+	if err := r.readHeader(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.readRecords(ctx, r.handle, func() bool { return false }); err != nil {
+		return nil, err
+	}
+	if len(r.events.list) == 0 {
+		return nil, errors.New("it ends before it describes any event")
+	}
+	r.settleKernel()
+	r.spaces.Settle()
+	r.stacks.joinDeferred(&r.Samples)
+	if err := r.settleModules(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.placeSamples(ctx); err != nil {
+		return nil, err
+	}
+	r.warnOfGaps()
+	return r.Recording, nil
+}
+
+// Record types.
+const (
+	recordMmap              = 1
+	recordLost              = 2
+	recordComm              = 3
+	recordFork              = 7
+	recordSample            = 9
+	recordMmap2             = 10
+	recordLostSamples       = 13
+	recordNamespaces        = 16
+	recordKsymbol           = 17
+	recordCgroup            = 19
+	recordCallchainDeferred = 22
+	recordAttr              = 64
+	recordEventType         = 65
+	recordTracingData       = 66
+	recordBuildID           = 67
+	recordAuxtrace          = 71
+	recordEventUpdate       = 78
+	recordFeature           = 80
+	recordCompressed        = 81
+	recordCompressed2       = 83
+)
+
+func (r *reader) handle(ctx context.Context, rec record) {
+	c := cursor.New("record", rec.body, r.order)
+	switch rec.kind {
+	case recordSample:
+		r.addSample(ctx, rec)
+	case recordMmap, recordMmap2:
+		r.readMapping(rec, &c)
+	case recordComm:
+		r.readComm(rec, &c)
+	case recordFork:
+		r.readFork(rec, &c)
+	case recordNamespaces:
+		r.readNamespaces(rec, &c)
+	case recordCgroup:
+		r.threads.nameCgroup(c.U64(), c.CString())
+	case recordKsymbol:
+		r.readKernelSymbol(rec, &c)
+	case recordCallchainDeferred:
+		r.readDeferredChain(rec, &c)
+	case recordLost:
+		c.Skip(8)
+		r.lostRecords += c.U64()
+	case recordLostSamples:
+		if droppedByFilter := rec.misc&(1<<15) != 0; !droppedByFilter {
+			r.lostSamples += c.U64()
+		}
+	case recordAttr:
+		r.events.readPiped(&c)
+	case recordEventType:
+		r.events.nameConfig(c.U64(), c.Padded(uint64(c.Len())))
+	case recordEventUpdate:
+		r.events.readUpdate(&c)
+	case recordBuildID:
+		r.modules.readBuildID(rec.misc, &c)
+	case recordFeature:
+		r.readFeature(c.U64(), c.Rest())
+	case recordAuxtrace:
+		r.hardwareTrace = true
+	}
+	if c.Err() != nil {
+		r.unreadable++
+	}
+}
+
+func (r *reader) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.Warnings, warning) {
+		r.Warnings = append(r.Warnings, warning)
+	}
+}
+
+func (r *reader) warnOfGaps() {
+	// Since 6.1 perf sums up, in LOST_SAMPLES, the very losses that the kernel has reported in LOST.
+	if r.Facts.LostSamples = max(r.lostRecords, r.lostSamples); r.Facts.LostSamples > 0 {
+		r.warnf("%d samples were lost while recording, beside the %d that were kept. A larger buffer (perf record -m) or a lower frequency (-F) avoids that.",
+			r.Facts.LostSamples, r.Samples.Len())
+	}
+	if r.unreadable > 0 {
+		r.warnf("%d damaged records were skipped.", r.unreadable)
+	}
+	if r.hardwareTrace {
+		r.warnf("The recording holds a hardware trace, which is not decoded. perf inject --itrace turns it into samples.")
+	}
+	if r.Samples.Len() == 0 {
+		r.warnf("The recording holds no samples.")
+	}
+}

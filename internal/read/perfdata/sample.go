@@ -1,0 +1,224 @@
+package perfdata
+
+import (
+	"math/bits"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// Bits of sample_type.
+const (
+	fieldIP = 1 << iota
+	fieldTID
+	fieldTime
+	fieldAddr
+	fieldRead
+	fieldCallchain
+	fieldID
+	fieldCPU
+	fieldPeriod
+	fieldStreamID
+	fieldRaw
+	fieldBranches
+	fieldUserRegs
+	fieldUserStack
+	fieldWeight
+	fieldDataSource
+	fieldIdentifier
+	fieldTransaction
+	fieldIntrRegs
+	fieldPhysicalAddr
+	_ // AUX, which like the page sizes comes after everything that is used here
+	fieldCgroup
+	_
+	_
+	fieldWeightStruct
+)
+
+// Bits of read_format.
+const (
+	readTimeEnabled = 1 << iota
+	readTimeRunning
+	readID
+	readGroup
+	readLost
+)
+
+// Bits of branch_sample_type.
+const (
+	branchCallStack = 1 << 11
+	branchIndex     = 1 << 17
+	branchCounters  = 1 << 19
+)
+
+const branchSize = 24
+
+// Register ABIs. Any other bit means a layout that is not known.
+const (
+	abi32 = 1
+	abi64 = 2
+)
+
+// A sample's slices point into its record.
+type sample struct {
+	event    *event
+	mode     uint8
+	ip       uint64
+	pid, tid int32
+	time     uint64
+	cpu      int16
+	period   uint64
+	cgroup   uint64
+
+	counters    []byte
+	counterSize int
+	chain       []byte
+	branches    []byte
+	abi         uint64
+	registers   []byte
+	stack       []byte
+}
+
+// words returns the size of those of the eight-byte fields in which that are present.
+func words(present, which uint64) uint64 { return 8 * uint64(bits.OnesCount64(present&which)) }
+
+// eventOfSample finds a sample's event by its id, which perf keeps at one offset for all events of a file.
+func (r *reader) eventOfSample(body []byte) *event {
+	list := r.events.list
+	if len(list) == 0 {
+		return nil
+	}
+	fields, offset := list[0].fields, uint64(0)
+	if len(list) == 1 || fields&(fieldID|fieldIdentifier) == 0 {
+		return list[0]
+	}
+	if fields&fieldIdentifier == 0 {
+		offset = words(fields, fieldIP|fieldTID|fieldTime|fieldAddr)
+	}
+	if offset+8 > uint64(len(body)) {
+		return nil
+	}
+	return r.events.find(r.order.Uint64(body[offset:]))
+}
+
+// parseSample reports whether the fields up to the call chain are whole. Later ones are left empty if they are not.
+func (r *reader) parseSample(rec record, s *sample) bool {
+	e := r.eventOfSample(rec.body)
+	if e == nil {
+		return false
+	}
+	*s = sample{event: e, mode: uint8(rec.misc & modeMask), pid: model.Unknown, tid: model.Unknown, cpu: model.Unknown, period: 1}
+	c, fields := cursor.New("sample", rec.body, r.order), e.fields
+	c.Skip(words(fields, fieldIdentifier))
+	if fields&fieldIP != 0 {
+		s.ip = c.U64()
+	}
+	if fields&fieldTID != 0 {
+		s.pid, s.tid = int32(c.U32()), int32(c.U32())
+	}
+	if fields&fieldTime != 0 {
+		s.time = c.U64()
+	}
+	c.Skip(words(fields, fieldAddr|fieldID|fieldStreamID))
+	if fields&fieldCPU != 0 {
+		s.cpu = int16(c.U32())
+		c.Skip(4)
+	}
+	if fields&fieldPeriod != 0 {
+		s.period = c.U64()
+	} else if e.flags&flagFrequency == 0 && e.period != 0 {
+		s.period = e.period
+	}
+	if fields&fieldRead != 0 {
+		s.readCounters(&c)
+	}
+	if fields&fieldCallchain != 0 {
+		s.chain = c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
+	}
+	whole := c.Err() == nil
+	if fields&(fieldBranches|fieldUserRegs|fieldCgroup) != 0 {
+		s.readTail(&c)
+	}
+	return whole
+}
+
+func (s *sample) readCounters(c *cursor.Cursor) {
+	format := s.event.readFormat
+	times, size := words(format, readTimeEnabled|readTimeRunning), 8+words(format, readID|readLost)
+	if format&readGroup == 0 {
+		c.Skip(times + size)
+		return
+	}
+	count := c.Count(c.U64(), int(size))
+	c.Skip(times)
+	if counters := c.Bytes(uint64(count) * size); format&readID != 0 {
+		s.counters, s.counterSize = counters, int(size)
+	}
+}
+
+func (s *sample) readTail(c *cursor.Cursor) {
+	e := s.event
+	if e.fields&fieldRaw != 0 {
+		c.Skip(uint64(c.U32()))
+	}
+	if e.fields&fieldBranches != 0 {
+		count := uint64(c.Count(c.U64(), branchSize))
+		c.Skip(words(e.branchFields, branchIndex))
+		s.branches = c.Bytes(count * branchSize)
+		c.Skip(count * words(e.branchFields, branchCounters))
+	}
+	if e.fields&fieldUserRegs != 0 {
+		if s.abi = c.U64(); s.abi > abi64 {
+			return
+		} else if s.abi != 0 {
+			s.registers = c.Bytes(words(e.userRegs, e.userRegs))
+		}
+	}
+	if e.fields&fieldUserStack != 0 {
+		if room := c.Bytes(c.U64()); len(room) > 0 {
+			s.stack = room[:min(c.U64(), uint64(len(room)))]
+		}
+	}
+	if e.fields&fieldCgroup != 0 {
+		c.Skip(words(e.fields, fieldWeight|fieldWeightStruct|fieldDataSource|fieldTransaction))
+		if e.fields&fieldIntrRegs != 0 && c.U64() != 0 {
+			c.Skip(words(e.intrRegs, e.intrRegs))
+		}
+		c.Skip(words(e.fields, fieldPhysicalAddr))
+		s.cgroup = c.U64()
+	}
+}
+
+// stamp returns the time and thread that the kernel appends to records other than samples.
+// A record without a time counts from the latest one before it.
+func (r *reader) stamp(rec record) (time uint64, tid int32) {
+	if len(r.events.list) == 0 {
+		return 0, model.Unknown
+	}
+	e := r.events.list[0]
+	if e.fields&fieldIdentifier != 0 && len(rec.body) >= 8 {
+		if own := r.events.find(r.order.Uint64(rec.body[len(rec.body)-8:])); own != nil {
+			e = own
+		}
+	}
+	time, tid = r.latest+1, model.Unknown
+	size := words(e.fields, fieldTID|fieldTime|fieldID|fieldStreamID|fieldCPU|fieldIdentifier)
+	if r.latest == 0 {
+		time = 0
+	}
+	if e.flags&flagSampleIDAll == 0 || size > uint64(len(rec.body)) {
+		return time, tid
+	}
+	c := cursor.New("sample id", rec.body[uint64(len(rec.body))-size:], r.order)
+	if e.fields&fieldTID != 0 {
+		c.Skip(4)
+		tid = int32(c.U32())
+	}
+	if e.fields&fieldTime != 0 {
+		if own := c.U64(); own != ^uint64(0) {
+			time = own
+		}
+	}
+	return time, tid
+}

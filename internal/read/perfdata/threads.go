@@ -1,0 +1,161 @@
+package perfdata
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"sort"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/base/intern"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/addrspace"
+)
+
+// miscExec marks a COMM record that comes from an exec, and a FORK record that perf made up.
+const miscExec = 1 << 13
+
+// threadTable follows each thread's name and container through time.
+type threadTable struct {
+	sampled []sampledThread
+	ids     intern.Pairs
+	log     []threadChange
+	history map[int32][]threadChange // by thread id, once settled
+	cgroups map[uint64]string
+
+	hostMounts uint64 // the mount namespace that is no container's
+}
+
+// A sampledThread is who a raw sample belongs to.
+type sampledThread struct {
+	pid, tid int32
+	cgroup   uint64
+	process  *addrspace.Process
+
+	// The thread in the recording that it was from one time until before another.
+	id          uint32
+	from, until uint64
+}
+
+// A threadChange sets what it has. A fork first copies everything from the parent.
+type threadChange struct {
+	time        uint64
+	tid, parent int32
+	fork        bool
+	comm        string
+	mounts      uint64
+}
+
+func (r *reader) threadOf(s *sample) uint32 {
+	t := &r.threads
+	id, isNew := t.ids.Intern(uint64(uint32(s.pid))<<32|uint64(uint32(s.tid)), s.cgroup, uint32(len(t.sampled)))
+	if isNew {
+		t.sampled = append(t.sampled, sampledThread{pid: s.pid, tid: s.tid, cgroup: s.cgroup, process: r.spaces.Process(s.pid)})
+	}
+	return id
+}
+
+func (r *reader) readComm(rec record, c *cursor.Cursor) {
+	pid, tid, comm := int32(c.U32()), int32(c.U32()), c.CString()
+	time, _ := r.stamp(rec)
+	if rec.misc&miscExec != 0 {
+		r.spaces.Process(pid).Exec(time)
+	}
+	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, comm: comm})
+}
+
+func (r *reader) readFork(rec record, c *cursor.Cursor) {
+	pid, parentPID, tid, parentTID, ownTime := int32(c.U32()), int32(c.U32()), int32(c.U32()), int32(c.U32()), c.U64()
+	// perf makes up a fork, at time 0, for each thread that ran before the recording. Its parent's mappings are not its own.
+	if ownTime == 0 || rec.misc&miscExec != 0 {
+		return
+	}
+	time, _ := r.stamp(rec)
+	if pid != parentPID {
+		r.spaces.Process(pid).Fork(time, r.spaces.Process(parentPID))
+	}
+	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, parent: parentTID, fork: true})
+}
+
+func (r *reader) readNamespaces(rec record, c *cursor.Cursor) {
+	const mountIndex = 5
+	pid, tid, count := int32(c.U32()), int32(c.U32()), c.U64()
+	if count <= mountIndex {
+		return
+	}
+	c.Skip(16*mountIndex + 8)
+	time, _ := r.stamp(rec)
+	change := threadChange{time: time, tid: tid, mounts: c.U64()}
+	if pid == 1 || r.threads.hostMounts == 0 {
+		r.threads.hostMounts = change.mounts
+	}
+	r.threads.log = append(r.threads.log, change)
+}
+
+func (t *threadTable) nameCgroup(id uint64, path string) {
+	if t.cgroups == nil {
+		t.cgroups = map[uint64]string{}
+	}
+	t.cgroups[id] = path
+}
+
+// settle replays the changes in order of time, so that each entry of a history holds a thread's whole state.
+func (t *threadTable) settle() {
+	slices.SortStableFunc(t.log, func(a, b threadChange) int { return cmp.Compare(a.time, b.time) })
+	t.history = map[int32][]threadChange{}
+	for _, change := range t.log {
+		basis := t.history[change.tid]
+		if change.fork {
+			basis = t.history[change.parent]
+		}
+		if len(basis) > 0 {
+			last := basis[len(basis)-1]
+			change.comm, change.mounts = cmp.Or(change.comm, last.comm), cmp.Or(change.mounts, last.mounts)
+		}
+		t.history[change.tid] = append(t.history[change.tid], change)
+	}
+}
+
+// stateAt returns a thread's state at a time, and narrows the sampled thread's span to when that state held.
+func (t *threadTable) stateAt(tid int32, time uint64, span *sampledThread) threadChange {
+	history := t.history[tid]
+	next := sort.Search(len(history), func(i int) bool { return history[i].time > time })
+	if next < len(history) {
+		span.until = min(span.until, history[next].time)
+	}
+	if next == 0 {
+		return threadChange{}
+	}
+	span.from = max(span.from, history[next-1].time)
+	return history[next-1]
+}
+
+// containerID finds the id that Docker, containerd, CRI-O and Podman put in a cgroup's path, or LXC's and nspawn's name.
+var containerID = regexp.MustCompile(`[/:-]([0-9a-f]{12})[0-9a-f]{52}\b|/lxc\.payload\.([^/]+)|/machine-([^/]+)\.scope`)
+
+// threadAt returns the recording's thread for a sampled one at a time.
+func (r *reader) threadAt(sampled *sampledThread, time uint64) uint32 {
+	if sampled.from <= time && time < sampled.until {
+		return sampled.id
+	}
+	t := &r.threads
+	sampled.from, sampled.until = 0, ^uint64(0)
+	own, leader := t.stateAt(sampled.tid, time, sampled), t.stateAt(sampled.pid, time, sampled)
+	thread := model.Thread{
+		PID: sampled.pid, TID: sampled.tid, Comm: own.comm, Process: leader.comm,
+		Cgroup: t.cgroups[sampled.cgroup], Idle: sampled.pid == 0 && sampled.tid == 0,
+	}
+	if thread.Idle {
+		thread.Comm, thread.Process = "swapper", "swapper"
+	} else if thread.Comm == "" {
+		thread.Comm = fmt.Sprint(":", sampled.tid)
+	}
+	if found := containerID.FindStringSubmatch(thread.Cgroup); found != nil {
+		thread.Container = cmp.Or(found[1:]...)
+	} else if mounts := cmp.Or(own.mounts, leader.mounts); mounts != 0 && mounts != t.hostMounts {
+		thread.Container = fmt.Sprintf("mnt:%d", mounts)
+	}
+	sampled.id = r.AddThread(thread)
+	return sampled.id
+}
