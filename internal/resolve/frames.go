@@ -1,0 +1,120 @@
+package resolve
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/demangle"
+)
+
+// nameFrames gives every place its frames, or the reason why it has none.
+func (r *resolver) nameFrames(ctx context.Context) error {
+	for i := range r.profile.Places {
+		if i%4096 == 0 {
+			if err := task.Check(ctx); err != nil {
+				return err
+			}
+		}
+		id, place := model.LocationID(i), &r.profile.Places[i]
+		m := r.modules.list[place.Module]
+		if calls := r.bestCalls(m, id); calls != nil {
+			r.setFrames(place, calls)
+			continue
+		}
+		m.unnamed = true
+		place.Reason = r.reasonFor(m, place)
+		place.Frames = append(r.room(1), model.Frame{Function: r.function(model.Function{Name: r.standIn(m, place), Module: m.id})})
+	}
+	return nil
+}
+
+// bestCalls keeps the recording's own names. A file adds lines and inlined calls only where it names the same function.
+func (r *resolver) bestCalls(m *module, id model.LocationID) []model.Call {
+	found, given := r.answers[id], r.given(id)
+	switch {
+	case m.Kind == model.KernelCode && found == nil && len(given.Calls) == 0 && given.Symbol == "":
+		m.hasGiven = true
+		return []model.Call{{Symbol: m.Path}}
+	case len(given.Calls) == 1 && found != nil && sameFunction(given.Calls[0], found[len(found)-1]):
+		return found
+	case len(given.Calls) > 0:
+		m.hasGiven = true
+		return given.Calls
+	case found == nil && given.Symbol != "":
+		m.hasGiven = true
+		return []model.Call{{Symbol: given.Symbol}}
+	}
+	return found
+}
+
+func sameFunction(given, found model.Call) bool {
+	return given.Symbol == found.Symbol || demangle.Short(given.Symbol) == demangle.Short(found.Symbol) || given.Symbol == demangle.Name(found.Symbol)
+}
+
+func (r *resolver) setFrames(place *model.Place, calls []model.Call) {
+	place.Reason, place.Frames = model.Named, r.room(len(calls))
+	for _, call := range calls {
+		function := r.function(model.Function{Symbol: call.Symbol, Name: call.Name, Module: place.Module})
+		place.Frames = append(place.Frames, model.Frame{Function: function, File: call.File, Line: int32(call.Line)})
+		if call.Line != 0 {
+			r.modules.list[place.Module].hasLines = true
+		}
+	}
+}
+
+// room returns an empty slice with space for n frames, cut from a larger allocation.
+func (r *resolver) room(n int) []model.Frame {
+	if len(r.frames) < n {
+		r.frames = make([]model.Frame, max(n, min(len(r.profile.Places), 4096)))
+	}
+	frames := r.frames[:0:n]
+	r.frames = r.frames[n:]
+	return frames
+}
+
+// function interns a function, and demangles its name the first time.
+func (r *resolver) function(f model.Function) model.FunctionID {
+	id, known := r.functions[f]
+	if known {
+		return id
+	}
+	if f.Name == "" {
+		named := f
+		if named.Name = demangle.Name(f.Symbol); named.Name == "" {
+			named.Name = "[unknown]"
+		}
+		id = r.function(named)
+	} else {
+		id = model.FunctionID(len(r.profile.Functions))
+		r.profile.Functions = append(r.profile.Functions, f)
+	}
+	r.functions[f] = id
+	return id
+}
+
+func (r *resolver) reasonFor(m *module, place *model.Place) model.Reason {
+	switch {
+	case m.id == 0 || place.Flags&model.Foreign != 0:
+		return model.NoMapping
+	case m.Kind.InKernel():
+		return r.kernel.reasonFor(m)
+	case m.object == nil:
+		return m.reason
+	case !isPlaced(r.profile.Mappings[place.Mapping]):
+		return model.NoMapping
+	}
+	return model.NoSymbol
+}
+
+// standIn is what an unnamed frame is called: its module and offset, or else its address.
+func (r *resolver) standIn(m *module, place *model.Place) string {
+	switch placed := place.Mapping != 0 && isPlaced(r.profile.Mappings[place.Mapping]) || m.base != 0; {
+	case placed && m.id != 0:
+		return m.Name() + "+0x" + strconv.FormatUint(place.Offset, 16)
+	case place.Flags&model.NoAddress != 0 && place.Address == 0:
+		return "[unknown]"
+	}
+	return "0x" + strconv.FormatUint(place.Address, 16)
+}

@@ -1,0 +1,222 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/symdrop/symdrop/internal/base/intern"
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/resolve/match"
+	"github.com/symdrop/symdrop/internal/symbols/jit"
+)
+
+// A jitTable is a perf map or a jitdump.
+type jitTable struct {
+	*jit.Table
+	file   *catalog.File
+	serial uint64
+	pid    int32 // that it was written under, which in a container is not the recorded one
+	timed  bool
+}
+
+func (t *jitTable) find(address, time uint64) (int, bool) {
+	if t.timed {
+		return t.At(address, time)
+	}
+	return t.Only(address)
+}
+
+// nameJITCode names what no ELF symbol does from the JIT tables of each sample's process, as they were at its time.
+// One address may then be several places, so the profile gets stacks of its own.
+func (r *resolver) nameJITCode(ctx context.Context) error {
+	tables := r.readJITTables(ctx)
+	if len(tables) == 0 {
+		return nil
+	}
+	owned := r.assignJITTables(tables)
+	if len(owned) == 0 {
+		return nil
+	}
+	p, recorded := r.profile, r.recording
+	p.Samples, p.Stacks = model.Samples{Values: recorded.Samples.Values}, model.Stacks{}
+	for id := range model.StackID(recorded.Stacks.Len()) { // so that other processes' samples keep their ids
+		p.Stacks.Intern(recorded.Stacks.Locations(id), recorded.Stacks.End(id))
+	}
+	var places intern.Pairs
+	var stack []model.LocationID
+	for _, chunk := range recorded.Samples.Chunks() {
+		if err := task.Check(ctx); err != nil {
+			return err
+		}
+		for _, sample := range chunk {
+			if thread := p.Threads[sample.Thread]; owned[thread.PID] != nil {
+				stack = append(stack[:0], recorded.Stacks.Locations(sample.Stack)...)
+				for i, id := range stack {
+					stack[i] = r.jitPlace(&places, id, owned[thread.PID], thread, sample.Time)
+				}
+				sample.Stack = p.Stacks.Intern(stack, recorded.Stacks.End(sample.Stack))
+			}
+			p.Samples.Append(sample)
+		}
+	}
+	return nil
+}
+
+// mayBeJIT reports whether a place is an unnamed address in a process.
+func mayBeJIT(place *model.Place) bool {
+	return place.Reason != model.Named && place.Flags&(model.InKernel|model.Foreign|model.NoAddress) == 0
+}
+
+func (r *resolver) jitPlace(places *intern.Pairs, id model.LocationID, tables []*jitTable, thread model.Thread, time uint64) model.LocationID {
+	place := r.profile.Places[id]
+	if !mayBeJIT(&place) {
+		return id
+	}
+	address := r.recording.Locations[id].Lookup()
+	for _, table := range tables {
+		code, ok := table.find(address, time)
+		if !ok {
+			continue
+		}
+		named, isNew := places.Intern(table.serial<<32|uint64(id), uint64(code), uint32(len(r.profile.Places)))
+		if isNew {
+			m := r.modules.list[place.Module]
+			if m.id == 0 || m.Kind == model.Anonymous {
+				m = r.modules.add(model.Module{Path: cmp.Or(m.Path, "//anon"), Kind: model.Anonymous}, table.serial)
+				m.Label = fmt.Sprintf("JIT of %s %d", cmp.Or(thread.Process, thread.Comm), thread.PID)
+				if table.pid != thread.PID {
+					m.notef("%s does not carry this process's id, as happens in a container. It was matched by its addresses.", table.file.Name)
+				}
+			}
+			m.list, place.Module = table.file, m.id
+			r.setFrames(&place, []model.Call{table.Call(code, address)})
+			r.profile.Places = append(r.profile.Places, place)
+		}
+		return model.LocationID(named)
+	}
+	return id
+}
+
+var perfMapName = regexp.MustCompile(`perf-(\d+)\.map`)
+
+// readJITTables returns the jitdumps first, since they know more than a perf map of the same process.
+func (r *resolver) readJITTables(ctx context.Context) (tables []*jitTable) {
+	for _, f := range slices.Concat(r.library.OfKind(identify.JITDump), r.library.OfKind(identify.PerfMap)) {
+		read := jit.ReadMap
+		if f.Format.Kind == identify.JITDump {
+			read = jit.ReadDump
+		}
+		table, err := match.Parse(ctx, r.library.Cache, f, read)
+		if err != nil {
+			r.setUse(f, Use{Failed: true, Note: err.Error()})
+			continue
+		}
+		t := &jitTable{Table: table, file: f, serial: uint64(len(tables) + 1), pid: table.PID, timed: table.Timed && r.recording.Monotonic}
+		if named := perfMapName.FindStringSubmatch(f.Base); named != nil {
+			pid, _ := strconv.ParseInt(named[1], 10, 32)
+			t.pid = int32(pid)
+		}
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+// A claim is a table's case for belonging to a process.
+type claim struct {
+	table *jitTable
+	rank  []int // greater is better
+}
+
+// assignJITTables gives each table to the process whose id it carries if it names code there, and otherwise
+// to the one process whose anonymous code it mostly covers. Processes that share addresses get none by luck.
+func (r *resolver) assignJITTables(tables []*jitTable) map[int32][]*jitTable {
+	unnamed := r.unnamedByProcess()
+	claims := map[int32][]claim{}
+	for _, t := range tables {
+		covered := []int32{}
+		for _, pid := range slices.Sorted(maps.Keys(unnamed)) {
+			hits, anonymousHits, anonymous := r.coverage(t, unnamed[pid])
+			if pid == t.pid && hits > 0 && (anonymousHits > 0 || anonymous == 0) {
+				covered = []int32{pid}
+				break
+			}
+			if 2*anonymousHits > anonymous {
+				covered = append(covered, pid)
+			}
+		}
+		switch len(covered) {
+		case 0:
+			r.setUse(t.file, Use{Note: "It does not name the sampled code of any process."})
+		case 1:
+			pid := covered[0]
+			claims[pid] = append(claims[pid], claim{t, []int{score(pid == t.pid), closeness(r.name, t.file.Name)}})
+		default:
+			r.setUse(t.file, Use{Note: fmt.Sprintf("Its addresses fit several processes, such as %d and %d. Rename it to perf-PID.map after the right one.", covered[0], covered[1])})
+		}
+	}
+	owned := map[int32][]*jitTable{}
+	for _, pid := range slices.Sorted(maps.Keys(claims)) {
+		for _, c := range claims[pid] {
+			beaten := slices.IndexFunc(claims[pid], func(other claim) bool {
+				a, b := other.table, c.table
+				isCopy := a.file.Size == b.file.Size && a.pid == b.pid && a.serial >= b.serial
+				return a.file.Format == b.file.Format && !isCopy && slices.Compare(other.rank, c.rank) >= 0
+			})
+			if beaten >= 0 {
+				r.setUse(c.table.file, Use{Note: fmt.Sprintf("%s fits process %d at least as well.", claims[pid][beaten].table.file.Name, pid)})
+				continue
+			}
+			owned[pid] = append(owned[pid], c.table)
+			r.warnOfJITTable(c.table)
+		}
+	}
+	return owned
+}
+
+func (r *resolver) warnOfJITTable(t *jitTable) {
+	if t.Warning != "" {
+		r.warnf("%s: %s", t.file.Name, t.Warning)
+	}
+	if t.file.Format.Kind == identify.JITDump && !t.timed {
+		r.warnf("The times in %s cannot be compared with the recording's, so addresses that were reused have no name. Record with perf record -k mono.", t.file.Name)
+	}
+}
+
+// An unnamedAt is an unnamed place, and when it was first sampled.
+type unnamedAt struct {
+	id   model.LocationID
+	time uint64
+}
+
+func (r *resolver) unnamedByProcess() map[int32][]unnamedAt {
+	unnamed := map[int32][]unnamedAt{}
+	var seen intern.Pairs
+	r.eachProcessStack(func(sample *model.Sample, pid int32, stack []model.LocationID) {
+		for _, id := range stack {
+			if mayBeJIT(&r.profile.Places[id]) {
+				if _, isNew := seen.Intern(uint64(pid), uint64(id), 0); isNew {
+					unnamed[pid] = append(unnamed[pid], unnamedAt{id, sample.Time})
+				}
+			}
+		}
+	})
+	return unnamed
+}
+
+func (r *resolver) coverage(t *jitTable, places []unnamedAt) (hits, anonymousHits, anonymous int) {
+	for _, at := range places {
+		_, hit := t.find(r.recording.Locations[at.id].Lookup(), at.time)
+		m := r.modules.list[r.profile.Places[at.id].Module]
+		isAnonymous := m.Kind == model.Anonymous || m.id == 0 && hit
+		hits, anonymous, anonymousHits = hits+score(hit), anonymous+score(isAnonymous), anonymousHits+score(hit && isAnonymous)
+	}
+	return hits, anonymousHits, anonymous
+}
