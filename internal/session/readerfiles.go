@@ -1,0 +1,94 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/resolve"
+	"github.com/symdrop/symdrop/internal/symbols/object"
+)
+
+// readerFiles answers a reader's questions, and keeps the answers to tell when it must read again.
+type readerFiles struct {
+	folder  string // of the recording, with its slash
+	files   *snapshot
+	matcher *resolve.Matcher
+
+	matched     map[model.Module][]*catalog.File
+	askedBeside bool
+	askedMaps   bool
+	parts       []*catalog.File // that the reader took as parts of the recording
+}
+
+func newReaderFiles(recording *catalog.File, files *snapshot, matcher *resolve.Matcher) *readerFiles {
+	folder, _ := path.Split(recording.Name)
+	return &readerFiles{folder: folder, files: files, matcher: matcher, matched: map[model.Module][]*catalog.File{}}
+}
+
+func (r *readerFiles) Object(ctx context.Context, module model.Module) *object.Object {
+	files := r.matcher.Files(ctx, module)
+	if r.matched[module] = files; len(files) == 0 {
+		return nil
+	}
+	opened, err := r.files.library.Object(ctx, files)
+	if err != nil {
+		return nil // naming meets the same error, and reports it
+	}
+	return opened.Object
+}
+
+func (r *readerFiles) beside(files *snapshot) []*catalog.File {
+	return slices.DeleteFunc(slices.Clone(files.files), func(f *catalog.File) bool { return !strings.HasPrefix(f.Name, r.folder) })
+}
+
+func (r *readerFiles) Beside() (names []string) {
+	r.askedBeside = true
+	for _, f := range r.beside(r.files) {
+		names = append(names, f.Name[len(r.folder):])
+	}
+	return names
+}
+
+func (r *readerFiles) Open(ctx context.Context, beside string) (source.Source, error) {
+	r.askedBeside = true
+	f := r.files.library.File(r.folder + beside)
+	if f == nil {
+		return nil, fmt.Errorf("%s was not given", r.folder+beside)
+	}
+	r.parts = append(r.parts, f)
+	return f.Open(ctx)
+}
+
+func (r *readerFiles) ProcessMaps(ctx context.Context) (maps []read.ProcessMap) {
+	r.askedMaps = true
+	for _, f := range r.files.library.OfKind(identify.ProcessMaps) {
+		if data, err := f.Open(ctx); err == nil {
+			r.parts = append(r.parts, f)
+			maps = append(maps, read.ProcessMap{Name: f.Name, Data: data})
+		}
+	}
+	return maps
+}
+
+// stillHolds reports whether the reader would get the same answers now.
+func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *resolve.Matcher) bool {
+	for module, files := range r.matched {
+		if !slices.Equal(files, matcher.Files(ctx, module)) {
+			return false
+		}
+	}
+	// Symbol files are not parts of a recording, so dropping one beside it changes nothing here.
+	isSymbols := func(f *catalog.File) bool { return f.Format != nil && f.Format.Kind != identify.Recording }
+	if r.askedBeside && !slices.Equal(slices.DeleteFunc(r.beside(r.files), isSymbols), slices.DeleteFunc(r.beside(now), isSymbols)) {
+		return false
+	}
+	return !r.askedMaps || slices.Equal(r.files.library.OfKind(identify.ProcessMaps), now.library.OfKind(identify.ProcessMaps))
+}

@@ -1,0 +1,169 @@
+// Package session is the whole core behind one type: add files in any order, and ask for a recording's profile.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/resolve"
+	"github.com/symdrop/symdrop/internal/resolve/match"
+)
+
+// ErrNoRecording is returned when none of the files is a readable recording.
+var ErrNoRecording = errors.New("no recording was found")
+
+// Choices are what the user has said about one recording.
+type Choices = resolve.Choices
+
+// A Session is a set of files and the profiles made of them. It is safe for concurrent use.
+// Add, Remove and Profile take turns; the other methods never wait for them.
+type Session struct {
+	scratch source.Scratch
+	catalog *catalog.Catalog
+	turn    chan struct{}
+	cache   *match.Cache
+
+	mu      sync.Mutex
+	current *snapshot
+	states  map[*catalog.File]*state // replaced, never changed
+}
+
+// A snapshot is the files at one moment.
+type snapshot struct {
+	files   []*catalog.File
+	library *match.Library
+	byBase  map[string][]*catalog.File // the files that may be source text
+}
+
+// New returns an empty session.
+func New(scratch source.Scratch) *Session {
+	s := &Session{
+		scratch: scratch, catalog: catalog.New(scratch), turn: make(chan struct{}, 1),
+		cache: match.NewCache(scratch), states: map[*catalog.File]*state{},
+	}
+	s.refresh()
+	return s
+}
+
+func (s *Session) takeTurn(ctx context.Context) (release func(), err error) {
+	select {
+	case s.turn <- struct{}{}:
+		return func() { <-s.turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Add identifies files and what is inside them. It fails only if it is cancelled; Files tells of bad ones.
+func (s *Session) Add(ctx context.Context, inputs []catalog.Input) error {
+	release, err := s.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	defer s.refresh()
+	var modules []model.Module
+	for _, known := range s.states {
+		if known.recording != nil {
+			modules = append(modules, known.recording.Modules...)
+		}
+	}
+	return s.catalog.Add(ctx, inputs, match.Wanted(modules))
+}
+
+// Remove takes out a dropped file, with whatever was inside it.
+func (s *Session) Remove(name string) {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	s.catalog.Remove(name)
+	s.cache = match.NewCache(s.scratch)
+	s.refresh()
+}
+
+// Close frees the scratch space of the files. Profiles stay usable.
+func (s *Session) Close() error { return s.catalog.Close() }
+
+func (s *Session) refresh() {
+	files := s.catalog.Files()
+	if s.current != nil && slices.Equal(files, s.current.files) {
+		return
+	}
+	next := &snapshot{files: files, library: match.NewLibrary(s.catalog, s.cache), byBase: map[string][]*catalog.File{}}
+	for _, f := range files {
+		if f.Format == nil && f.Archive == "" && f.Problem == nil {
+			next.byBase[f.Base] = append(next.byBase[f.Base], f)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current = next
+	for f := range s.states {
+		if next.library.File(f.Name) != f {
+			delete(s.states, f)
+		}
+	}
+}
+
+// A Recording is a file that can be given to Profile.
+type Recording struct {
+	Name   string     `json:"name"`
+	Format string     `json:"format"`
+	Kind   model.Kind `json:"kind"`
+}
+
+// Recordings lists the recordings, the default first. One that has proved unreadable is left out, and explained in Files.
+func (s *Session) Recordings() []Recording {
+	recordings := []Recording{}
+	for _, f := range s.readable() {
+		recordings = append(recordings, Recording{f.Name, f.Format.Name, f.Format.Capture})
+	}
+	return recordings
+}
+
+// readable puts traces last, because a log often comes along with the recording that matters.
+func (s *Session) readable() []*catalog.File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	files := slices.DeleteFunc(slices.Clone(s.current.library.OfKind(identify.Recording)), func(f *catalog.File) bool {
+		return f.Packaged || s.states[f] != nil && s.states[f].failure != nil
+	})
+	rank := func(f *catalog.File) int {
+		if f.Format.Capture == model.Trace {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(files, func(a, b *catalog.File) int { return cmp.Compare(rank(a), rank(b)) })
+	return files
+}
+
+// Profile returns a recording with all the names that the files allow; the name "" stands for the default one.
+// It returns the same pointer for as long as neither the files nor the choices change.
+func (s *Session) Profile(ctx context.Context, name string, choices Choices) (*model.Profile, error) {
+	release, err := s.takeTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if name != "" {
+		f := s.current.library.File(name)
+		if f == nil || f.Format == nil || f.Format.Kind != identify.Recording {
+			return nil, fmt.Errorf("%w under the name %s", ErrNoRecording, name)
+		}
+		return s.profileOf(ctx, f, choices)
+	}
+	for _, f := range s.readable() {
+		if profile, err := s.profileOf(ctx, f, choices); err == nil || ctx.Err() != nil {
+			return profile, err
+		}
+	}
+	return nil, ErrNoRecording
+}

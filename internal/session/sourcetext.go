@@ -1,0 +1,74 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/input/identify"
+)
+
+const largestSourceFile = 32 << 20
+
+// Source returns the dropped text whose name shares the longest ending with a source file's path, or else a saved report's copy.
+// The name is "" if there is none, or if several different files fit equally well.
+func (s *Session) Source(ctx context.Context, sourcePath string) (name string, lines []string, err error) {
+	s.mu.Lock()
+	candidates := s.current.byBase[path.Base(sourcePath)]
+	for _, report := range s.current.library.OfKind(identify.Recording) {
+		if st := s.states[report]; st != nil && st.Profile != nil && st.Profile.Sources[sourcePath] != nil {
+			name, lines = report.Name, st.Profile.Sources[sourcePath]
+		}
+	}
+	s.mu.Unlock()
+
+	var text string
+	for i, f := range longestEnding(sourcePath, candidates) {
+		own, err := readText(ctx, f)
+		if err != nil {
+			return "", nil, fmt.Errorf("%s: %w", f.Name, err)
+		}
+		if i == 0 {
+			name, text, lines = f.Name, own, strings.Split(own, "\n")
+		} else if own != text {
+			return "", nil, nil
+		}
+	}
+	return name, lines, nil
+}
+
+func longestEnding(sourcePath string, candidates []*catalog.File) (best []*catalog.File) {
+	folders := func(name string) []string {
+		parts := strings.Split(path.Dir(name), "/")
+		slices.Reverse(parts)
+		return parts
+	}
+	wanted, longest := folders(sourcePath), 0
+	for _, f := range candidates {
+		own, shared := folders(f.Name), 0
+		for shared < min(len(own), len(wanted)) && own[shared] == wanted[shared] {
+			shared++
+		}
+		if shared > longest {
+			best, longest = nil, shared
+		}
+		if shared == longest {
+			best = append(best, f)
+		}
+	}
+	return best
+}
+
+func readText(ctx context.Context, f *catalog.File) (string, error) {
+	data, err := f.Open(ctx)
+	if err != nil {
+		return "", err
+	}
+	text, err := source.Read(data, 0, uint64(min(data.Size(), largestSourceFile)))
+	unix := strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n")
+	return strings.TrimSuffix(unix, "\n"), err
+}
