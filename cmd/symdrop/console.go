@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/session"
+)
+
+// A console writes messages and, on a terminal, one line of progress.
+type console struct {
+	out      io.Writer
+	terminal bool
+	quiet    bool
+
+	mu      sync.Mutex
+	due     time.Time // of the next progress line
+	showing bool
+}
+
+func newConsole(out io.Writer) *console {
+	return &console{out: out, terminal: isTerminal(out), due: time.Now().Add(time.Second / 2)}
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+const progressWidth = 72
+
+func (c *console) progress(step string, done, total int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.terminal || c.quiet || time.Now().Before(c.due) {
+		return
+	}
+	if step = escape.Terminal(step); total > 0 {
+		step = fmt.Sprintf("%3d%% %s", done*100/total, step)
+	}
+	fmt.Fprintf(c.out, "\r%-*.*s\r", progressWidth, progressWidth, step)
+	c.due, c.showing = time.Now().Add(time.Second/10), true
+}
+
+func (c *console) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.showing {
+		fmt.Fprintf(c.out, "\r%*s\r", progressWidth, "")
+	}
+	c.due, c.showing = time.Now().Add(time.Hour), false
+}
+
+func (c *console) printf(format string, args ...any) {
+	if c.quiet {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.showing {
+		fmt.Fprintf(c.out, "\r%*s\r", progressWidth, "")
+	}
+	fmt.Fprintln(c.out, "symdrop:", escape.Terminal(fmt.Sprintf(format, args...)))
+	c.showing = false
+}
+
+// report tells of bad files and of what the recording warns of. The profile is nil if there is none.
+func (c *console) report(files *session.Session, profile *model.Profile, chosenByDefault bool) {
+	const mostNamed = 10
+	var failed, unknown []string
+	for _, f := range files.Files() {
+		if f.Failed {
+			failed = append(failed, f.Name+": "+f.Note)
+		} else if f.Kind == session.Unrecognised && f.Parent == "" && !f.Used {
+			unknown = append(unknown, f.Name)
+		}
+	}
+	quiet := c.quiet
+	c.quiet = quiet && profile != nil // without a profile, these are the causes of the failure
+	for _, message := range failed[:min(len(failed), mostNamed)] {
+		c.printf("%s", message)
+	}
+	if len(failed) > mostNamed {
+		c.printf("%d more files have faults; --list-files shows them", len(failed)-mostNamed)
+	}
+	if len(unknown) > mostNamed {
+		unknown = append(unknown[:mostNamed], fmt.Sprintf("and %d more", len(unknown)-mostNamed))
+	}
+	if len(unknown) > 0 {
+		c.printf("%s: not a recording, a symbol file or an archive of any known kind", strings.Join(unknown, ", "))
+	}
+	if c.quiet = quiet; profile == nil {
+		return
+	}
+	if recordings := files.Recordings(); len(recordings) > 1 && chosenByDefault {
+		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s", profile.Name, len(recordings), recordings[1].Name)
+	}
+	for _, warning := range profile.Warnings {
+		c.printf("%s: %s", profile.Name, warning)
+	}
+}
+
+func printFiles(w io.Writer, files []session.FileStatus) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "FILE\tKIND\tBUILD-ID\tUSE")
+	for _, f := range files {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", escape.Terminal(f.Name), f.Kind, f.BuildID, escape.Terminal(f.Note))
+	}
+	return table.Flush()
+}
