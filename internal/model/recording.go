@@ -56,11 +56,11 @@ type Module struct {
 
 // Name returns the file's name without its folder or the kernel's " (deleted)".
 func (m Module) Name() string {
-	if m.Kind == Anonymous || m.Path == "" {
-		return m.Path
-	}
 	if strings.HasPrefix(m.Path, KernelPath) {
 		return KernelPath
+	}
+	if m.Kind == Anonymous || m.Path == "" {
+		return m.Path
 	}
 	return strings.TrimPrefix(path.Base(strings.TrimSuffix(m.Path, " (deleted)")), "memfd:")
 }

@@ -19,7 +19,7 @@ func (r *resolver) nextStep(m *module, missing []string) string {
 	case m.id == 0 || m.Kind == model.KernelCode:
 		return r.adviceOnStrays(m)
 	case m.Kind == model.Anonymous:
-		if m.list != nil || !m.unnamed || !r.stillUnnamed(m) || strings.HasPrefix(m.Path, "[") && !strings.HasPrefix(m.Path, "[anon") {
+		if m.list != nil || !m.unnamed || strings.HasPrefix(m.Path, "[") && !strings.HasPrefix(m.Path, "[anon") {
 			return ""
 		}
 		return "If this is JIT code, drop the process's /tmp/perf-PID.map or jit-PID.dump."
@@ -42,9 +42,6 @@ func (r *resolver) nextStep(m *module, missing []string) string {
 	}
 	return "Drop the debug file or debug package of " + m.Name() + build + "."
 }
-
-// stillUnnamed reports whether any sample is left in a module after JIT code has moved to modules of its own.
-func (r *resolver) stillUnnamed(m *module) bool { return len(m.PIDs) > 0 || !r.profile.Timed }
 
 func moreThan(count, shown int) string {
 	if count <= shown {

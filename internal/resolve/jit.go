@@ -80,7 +80,7 @@ func (r *resolver) jitPlace(places *intern.Pairs, id model.LocationID, tables []
 	if !mayBeJIT(&place) {
 		return id
 	}
-	address := r.recording.Locations[id].Lookup()
+	address := r.location(id).Lookup()
 	for _, table := range tables {
 		code, ok := table.find(address, time)
 		if !ok {
@@ -213,7 +213,7 @@ func (r *resolver) unnamedByProcess() map[int32][]unnamedAt {
 
 func (r *resolver) coverage(t *jitTable, places []unnamedAt) (hits, anonymousHits, anonymous int) {
 	for _, at := range places {
-		_, hit := t.find(r.recording.Locations[at.id].Lookup(), at.time)
+		_, hit := t.find(r.location(at.id).Lookup(), at.time)
 		m := r.modules.list[r.profile.Places[at.id].Module]
 		isAnonymous := m.Kind == model.Anonymous || m.id == 0 && hit
 		hits, anonymous, anonymousHits = hits+score(hit), anonymous+score(isAnonymous), anonymousHits+score(hit && isAnonymous)

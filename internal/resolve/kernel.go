@@ -117,7 +117,7 @@ func (r *resolver) moduleRegions(ctx context.Context) (regions []procfs.Region) 
 // The recorded mapping may end too early, at _etext, or run on over the modules, so the symbols decide.
 func (r *resolver) placeInKernel(id model.LocationID, regions []procfs.Region) {
 	k, place := &r.kernel, &r.profile.Places[id]
-	address := r.recording.Locations[id].Lookup()
+	address := r.location(id).Lookup()
 	if place.Module == 0 {
 		place.Module = k.module.id
 	}

@@ -49,7 +49,7 @@ func (r *resolver) plan(m *module) *batch {
 	b := &batch{module: m}
 	var printed printedEvidence
 	for _, id := range m.locations {
-		location, given := r.recording.Locations[id], r.given(id)
+		location, given := r.location(id), r.given(id)
 		if location.Flags&model.Foreign != 0 || len(given.Calls) > 0 && given.Calls[0].Line != 0 {
 			continue
 		}
@@ -84,7 +84,7 @@ var signalTrampolines = []string{
 
 // virtualAddress returns the address to look up in a module's files.
 func (r *resolver) virtualAddress(m *module, id model.LocationID) (uint64, bool) {
-	location, mapping := r.recording.Locations[id], r.profile.Mappings[r.profile.Places[id].Mapping]
+	location, mapping := r.location(id), r.profile.Mappings[r.profile.Places[id].Mapping]
 	if m.Kind.InKernel() {
 		return r.kernel.virtualAddress(m, location)
 	}
@@ -134,13 +134,13 @@ func (e *printedEvidence) find(m *module, given *model.Given, location model.Loc
 	if !given.HasOffset {
 		return virtual, placed
 	}
-	offset := given.Offset - (location.Address - location.Lookup())
-	if location.Flags&model.NoAddress != 0 && location.Flags&model.Return != 0 && location.Address == 0 {
-		offset = given.Offset - min(given.Offset, 1)
+	offset := given.Offset
+	if location.Flags&model.Return != 0 && offset > 0 {
+		offset--
 	}
 	namesakes := m.object.Symbols(given.Symbol)
 	fitting := slices.DeleteFunc(slices.Clone(namesakes), func(s object.Symbol) bool {
-		return !m.object.InCode(s.Address) || placed && s.Address+offset != virtual || !hasSize(m, s, given.Size)
+		return !m.object.InCode(s.Address) || placed && s.Address+offset != virtual && s.Address+offset != virtual+1 || !hasSize(m, s, given.Size)
 	})
 	// A name that is absent proves nothing unless the kernel printed it: a tracer may have had better files.
 	if (given.Size != 0 || placed && len(namesakes) > 0) && (len(namesakes) > 0 || m.Kind.InKernel()) {

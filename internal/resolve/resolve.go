@@ -64,7 +64,7 @@ func Name(ctx context.Context, name string, recording *model.Recording, library 
 	r.profile.Warnings = slices.Clip(r.profile.Warnings)
 	r.modules.add(model.Module{}, 0)
 	r.placeInMappings()
-	for _, step := range []func(context.Context) error{r.locateKernel, r.matchModules, r.lookUp, r.nameFrames, r.nameJITCode, r.describeModules} {
+	for _, step := range []func(context.Context) error{r.locateKernel, r.matchModules, r.findInterruptions, r.lookUp, r.nameFrames, r.nameJITCode, r.describeModules} {
 		if err := step(ctx); err != nil {
 			return Result{}, err
 		}
@@ -77,6 +77,13 @@ func Name(ctx context.Context, name string, recording *model.Recording, library 
 
 func (r *resolver) warnf(format string, args ...any) {
 	r.profile.Warnings = append(r.profile.Warnings, fmt.Sprintf(format, args...))
+}
+
+// location returns a location as it is to be read, which may not be as the recording flagged it.
+func (r *resolver) location(id model.LocationID) model.Location {
+	location := r.recording.Locations[id]
+	location.Flags = r.profile.Places[id].Flags
+	return location
 }
 
 func (r *resolver) given(id model.LocationID) *model.Given {

@@ -75,7 +75,7 @@ func (r *resolver) kernelEvidence(loose []model.LocationID) kernelEvidence {
 		e.extent = e.End - e.AnchorAddress
 	}
 	for _, id := range loose {
-		location, given := r.recording.Locations[id], r.given(id)
+		location, given := r.location(id), r.given(id)
 		switch {
 		case location.Flags&model.NoAddress != 0:
 		case given.HasOffset && given.Symbol != "":

@@ -1,0 +1,69 @@
+package resolve
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// interruptEntry matches the stubs through which x86 and arm64 enter the kernel from the kernel.
+var interruptEntry = regexp.MustCompile(`^(asm_(sysvec_|exc_|common_interrupt|spurious_interrupt)|el1h?_(64_)?(irq|fiq|sync)$|(apic_timer|call_function(_single)?|reschedule)_interrupt$|ret_from_intr$)`)
+
+// findInterruptions finds the kernel addresses that a call chain passes off as return addresses, but that were interrupted:
+// those that only ever follow an entry stub. One byte before such an address may lie another function.
+func (r *resolver) findInterruptions(ctx context.Context) error {
+	p := r.profile
+	if r.kernel.module == nil || p.Kind == model.Dump {
+		return nil
+	}
+	const kernelReturn = model.InKernel | model.Return
+	const unknown, isEntry, isOther = 0, 1, 2
+	entries := make([]uint8, len(p.Places))
+	afterEntry, afterCall := make([]bool, len(p.Places)), make([]bool, len(p.Places))
+	for id := range model.StackID(p.Stacks.Len()) {
+		if id%4096 == 0 {
+			if err := task.Check(ctx); err != nil {
+				return err
+			}
+		}
+		stack := p.Stacks.Locations(id)
+		for i := 1; i < len(stack) && p.Places[stack[i]].Flags&kernelReturn == kernelReturn; i++ {
+			callee := stack[i-1]
+			if entries[callee] == unknown {
+				if entries[callee] = isOther; interruptEntry.MatchString(r.kernelSymbolAt(callee)) {
+					entries[callee] = isEntry
+				}
+			}
+			if entries[callee] == isEntry {
+				afterEntry[stack[i]] = true
+			} else {
+				afterCall[stack[i]] = true
+			}
+		}
+	}
+	for id := range p.Places {
+		if afterEntry[id] && !afterCall[id] && r.given(model.LocationID(id)).Symbol == "" {
+			p.Places[id].Flags &^= model.Return
+		}
+	}
+	return nil
+}
+
+// kernelSymbolAt returns the name of a location in the kernel itself, or "".
+func (r *resolver) kernelSymbolAt(id model.LocationID) string {
+	k := &r.kernel
+	if r.profile.Places[id].Module != k.module.id {
+		return ""
+	}
+	if k.module.object == nil {
+		symbol, _, _ := k.listedSymbol(k.module, r.location(id))
+		return symbol.Name
+	}
+	virtual, placed := k.virtualAddress(k.module, r.location(id))
+	if symbol, ok := k.module.object.SymbolAt(virtual); ok && placed {
+		return symbol.Name
+	}
+	return ""
+}
