@@ -1,0 +1,111 @@
+package symbolize
+
+import (
+	"context"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/export"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/view"
+)
+
+// A Profile is a recording with names. It never changes, and is safe for concurrent use.
+type Profile struct{ named *model.Profile }
+
+// Warnings returns what a reader of the results should know, such as that samples were lost.
+func (p *Profile) Warnings() []string { return slices.Clone(p.named.Warnings) }
+
+// A Sample is one stack: of a profile, of a thread or processor in a dump, or in a text trace.
+type Sample struct {
+	Time          uint64 // nanoseconds on the recorder's clock, or 0
+	PID, TID, CPU int    // -1 if not recorded
+	Comm          string
+	Event         string
+	Weight        int64   // perf's period, or the value of a pprof file's default sample type
+	Truncated     bool    // unwinding stopped before the stack's root
+	Frames        []Frame // leaf first
+}
+
+// A Frame is one recorded address, or a call that was inlined there.
+type Frame struct {
+	Address  uint64
+	Module   string // the mapping's recorded path
+	Symbol   string // the name as the file spells it, or "" if there is none
+	Function string // the readable name; without a Symbol, the module and offset
+	File     string
+	Line     int
+	Inlined  bool   // this call was inlined into the next frame
+	Inexact  bool   // the frame was guessed
+	Reason   string // why there is no Symbol, such as "no-file" or "build-id-mismatch"
+}
+
+// Samples yields the samples of every event, in order of time.
+func (p *Profile) Samples() iter.Seq[Sample] {
+	return func(yield func(Sample) bool) {
+		named := p.named
+		for _, index := range named.Samples.ByTime() {
+			s := named.Samples.At(int(index))
+			thread := named.Threads[s.Thread]
+			if !yield(Sample{
+				Time: s.Time, PID: int(thread.PID), TID: int(thread.TID), CPU: int(s.CPU), Comm: thread.Comm,
+				Event: named.Events[s.Event].Name, Weight: s.Weight, Truncated: named.Stacks.End(s.Stack).Cut(), Frames: p.frames(s.Stack),
+			}) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Profile) frames(stack model.StackID) (frames []Frame) {
+	for _, id := range p.named.Stacks.Locations(stack) {
+		place := &p.named.Places[id]
+		for i, frame := range place.Frames {
+			function := p.named.Functions[frame.Function]
+			frames = append(frames, Frame{
+				Address: place.Address, Module: p.named.Modules[place.Module].Path, Symbol: function.Symbol, Function: function.Name,
+				File: frame.File, Line: int(frame.Line), Inlined: i < len(place.Frames)-1, Inexact: place.Flags&model.Inexact != 0,
+				Reason: place.Reason.String(),
+			})
+		}
+	}
+	return frames
+}
+
+// A Module is a sampled program, library, kernel or kernel module, with what was found for it.
+type Module struct {
+	Key     string // unique, even where several files had one path
+	Path    string
+	BuildID string
+	Files   []string // the names of the files in use
+	Match   string   // "build-id", which is verified, or "name", "address", "user", "recording"; "" if nothing matched
+	Detail  string   // "lines", "names", "exported" or "none"
+	Notes   []string // such as which file was refused, and why
+	Next    string   // what to add next; "" if nothing would help
+}
+
+// Modules yields the sampled modules.
+func (p *Profile) Modules() iter.Seq[Module] {
+	return func(yield func(Module) bool) {
+		for _, m := range p.named.Modules[1:] {
+			if !yield(Module{m.Key, m.Path, m.BuildID, slices.Clone(m.Files), string(m.Match), string(m.Detail), slices.Clone(m.Notes), m.Next}) {
+				return
+			}
+		}
+	}
+}
+
+// ExportOptions narrow an export. The zero value is fine.
+type ExportOptions struct {
+	// Event is the event or pprof sample type, for formats that hold only one.
+	Event string
+	// Scrub leaves out the host, the command line, paths, process names and labels.
+	Scrub bool
+}
+
+// Export writes the profile in one of the command's formats, such as "pprof", "folded", "jsonl" or "top".
+// The html format needs the page, which only the command has.
+func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
+	return export.Write(ctx, w, format, export.Job{Profile: p.named, Query: view.Query{Event: options.Event}, Scrub: options.Scrub})
+}

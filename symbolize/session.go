@@ -1,0 +1,109 @@
+// Package symbolize names the stacks in a recording from whatever symbol files come with it.
+//
+// Add files to a Session in any order, packed or not; their content decides what each is. Then ask for a Profile.
+// A frame is named only where the files support it. Otherwise it gives a reason, and its module says what is missing.
+package symbolize
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/symdrop/symdrop/internal/disk"
+	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/session"
+)
+
+// ErrNoRecording means that none of the files is a readable recording. Session.Files tells what each was taken for.
+var ErrNoRecording = session.ErrNoRecording
+
+// Options configure a Session. The zero value is fine.
+type Options struct {
+	// TempDir is where archives and compressed sections are unpacked. The default is os.TempDir.
+	TempDir string
+}
+
+// A Session is a set of files. It is safe for concurrent use.
+type Session struct {
+	scratch *disk.Scratch
+	core    *session.Session
+}
+
+// NewSession returns an empty session. Close it to free its temporary file.
+func NewSession(options Options) *Session {
+	scratch := &disk.Scratch{Folder: options.TempDir}
+	return &Session{scratch, session.New(scratch)}
+}
+
+// Close frees the session's temporary file. Its profiles stay usable.
+func (s *Session) Close() error { return errors.Join(s.core.Close(), s.scratch.Close()) }
+
+// Add adds a file under a name, which may have folders separated by slashes. The data must stay readable until Close.
+// A bad file is no error: Files explains it, and the others stay usable.
+func (s *Session) Add(ctx context.Context, name string, data io.ReaderAt, size int64) error {
+	return s.core.Add(ctx, []catalog.Input{{Name: name, Data: io.NewSectionReader(data, 0, size)}})
+}
+
+// AddPath adds a file under its base name, or a folder with everything below it.
+// If a part of the folder cannot be read, it adds the rest and returns the error.
+func (s *Session) AddPath(ctx context.Context, path string) error {
+	var skipped error
+	inputs, err := disk.Inputs(ctx, path, s.scratch, func(err error) { skipped = errors.Join(skipped, err) })
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.core.Add(ctx, inputs), skipped)
+}
+
+// A File is something that was added, or a member of an archive that was.
+type File struct {
+	Name    string // a member's is like "ticket.zip/lib/libfoo.so"
+	Kind    string // what it was taken for, in words for people
+	BuildID string
+	Used    bool   // by a profile that was made
+	Failed  bool   // it is empty, cut or damaged
+	Note    string // what it is used for, or why it is not
+}
+
+// Files yields every file, in order of name.
+func (s *Session) Files() iter.Seq[File] {
+	return func(yield func(File) bool) {
+		for _, f := range s.core.Files() {
+			if !yield(File{f.Name, f.Kind, f.BuildID, f.Used, f.Failed, f.Note}) {
+				return
+			}
+		}
+	}
+}
+
+// Recordings returns the names of the files that are recordings, the default one first.
+func (s *Session) Recordings() (names []string) {
+	for _, r := range s.core.Recordings() {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
+// ProfileOptions choose a recording, and settle what it leaves open. The zero value is fine.
+type ProfileOptions struct {
+	// Recording is one of Session.Recordings. The default is the first.
+	Recording string
+	// Assign gives files to modules, from Module.Key to File.Name. A file of another build-id is still refused.
+	Assign map[string]string
+	// KernelSlide is the KASLR offset, for a recording that does not give it.
+	KernelSlide *uint64
+}
+
+// Profile reads a recording and names all that the files allow. Call it again after adding more files.
+func (s *Session) Profile(ctx context.Context, options ProfileOptions) (*Profile, error) {
+	choices := session.Choices{Assign: options.Assign}
+	if options.KernelSlide != nil {
+		choices.KernelSlide = new(*options.KernelSlide)
+	}
+	profile, err := s.core.Profile(ctx, options.Recording, choices)
+	if err != nil {
+		return nil, err
+	}
+	return &Profile{profile}, nil
+}
