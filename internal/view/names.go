@@ -4,12 +4,16 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/demangle"
 )
 
-// shorten drops parameters and template arguments.
+// shorten drops parameters, template arguments and hashes.
 func shorten(f *model.Function) string {
 	if f.Symbol == "" {
 		return f.Name
+	}
+	if short := demangle.Short(f.Symbol); short != f.Symbol {
+		return short
 	}
 	return stripArguments(f.Name)
 }
