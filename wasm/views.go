@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 
+	"github.com/symdrop/symdrop/internal/export"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view/page"
 )
@@ -22,6 +23,7 @@ var viewCalls = map[string]call{
 	"changes":   ask(page.GetChanges),
 	"detail":    ask(page.GetDetail),
 	"backtrace": ask(page.GetBacktrace),
+	"private":   handle(privateDetails),
 	"source":    handle(sourceText),
 }
 
@@ -56,4 +58,24 @@ type sourceFile struct {
 func sourceText(ctx context.Context, w *worker, args struct{ Path string }) (sourceFile, error) {
 	name, lines, err := w.session.Source(ctx, args.Path)
 	return sourceFile{name, append([]string{}, lines...)}, err
+}
+
+type privateDetail struct {
+	Kind   string   `json:"kind"`
+	Values []string `json:"values"`
+	More   int      `json:"more"`
+}
+
+// privateDetails lists the first few of each kind of detail that scrubbing removes.
+func privateDetails(ctx context.Context, w *worker, r page.Request) ([]privateDetail, error) {
+	p, err := w.profile(ctx, r.Recording)
+	if err != nil {
+		return nil, err
+	}
+	details := []privateDetail{}
+	for _, detail := range export.Details(p) {
+		shown := min(len(detail.Values), 12)
+		details = append(details, privateDetail{detail.Kind, detail.Values[:shown], len(detail.Values) - shown})
+	}
+	return details, nil
 }

@@ -1,0 +1,171 @@
+import type { Track } from '../api';
+import { useScene } from '../context';
+import { count, percent } from '../format';
+import { runKey, useView } from '../hooks';
+import { Button, Menu, type Option, Select, Switch } from '../parts/controls';
+import { isFiltered, noFilters, type State } from '../state';
+
+export function FilterBar() {
+  const { state, overview, event, go } = useScene();
+  const all = (text: string, values: string[]): Option[] => [['', text], ...values.map((v): Option => [v, v])];
+  return (
+    <search class="bar filters" aria-label="Filters">
+      {overview.events.length > 1 && (
+        <Select
+          label="Event"
+          value={event.name}
+          options={overview.events.map(({ name, samples }) => [name, `${name} (${count(samples)})`])}
+          onChange={(name) => go({ event: name === overview.defaultEvent ? '' : name })}
+        />
+      )}
+      {overview.threads > 1 && <ThreadChoice />}
+      {overview.containers.length > 0 && (
+        <Select
+          label="Container or cgroup"
+          value={state.container}
+          options={all('All containers', overview.containers)}
+          onChange={(container) => go({ container })}
+        />
+      )}
+      {overview.labels.length > 0 && (
+        <Select
+          label="Label"
+          value={state.label}
+          options={all('All labels', overview.labels)}
+          onChange={(label) => go({ label })}
+        />
+      )}
+      {overview.kernel && !overview.backtrace && (
+        <Select
+          label="Where samples were taken"
+          value={state.space}
+          options={[
+            ['', 'Kernel and user'],
+            ['kernel', 'In the kernel'],
+            ['user', 'In user code'],
+          ]}
+          onChange={(space) => go({ space })}
+        />
+      )}
+      <Menu title="Frames">
+        <Switch on={state.foldInlined} onChange={(foldInlined) => go({ foldInlined })}>
+          Fold inlined calls into their callers
+        </Switch>
+        <Switch on={state.chargeSystem} onChange={(chargeSystem) => go({ chargeSystem })}>
+          Charge system headers and libraries to the caller
+        </Switch>
+        <Switch on={state.shortNames} onChange={(shortNames) => go({ shortNames })}>
+          Shorten C++ and Rust names
+        </Switch>
+      </Menu>
+      <Idle />
+      <Chips />
+      <Search />
+    </search>
+  );
+}
+
+export function trackName({ name, isThread, pid, tid }: Track): string {
+  const id = isThread ? tid : pid;
+  return id < 0 ? name || 'unknown' : `${name} ${id}`.trim();
+}
+
+export function onlyTrack({ isThread, pid, tid }: Track): State {
+  return { pids: isThread ? [] : [pid], tids: isThread ? [tid] : [] };
+}
+
+/** The timeline reaches the lighter ones. */
+const mostThreads = 300;
+
+function ThreadChoice() {
+  const { state, go } = useScene();
+  const { rows = [], total = 1 } = useView('tracks', { count: mostThreads }) ?? {};
+  const keyOf = ({ pids = [], tids = [] }: State) =>
+    [...pids.map((pid) => `process ${pid}`), ...tids.map((tid) => `thread ${tid}`)].join(', ');
+  const options = rows.map(
+    (track): Option => [
+      keyOf(onlyTrack(track)),
+      `${track.isThread ? '\u2003' : ''}${trackName(track)} · ${percent(track.weight / total)}`,
+    ],
+  );
+  function choose(key: string) {
+    const track = rows.find((row) => keyOf(onlyTrack(row)) === key);
+    go(track ? onlyTrack(track) : { pids: [], tids: [] });
+  }
+  return (
+    <Select
+      label="Process or thread"
+      value={keyOf(state)}
+      options={[['', 'All threads'], ...options]}
+      onChange={choose}
+    />
+  );
+}
+
+function Idle() {
+  const { state, summary, go } = useScene();
+  if (!summary?.idle && !state.hideIdle) return null;
+  return (
+    <Switch on={state.hideIdle} onChange={(hideIdle) => go({ hideIdle })}>
+      Leave out idle <span class="muted">({percent(summary?.idle ?? 0)})</span>
+    </Switch>
+  );
+}
+
+/** The filters that have no control of their own in the bar. */
+function Chips() {
+  const { state, overview, go } = useScene();
+  const { focus, focusModule, hide = [], hideModules = [], from = 0, to } = state;
+  const withoutModule = (name: string) => name.slice(name.indexOf('`') + 1);
+  const chips: [verb: string, what: string, undo: State][] = [];
+  if (from || to) chips.push(['Time', `${from}–${to ?? overview.seconds.toFixed(3)} s`, { from: 0, to: 0 }]);
+  if (focus) chips.push(['Focus', withoutModule(focus), { focus: '', zoom: [] }]);
+  if (focusModule) chips.push(['Focus', focusModule, { focusModule: '', zoom: [] }]);
+  for (const name of hide) chips.push(['Hide', withoutModule(name), { hide: hide.filter((other) => other !== name) }]);
+  for (const name of hideModules)
+    chips.push(['Hide', name, { hideModules: hideModules.filter((other) => other !== name) }]);
+  if (state.chargeSystem) chips.push(['Hide', 'system code', { chargeSystem: false }]);
+  return (
+    <>
+      {chips.map(([verb, what, undo]) => (
+        <button key={verb + what} type="button" class="chip" title={`Undo: ${verb} ${what}`} onClick={() => go(undo)}>
+          <span class="muted">{verb}</span> <span class="what">{what}</span> ✕
+        </button>
+      ))}
+      {isFiltered(state) && (
+        <Button kind="link" onClick={() => go(noFilters)}>
+          Clear filters
+        </Button>
+      )}
+    </>
+  );
+}
+
+function Search() {
+  const { state, view, go } = useScene();
+  const { search = '' } = state;
+  const match = useView('match', search ? { search } : undefined);
+  if (view === 'modules') return null;
+  function leave(input: HTMLElement) {
+    input.closest('.page')?.querySelector<HTMLElement>('main [tabindex="0"]')?.focus();
+  }
+  return (
+    <div class="search">
+      <output title={match?.literal ? 'That is no regular expression, so it is taken as plain text.' : undefined}>
+        {match && `${percent(match.share)} match${match.literal ? ' as text' : ''}`}
+      </output>
+      <input
+        type="search"
+        aria-label="Search functions"
+        placeholder="Search (regex)   /"
+        spellcheck={false}
+        value={search}
+        onInput={(event) => go({ search: event.currentTarget.value }, search !== '')}
+        onKeyDown={(event) => {
+          const input = event.currentTarget;
+          runKey(event, { Enter: () => leave(input), Escape: () => (search ? go({ search: '' }) : leave(input)) });
+        }}
+      />
+    </div>
+  );
+}

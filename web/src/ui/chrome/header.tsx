@@ -1,0 +1,107 @@
+import type { ComponentChildren } from 'preact';
+import { useScene, useShell } from '../context';
+import { count, percent } from '../format';
+import { Button, FilePicker, Menu, Select } from '../parts/controls';
+import { showRecording, viewTitles } from '../state';
+
+export function Logo() {
+  return (
+    <svg class="logo" viewBox="0 0 16 16" aria-hidden="true">
+      <rect x="0" y="1" width="16" height="4" rx="1" class="user" />
+      <rect x="2" y="6" width="11" height="4" rx="1" class="user" />
+      <rect x="5" y="11" width="5" height="4" rx="1" class="kernel" />
+    </svg>
+  );
+}
+
+export function HelpButton() {
+  const { openDialog } = useShell();
+  return (
+    <Button kind="quiet" label="Help and about" onClick={() => openDialog('help')}>
+      ?
+    </Button>
+  );
+}
+
+export function Header({ recording, children }: { recording: string; children?: ComponentChildren }) {
+  const { recordings, go, openDialog } = useShell();
+  return (
+    <header class="header">
+      <h1>
+        <Logo />
+        <span>symdrop</span>
+      </h1>
+      {recordings.length > 1 ? (
+        <Select
+          label="Recording"
+          value={recording}
+          options={recordings.map(({ name }) => [name, name])}
+          onChange={(name) => go(showRecording(name))}
+        />
+      ) : (
+        <span class="recording" title={recording}>
+          {recording}
+        </span>
+      )}
+      {children}
+      <div class="actions">
+        {children && <Named />}
+        <Menu title="Add">
+          <FilePicker kind="quiet">Files…</FilePicker>
+          <FilePicker kind="quiet" folder>
+            A folder…
+          </FilePicker>
+          <Button kind="quiet" onClick={() => openDialog('paste')}>
+            Paste a trace…
+          </Button>
+        </Menu>
+        <Button kind="primary" disabled={!children} onClick={() => openDialog('export')}>
+          Export
+        </Button>
+        <HelpButton />
+      </div>
+    </header>
+  );
+}
+
+function Named() {
+  const { summary, go } = useScene();
+  if (!summary?.samples) return null;
+  return (
+    <Button
+      kind="quiet"
+      title="The share of frames that have a name. Modules says what is missing."
+      onClick={() => go({ view: 'modules' })}
+    >
+      <i class="gauge" style={{ '--share': `${summary.named * 100}%` }} />
+      {percent(summary.named)} named
+    </Button>
+  );
+}
+
+export function Tabs() {
+  const { view, views, summary, status, go } = useScene();
+  const failed = status.files.filter((file) => file.failed).length;
+  const missing = summary?.missing ?? 0;
+  const badges: Record<string, [number, string]> = {
+    modules: [missing, `${count(missing, 'module')} with frames that more files would name`],
+    files: [failed, `${count(failed, 'file')} could not be read`],
+  };
+  return (
+    <nav aria-label="Views">
+      {views.map((name) => {
+        const [number, title] = badges[name] ?? [0, ''];
+        return (
+          <button key={name} type="button" aria-current={name === view} onClick={() => go({ view: name })}>
+            {viewTitles[name]}
+            {number > 0 && (
+              <b class="badge" title={title}>
+                {number}
+              </b>
+            )}
+          </button>
+        );
+      })}
+    </nav>
+  );
+}

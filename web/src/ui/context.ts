@@ -1,0 +1,51 @@
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Engine } from '../engine/engine';
+import type { EngineState, Recording } from '../engine/types';
+import type { Overview, Query, Summary } from './api';
+import type { State, View } from './state';
+
+export type DialogName = 'export' | 'help' | 'paste';
+
+/** What every part of the page can reach. */
+export interface Shell {
+  engine: Engine;
+  status: EngineState;
+  /** The engine's recordings and revision when it last had no work, so that views ask only for finished profiles. */
+  recordings: Recording[];
+  revision: number;
+  state: State;
+  /** Changes the state. A step of typing or dragging replaces the last one in the history. */
+  go(change: State, replace?: boolean): void;
+  dark: boolean;
+  openDialog(name?: DialogName): void;
+  /** Shows that a question failed, until it is called again without a message. */
+  report(asker: object, message?: string): void;
+}
+
+/** What the parts that show a recording can reach as well. */
+export interface Scene {
+  recording: string;
+  query: Query;
+  overview: Overview;
+  /** Undefined until the first answer. */
+  summary?: Summary;
+  event: Overview['events'][number];
+  view: View;
+  views: View[];
+}
+
+export const ShellContext = createContext<Shell | undefined>(undefined);
+export const SceneContext = createContext<Scene | undefined>(undefined);
+
+export function useShell(): Shell {
+  const shell = useContext(ShellContext);
+  if (!shell) throw new Error('a part of the page is used outside of it');
+  return shell;
+}
+
+export function useScene(): Shell & Scene {
+  const scene = useContext(SceneContext);
+  if (!scene) throw new Error('a view is used without a recording');
+  return { ...useShell(), ...scene };
+}

@@ -1,0 +1,91 @@
+import { reference, Trait } from '../api';
+import { changeColour, frameColour, ink, sansSerif } from '../palette';
+import type { Box, Layout } from './boxes';
+
+export const rowHeight = 19;
+
+export interface Scene {
+  layout: Layout;
+  width: number;
+  height: number;
+  scrollTop: number;
+  dark: boolean;
+  searching: boolean;
+  /** The selected function, as a reference. */
+  selected?: string;
+  pointed?: Box;
+}
+
+/** Draws the rows that are in sight. */
+export function paint(context: CanvasRenderingContext2D, scene: Scene): void {
+  const { layout, scrollTop, height } = scene;
+  context.translate(0, -scrollTop);
+  context.textBaseline = 'middle';
+  const hatching = hatchPattern(context, scene.dark);
+  const rows = layout.rows.slice(Math.floor(scrollTop / rowHeight), Math.ceil((scrollTop + height) / rowHeight));
+  for (const box of rows.flat()) paintBox(context, scene, box, hatching);
+}
+
+function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hatching: CanvasPattern | null): void {
+  const { layout, dark } = scene;
+  const snap = (x: number) => Math.round(x * scene.width * devicePixelRatio) / devicePixelRatio;
+  const left = snap(box.x);
+  const span = snap(box.x + box.width) - left;
+  const width = span > 2 ? span - 1 : Math.max(span, 0.5);
+  const top = box.depth * rowHeight;
+  const matched = box.traits & Trait.matched;
+  const synthetic = box.traits & Trait.synthetic;
+  const faded = box.depth < layout.zoomed.depth || (scene.searching && !matched);
+
+  context.globalAlpha = faded ? 0.45 : 1;
+  context.fillStyle =
+    box.before === undefined
+      ? frameColour(dark, box.traits, box)
+      : changeColour(dark, (box.share - box.before) / layout.greatestChange);
+  context.fillRect(left, top, width, rowHeight - 1);
+  const cutRoot = synthetic && box.parent;
+  if (hatching && (box.traits & Trait.inexact || cutRoot)) {
+    context.fillStyle = hatching;
+    context.fillRect(left, top, width, rowHeight - 1);
+  }
+
+  context.globalAlpha = faded ? 0.7 : 1;
+  if (width > 24) {
+    context.font = `${box.traits & Trait.inlined ? 'italic ' : ''}${cutRoot ? 'bold ' : ''}11.5px ${sansSerif}`;
+    context.fillStyle = ink(dark);
+    const label = box.traits & Trait.inexact ? `? ${box.name}` : box.name;
+    context.fillText(fit(context, label, width - 8), left + 4, top + rowHeight / 2);
+  }
+
+  context.globalAlpha = 1;
+  const selected = scene.selected !== undefined && !synthetic && reference(box) === scene.selected;
+  if (selected || box === scene.pointed) {
+    context.strokeStyle = ink(dark);
+    context.lineWidth = selected && width > 4 ? 2 : 1;
+    const inset = context.lineWidth / 2;
+    context.strokeRect(left + inset, top + inset, Math.max(width - 2 * inset, 0), rowHeight - 1 - 2 * inset);
+  }
+}
+
+/** Cuts a text at the end until it fits. */
+function fit(context: CanvasRenderingContext2D, text: string, room: number): string {
+  // No letter is narrower than two pixels, so a huge name is never measured whole.
+  let shown = text.slice(0, room / 2);
+  let { width } = context.measureText(shown);
+  if (shown === text && width <= room) return text;
+  do {
+    shown = shown.slice(0, Math.min(Math.floor((shown.length * room) / width), shown.length - 1));
+    ({ width } = context.measureText(`${shown}…`));
+  } while (width > room && shown !== '');
+  return shown.length > 1 ? `${shown}…` : '';
+}
+
+function hatchPattern(context: CanvasRenderingContext2D, dark: boolean): CanvasPattern | null {
+  const size = 7;
+  const tile = Object.assign(document.createElement('canvas'), { width: size, height: size });
+  const pen = tile.getContext('2d');
+  if (!pen) return null;
+  pen.fillStyle = dark ? '#0007' : '#fffb';
+  for (let i = 0; i < size; i++) for (const shift of [0, 1]) pen.fillRect((size - i + shift) % size, i, 1, 1);
+  return context.createPattern(tile, 'repeat');
+}

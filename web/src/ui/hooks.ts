@@ -1,0 +1,105 @@
+import type { RefObject } from 'preact';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Answers, Request } from './api';
+import { useScene, useShell } from './context';
+
+/**
+ * Asks Go a question, and again whenever the request or the files change. Nothing is asked without a request.
+ * The last answer stays on show until the next comes, and a request that is overtaken while it waits is never sent.
+ */
+export function useAnswer<Q extends keyof Answers>(question: Q, request?: Request): Answers[Q] | undefined {
+  const { engine, revision, report } = useShell();
+  const [answer, setAnswer] = useState<Answers[Q]>();
+  const asker = useRef<{ waiting?: Request; busy?: boolean; gone?: boolean }>({}).current;
+
+  useEffect(() => {
+    asker.waiting = request;
+    if (request) void askAll();
+    else report(asker);
+
+    async function askAll() {
+      while (asker.waiting && !asker.busy && !asker.gone) {
+        const next = asker.waiting;
+        asker.waiting = undefined;
+        asker.busy = true;
+        try {
+          setAnswer(await engine.call<Answers[Q]>(question, next));
+          report(asker);
+        } catch (error) {
+          const { name, message } = error as Error;
+          if (name !== 'AbortError' && !asker.gone && !asker.waiting) {
+            setAnswer(undefined);
+            report(asker, message);
+          }
+        }
+        asker.busy = false;
+      }
+    }
+  }, [JSON.stringify(request), revision]);
+
+  useEffect(
+    () => () => {
+      asker.gone = true;
+      report(asker);
+    },
+    [],
+  );
+  return request && answer;
+}
+
+/** Asks about the recording on show, with the filters that are set. */
+export function useView<Q extends keyof Answers>(question: Q, request?: Request): Answers[Q] | undefined {
+  const { recording, query } = useScene();
+  return useAnswer(question, request && { recording, query, ...request });
+}
+
+/** The size of an element inside its scroll bars. */
+export function useSize(element: RefObject<HTMLElement | null>): { width: number; height: number } {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const target = element.current;
+    if (!target) return;
+    const measure = () => setSize({ width: target.clientWidth, height: target.clientHeight });
+    const observer = new ResizeObserver(measure);
+    observer.observe(target);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  return size;
+}
+
+/** Listens to an event with whatever the handler is at the time. */
+export function useEvent<E extends Event>(target: EventTarget, type: string, handler: (event: E) => void): void {
+  const latest = useRef(handler);
+  latest.current = handler;
+  useLayoutEffect(() => {
+    const listener = (event: Event) => latest.current(event as E);
+    target.addEventListener(type, listener);
+    return () => target.removeEventListener(type, listener);
+  }, [target, type]);
+}
+
+/** Runs the action that a key stands for, if any, and keeps the key from going further. */
+export function runKey(event: KeyboardEvent, actions: Record<string, (() => void) | false | undefined>): void {
+  const action = !event.ctrlKey && !event.metaKey && !event.altKey && actions[event.key];
+  if (!action) return;
+  event.preventDefault();
+  event.stopPropagation();
+  action();
+}
+
+/** Whether an event comes from somewhere that takes text. */
+export function isTyping(event: Event): boolean {
+  const [origin] = event.composedPath();
+  return origin instanceof Element && origin.matches('textarea, select, input:not([type=checkbox], [type=radio])');
+}
+
+/** Sizes and clears a canvas, and returns a context that draws in CSS pixels. */
+export function freshContext(canvas: HTMLCanvasElement | null, width: number, height: number) {
+  if (!canvas) return null;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const context = canvas.getContext('2d');
+  context?.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}

@@ -1,0 +1,142 @@
+import type { Query } from './api';
+
+export const viewTitles = {
+  backtrace: 'Backtrace',
+  flame: 'Flame graph',
+  functions: 'Functions',
+  tree: 'Call tree',
+  source: 'Source',
+  compare: 'Compare',
+  modules: 'Modules',
+  files: 'Files',
+  facts: 'Facts',
+} as const;
+
+export type View = keyof typeof viewTitles;
+
+/** Everything that Back brings back. A field that is left out has its default. */
+export interface State extends Query {
+  view?: string;
+  recording?: string;
+  baseline?: string;
+  search?: string;
+  /** The selected function, as a reference. */
+  selected?: string;
+  inverted?: boolean;
+  /** The keys that lead to the zoomed box. */
+  zoom?: number[];
+  sort?: string;
+  reverse?: boolean;
+  /** Whether the timeline shows processes and threads. */
+  tracks?: boolean;
+}
+
+interface Codec<T> {
+  write(value: T): string[];
+  /** A fragment can be edited by hand, so what does not parse is dropped. */
+  read(texts: string[]): T | undefined;
+}
+
+const text: Codec<string> = { write: (value) => [value], read: ([first]) => first };
+const texts: Codec<string[]> = { write: (values) => values, read: (values) => values };
+const flag: Codec<boolean> = { write: () => ['1'], read: ([first]) => first === '1' };
+const seconds: Codec<number> = {
+  write: (value) => [String(value)],
+  read: ([first]) => (Number(first) > 0 && Number(first) < Infinity ? Number(first) : undefined),
+};
+
+function integers(radix: number, least: number, most: number): Codec<number[]> {
+  return {
+    write: (values) => [values.map((value) => value.toString(radix)).join('.')],
+    read: ([first = '']) =>
+      first
+        .split('.')
+        .map((word) => Number.parseInt(word, radix))
+        .filter((value) => value >= least && value <= most),
+  };
+}
+
+const ids = integers(10, -1, 2 ** 31 - 1);
+
+type Codecs<T> = { [Field in keyof Required<T>]: Codec<NonNullable<T[Field]>> };
+
+const queryCodecs: Codecs<Query> = {
+  event: text,
+  pids: ids,
+  tids: ids,
+  container: text,
+  label: text,
+  from: seconds,
+  to: seconds,
+  space: text,
+  hideIdle: flag,
+  focus: text,
+  focusModule: text,
+  hide: texts,
+  hideModules: texts,
+  foldInlined: flag,
+  chargeSystem: flag,
+  shortNames: flag,
+};
+
+const codecs: Codecs<State> = {
+  view: text,
+  recording: text,
+  baseline: text,
+  ...queryCodecs,
+  search: text,
+  selected: text,
+  inverted: flag,
+  sort: text,
+  reverse: flag,
+  tracks: flag,
+  zoom: integers(36, 0, 2 ** 32 - 1),
+};
+
+function isSet(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : Boolean(value);
+}
+
+export function writeState(state: State): string {
+  const fields = new URLSearchParams();
+  for (const [field, codec] of Object.entries<Codec<unknown>>(codecs)) {
+    const value = state[field as keyof State];
+    if (isSet(value)) for (const word of codec.write(value)) fields.append(field, word);
+  }
+  return fields.toString();
+}
+
+export function readState(fragment: string): State {
+  const fields = new URLSearchParams(fragment.replace(/^#/, ''));
+  const present = Object.entries<Codec<unknown>>(codecs).filter(([field]) => fields.has(field));
+  return Object.fromEntries(present.map(([field, codec]) => [field, codec.read(fields.getAll(field))]));
+}
+
+export function queryOf(state: State): Query {
+  return Object.fromEntries(Object.entries(state).filter(([field, value]) => field in queryCodecs && isSet(value)));
+}
+
+/** The change that lets every sample and frame through again. How frames are shown stays. */
+export const noFilters: State = {
+  pids: [],
+  tids: [],
+  container: '',
+  label: '',
+  from: 0,
+  to: 0,
+  space: '',
+  hideIdle: false,
+  focus: '',
+  focusModule: '',
+  hide: [],
+  hideModules: [],
+};
+
+export function isFiltered(state: State): boolean {
+  return Object.keys(noFilters).some((field) => isSet(state[field as keyof State]));
+}
+
+/** The change that shows another recording, in which this one's threads, times and events mean nothing. */
+export function showRecording(recording: string): State {
+  return { ...noFilters, recording, baseline: '', event: '', selected: '', zoom: [], view: '' };
+}

@@ -1,0 +1,56 @@
+import { type BacktraceLine, reference } from '../api';
+import { useScene } from '../context';
+import { position } from '../format';
+import { useView } from '../hooks';
+import { FunctionName } from '../parts/cells';
+import { CopyButton } from '../parts/controls';
+import { SlideField } from '../parts/slide-field';
+import { type Column, Table, useRange } from '../parts/table';
+
+function Line({ line }: { line: BacktraceLine }) {
+  if (line.kind !== 'frame') return <code>{line.text}</code>;
+  return (
+    <span class="frame">
+      <code class="number">{line.text}</code>
+      <FunctionName frame={line} />
+      <span class="where" title={position(line.file, line.line)}>
+        <bdi>{position(line.file, line.line) || line.reason}</bdi>
+      </span>
+      <span class="module">{line.module}</span>
+      <code class="address">{line.address}</code>
+    </span>
+  );
+}
+
+const columns: Column<BacktraceLine>[] = [{ title: 'Line', class: 'text', cell: (line) => <Line line={line} /> }];
+
+/** A dump's stacks, or the user's own text with the frames of each line below it. */
+export function BacktraceView() {
+  const { engine, status, state, recording, query, overview, go } = useScene();
+  const [range, setRange] = useRange();
+  const rows = useView('backtrace', { search: state.search, ...range });
+  const slideMatters = overview.unplaced || status.choices[recording]?.kernelSlide;
+  const crash = overview.facts.find(({ name }) => name === 'Crash')?.value;
+  return (
+    <section class="pane">
+      <div class="bar">
+        <h2 title={crash}>{crash ?? (overview.dump ? 'Stacks' : 'Your text, with what the files add')}</h2>
+        {slideMatters && <SlideField />}
+        <CopyButton text={() => engine.export('text', { recording, query })} />
+      </div>
+      <Table
+        label="Backtrace"
+        class="backtrace"
+        headless
+        columns={columns}
+        rows={rows}
+        onRange={setRange}
+        rowHeight={20}
+        rowClass={({ kind }) => `is-${kind}`}
+        start={rows?.firstFrame}
+        empty="No stack passes the filters."
+        onOpen={(line) => line.kind === 'frame' && go({ selected: reference(line), view: 'source' })}
+      />
+    </section>
+  );
+}

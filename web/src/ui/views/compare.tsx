@@ -1,0 +1,114 @@
+import { named } from '../../engine/files';
+import type { NamedFile } from '../../engine/types';
+import { type Change, reference } from '../api';
+import { type Shell, useScene } from '../context';
+import { FlameGraph } from '../flame/graph';
+import { points } from '../format';
+import { useView } from '../hooks';
+import { changeColour } from '../palette';
+import { FunctionName, Share } from '../parts/cells';
+import { Button, FilePicker, Select } from '../parts/controls';
+import { Split } from '../parts/split';
+import { type Column, Table, useRange } from '../parts/table';
+import { showRecording } from '../state';
+
+/** Adds another machine's files in a folder of their own, since both may have a perf.data and a kallsyms. */
+export function addBaseline({ engine }: Shell, files: Promise<NamedFile[]>): Promise<void> {
+  return engine.add(files.then((list) => list.map(({ name, file }) => ({ name: `baseline/${name}`, file }))));
+}
+
+export function CompareView() {
+  const scene = useScene();
+  const { recordings, recording, state, go } = scene;
+  const others = recordings.map(({ name }) => name).filter((name) => name !== recording);
+  const baseline = others.find((name) => name === state.baseline) ?? others[0];
+  if (!baseline) {
+    const add = (files: File[]) => addBaseline(scene, Promise.resolve(files.map(named)));
+    return (
+      <section class="invitation">
+        <h2>Drop a recording to compare with</h2>
+        <p>
+          Bring one from a healthy machine, or from before the change, with its own symbol files. Shares are compared,
+          so the two may differ in length.
+        </p>
+        <div class="buttons">
+          <FilePicker kind="primary" onFiles={add}>
+            Choose files
+          </FilePicker>
+          <FilePicker folder onFiles={add}>
+            Choose a folder
+          </FilePicker>
+        </div>
+      </section>
+    );
+  }
+  const graph = (
+    <FlameGraph baseline={baseline}>
+      <span class="muted">Baseline</span>
+      <Select
+        label="Baseline"
+        value={baseline}
+        options={others.map((name) => [name, name])}
+        onChange={(name) => go({ baseline: name })}
+      />
+      <Button
+        title="Draw the baseline, to see what is gone from this recording"
+        onClick={() => go({ ...showRecording(baseline), baseline: recording, view: 'compare' })}
+      >
+        Swap
+      </Button>
+    </FlameGraph>
+  );
+  return <Split top={graph} bottom={<Changes baseline={baseline} />} />;
+}
+
+function Changes({ baseline }: { baseline: string }) {
+  const { state, recording, event, dark, go } = useScene();
+  const { search, sort, reverse } = state;
+  const [range, setRange] = useRange();
+  const rows = useView('changes', { baseline, search, sort, reverse, ...range });
+  const change = (by: number) => (
+    <span class="share" style={{ '--share': `${Math.abs(by) * 100}%`, '--bar': changeColour(dark, Math.sign(by)) }}>
+      {points(by)}
+    </span>
+  );
+  const figure = { width: '104px', class: 'figure' };
+  const columns: Column<Change>[] = [
+    { ...figure, title: 'Self change', sort: '', cell: (row) => change(row.selfAfter - row.selfBefore) },
+    { ...figure, title: 'Baseline self', sort: 'before', cell: (row) => <Share of={row.selfBefore} /> },
+    { ...figure, title: 'This self', sort: 'after', cell: (row) => <Share of={row.selfAfter} /> },
+    {
+      ...figure,
+      title: 'Total change',
+      sort: 'total',
+      needs: 700,
+      cell: (row) => change(row.totalAfter - row.totalBefore),
+    },
+    { title: 'Function', sort: 'name', cell: (row) => <FunctionName frame={row} /> },
+    { title: 'Module', sort: 'module', width: '17%', class: 'muted', needs: 800, cell: (row) => row.module },
+  ];
+  const narrowed = state.pids || state.tids || state.from || state.to || state.label || state.container;
+  return (
+    <section class="pane">
+      <div class="bar">
+        <h2>Changes</h2>
+        <p class="hint">
+          From {baseline} to {recording}, in points of each one's total.
+          {narrowed && ' The baseline is not narrowed by thread, time or label.'}
+        </p>
+        {rows && rows.baselineEvent !== event.name && <b class="next">The baseline measures {rows.baselineEvent}.</b>}
+      </div>
+      <Table
+        label="Changes"
+        columns={columns}
+        rows={rows}
+        onRange={setRange}
+        subject={`${search} ${sort} ${reverse}`}
+        empty="No function passes the search and the filters."
+        isSelected={(row) => reference(row) === state.selected}
+        onSelect={(row) => go({ selected: reference(row) }, true)}
+        onOpen={(row) => go({ selected: reference(row), view: 'source' })}
+      />
+    </section>
+  );
+}

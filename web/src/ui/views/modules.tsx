@@ -1,0 +1,163 @@
+import { useState } from 'preact/hooks';
+import type { Module } from '../api';
+import { useScene } from '../context';
+import { baseName, count, percent } from '../format';
+import { useView } from '../hooks';
+import { Share } from '../parts/cells';
+import { Action, CopyButton, Fields, type Option, Select } from '../parts/controls';
+import { SlideField } from '../parts/slide-field';
+import { type Column, Table, useRange } from '../parts/table';
+import { save } from '../parts/transfer';
+import { ModuleActions } from './inspector';
+import { CollectorButton } from './welcome';
+
+const details: Record<Module['detail'], [level: number, words: string]> = {
+  '': [0, 'none'],
+  none: [0, 'none'],
+  exported: [1, 'exported names only'],
+  names: [2, 'names'],
+  lines: [3, 'lines'],
+};
+
+const matches: Record<Module['match'], string> = {
+  '': '',
+  'build-id': 'by build-id, verified',
+  name: 'by name, unverified',
+  address: 'by address, unverified',
+  user: 'assigned by you',
+  recording: 'named in the recording',
+};
+
+function Level({ module }: { module: Module }) {
+  const [level, words] = details[module.detail];
+  return (
+    <span class="level">
+      <i style={{ '--reached': `${level * 7}px` }} />
+      {words}
+    </span>
+  );
+}
+
+const columns: Column<Module>[] = [
+  { title: 'Self', width: '68px', class: 'figure', cell: (m) => <Share of={m.self} /> },
+  { title: 'Total', width: '68px', class: 'figure', needs: 700, cell: (m) => <Share of={m.total} /> },
+  {
+    title: 'Module and build-id',
+    width: '22%',
+    cell: (m) => (
+      <>
+        <b title={m.path}>{m.label}</b>
+        <code class="muted">{m.buildId || (m.mapped && 'no build-id')}</code>
+      </>
+    ),
+  },
+  {
+    title: 'Detail and file',
+    width: '28%',
+    cell: (m) => (
+      <>
+        <Level module={m} />
+        <span class="muted">{[m.files.map(baseName).join(', '), matches[m.match]].filter(Boolean).join(' · ')}</span>
+      </>
+    ),
+  },
+  { title: 'What to drop next', cell: (m) => <p class={m.unnamed > 0 ? 'next' : 'muted'}>{m.next}</p> },
+];
+
+export function ModulesView() {
+  const { engine, recording, query, overview } = useScene();
+  const [range, setRange] = useRange();
+  const rows = useView('modules', range);
+  const [picked, setPicked] = useState<Module>();
+  const loaded = rows?.rows ?? [];
+  const mostWanted = loaded.find((m) => m.unnamed > 0 && m.next) ?? loaded[0];
+  const shown = picked ? (loaded.find(({ key }) => key === picked.key) ?? picked) : mostWanted;
+  const options = { recording, query };
+  return (
+    <div class="beside modules">
+      <section class="pane">
+        <div class="bar wrap">
+          <h2>{rows ? count(rows.length, 'module') : 'Modules'}</h2>
+          <CopyButton
+            title="The missing files and their build-ids, as text for a ticket"
+            text={() => engine.export('missing', options)}
+          >
+            Copy what is missing
+          </CopyButton>
+          <Action
+            title="A script of debuginfod-find calls, to run on a machine with a network"
+            run={async () => save(await engine.export('debuginfod', options), 'fetch-symbols.sh')}
+          >
+            Save debuginfod script
+          </Action>
+          <CollectorButton />
+        </div>
+        <Table
+          label="Modules"
+          class="tall"
+          columns={columns}
+          rows={rows}
+          onRange={setRange}
+          rowHeight={46}
+          empty="The recording has no frames."
+          isSelected={({ key }) => key === shown?.key}
+          onSelect={(module: Module) => setPicked(module)}
+        />
+      </section>
+      <aside class="inspector" aria-label="Selected module">
+        {shown && <ModuleDetail module={shown} onAssign={() => setPicked(shown)} />}
+        {shown?.kernel && overview.kernel && <SlideField />}
+      </aside>
+    </div>
+  );
+}
+
+function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }) {
+  const { engine, status, recording, views } = useScene();
+  const choices = status.choices[recording] ?? {};
+  const assigned = new Map(Object.entries(choices.assign ?? {}));
+  // A file of another build is never used, so it is not offered.
+  const candidates = status.files
+    .filter(({ symbols, buildId }) => symbols && (!buildId || !module.buildId || module.buildId.startsWith(buildId)))
+    .map(({ name }): Option => [name, name]);
+  function assign(file: string) {
+    if (file) assigned.set(module.key, file);
+    else assigned.delete(module.key);
+    onAssign();
+    void engine.setChoices(recording, { ...choices, assign: Object.fromEntries(assigned) });
+  }
+  return (
+    <>
+      <h2>{module.label}</h2>
+      {module.next && <p class="next">{module.next}</p>}
+      {module.notes.map((note) => (
+        <p key={note}>{note}</p>
+      ))}
+      <Fields
+        fields={[
+          ['Path', module.path],
+          ['Build-id', module.buildId && <code key="id">{module.buildId}</code>],
+          ['Processes', module.processes.join(', ')],
+          ['Files', module.files.join(', ')],
+          ['Matched', matches[module.match]],
+          ['Detail', details[module.detail][1]],
+          ['Unnamed', module.unnamed > 0 && `${percent(module.unnamed)} of its frames`],
+        ]}
+      />
+      <div class="buttons">
+        <ModuleActions module={module.label} view={views[0]} />
+      </div>
+      {module.mapped && candidates.length > 0 && (
+        <div class="field">
+          Use the file
+          <Select
+            label="Assign a file"
+            value={assigned.get(module.key)}
+            options={[['', 'that matches'], ...candidates]}
+            onChange={assign}
+          />
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,90 @@
+import type { ComponentChildren } from 'preact';
+import { HelpButton, Logo } from '../chrome/header';
+import { useShell } from '../context';
+import { Action, Button, CopyButton, FilePicker } from '../parts/controls';
+import { save } from '../parts/transfer';
+import { FilesView } from './files';
+
+const collectorName = 'symdrop-collect.sh';
+
+export function CollectorButton() {
+  const { engine } = useShell();
+  return (
+    <Action
+      title="A script for the customer to run beside perf.data. It packs all that symdrop needs, and changes nothing."
+      run={async () => save(await engine.export('collector'), collectorName)}
+    >
+      Save collector script
+    </Action>
+  );
+}
+
+function Command({ text }: { text: string }) {
+  return (
+    <div class="command">
+      <code>{text}</code>
+      <CopyButton kind="quiet" title={`Copy: ${text}`} text={() => text} />
+    </div>
+  );
+}
+
+/** The page until it has a recording. */
+export function Welcome({ banners, inert }: { banners: ComponentChildren; inert: boolean }) {
+  const { engine, status, openDialog } = useShell();
+  const waiting = status.files.length > 0 && !status.progress;
+  return (
+    <div class="page" inert={inert}>
+      <header class="header">
+        <h1>
+          <Logo />
+          <span>symdrop</span>
+        </h1>
+        <div class="actions">
+          <HelpButton />
+        </div>
+      </header>
+      {banners}
+      <main class="welcome">
+        <section class="drop-zone">
+          <h2>{waiting ? 'No recording yet: drop one to go with these files' : 'Drop a recording and its symbols'}</h2>
+          <p>
+            perf.data, pprof, a kernel log or a dump, with binaries, debug files, vmlinux or kallsyms. Folders, archives
+            and packages can come as they are, in any order.
+          </p>
+          <div class="buttons">
+            <FilePicker kind="primary">Choose files</FilePicker>
+            <FilePicker folder>Choose a folder</FilePicker>
+            <Button onClick={() => openDialog('paste')}>Paste a trace</Button>
+            <Button onClick={() => engine.loadExample()}>Try an example</Button>
+          </div>
+          <p class="muted">Files stay in this browser tab. Nothing is uploaded.</p>
+        </section>
+        {waiting && <FilesView />}
+        <section class="bring">
+          <h2>What to bring</h2>
+          <ol>
+            <li>
+              <h3>A recording</h3>
+              <p>Without frame pointers, use --call-graph dwarf for -g.</p>
+              <Command text="sudo perf record -a -g -- sleep 10" />
+            </li>
+            <li>
+              <h3>The kernel's names</h3>
+              <p>From the same boot. A vmlinux adds lines.</p>
+              <Command text="sudo cat /proc/kallsyms > kallsyms" />
+            </li>
+            <li>
+              <h3>The programs that ran</h3>
+              <p>With their debug files, or their packages.</p>
+              <Command text="sudo perf archive perf.data" />
+            </li>
+          </ol>
+          <div class="collector">
+            <p>Or send the customer one script. Run beside perf.data, it packs all of this, from containers too.</p>
+            <CollectorButton />
+          </div>
+        </section>
+      </main>
+    </div>
+  );
+}
