@@ -16,6 +16,10 @@ type plan struct {
 	entry          bool      // the function is the file's entry point
 	trampoline     bool      // a signal handler returns here
 	switchesStacks bool      // its frame pointer may lead to another stack
+
+	// An ordinary row, as nearly all are, is a call whose frame lies at the stack pointer and holds all that was saved.
+	ordinary  bool
+	savedMask uint64
 }
 
 // following makes a plan of a row.
@@ -25,13 +29,16 @@ func following(arch *Arch, row cfi.Row) plan {
 	}
 	p := plan{Row: row}
 	p.Saved = nil
+	inFrame := func(rule cfi.Rule) bool { return rule.Kind == cfi.AtCFA && rule.Offset >= -row.CFA.Offset }
+	p.ordinary = row.CFA.Kind == cfi.FromRegister && row.CFA.Base == arch.sp && row.CFA.Offset > 0 && inFrame(row.ReturnAddress) && !row.Signal
 	for _, rule := range row.Saved {
+		p.ordinary = p.ordinary && inFrame(rule) && rule.Register != arch.sp
 		switch rule.Register {
 		case arch.sp:
 			p.stackPointer = rule
 		case arch.pc:
 		default:
-			p.Saved = append(p.Saved, rule)
+			p.Saved, p.savedMask = append(p.Saved, rule), p.savedMask|1<<rule.Register
 		}
 	}
 	return p
@@ -50,16 +57,19 @@ type planCache struct {
 }
 
 func (w *Walker) planFor(frame Frame) *plan {
-	cache := &w.plans
-	isReturn := frame.Flags & model.Return
-	key := uint64(frame.Mapping)<<16 | uint64(w.arch.pc)<<8 | uint64(isReturn)
-	if id, ok := cache.byAddress.Find(frame.Address, key); ok {
-		return cache.plans[id]
+	key := uint64(frame.Mapping)<<16 | uint64(w.arch.pc)<<8 | uint64(frame.Flags&model.Return)
+	if id, ok := w.plans.byAddress.Find(frame.Address, key); ok {
+		return w.plans.plans[id]
 	}
+	return w.newPlan(frame, key)
+}
+
+func (w *Walker) newPlan(frame Frame, key uint64) *plan {
 	p := plan{end: model.NoTables}
 	if frame.Mapping != 0 {
-		p = w.space.Code(frame.Mapping).plan(w.arch, frame.Address, isReturn != 0)
+		p = w.space.Code(frame.Mapping).plan(w.arch, frame.Address, frame.Flags&model.Return != 0)
 	}
+	cache := &w.plans
 	if cache.byContent == nil || cache.addresses == mostAddresses {
 		*cache = planCache{byContent: map[string]uint32{}, afterCall: map[Frame]bool{}}
 	}
@@ -70,7 +80,7 @@ func (w *Walker) planFor(frame Frame) *plan {
 }
 
 func (c *planCache) intern(p plan) uint32 {
-	key := append(c.key[:0], byte(p.end), bit(p.entry), bit(p.trampoline), bit(p.switchesStacks), bit(p.Signal))
+	key := append(c.key[:0], byte(p.end), bit(p.entry), bit(p.trampoline), bit(p.switchesStacks), bit(p.ordinary), bit(p.Signal))
 	for _, rules := range [...][]cfi.Rule{{p.CFA, p.ReturnAddress, p.stackPointer}, p.Saved} {
 		for _, rule := range rules {
 			key = append(key, byte(rule.Kind), rule.Register, rule.Base)

@@ -73,6 +73,9 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 			// Nothing called the code before it: the kernel made the handler return to its first byte.
 			frames[len(frames)-1].Flags &^= model.Return
 		}
+		if plan.ordinary && w.followOrdinary(plan) {
+			continue
+		}
 		if end := w.leave(plan); end != goOn {
 			return frames, end
 		}
@@ -82,6 +85,32 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 
 // goOn is what a step returns in place of an end when it has found a caller.
 const goOn = model.AsRecorded
+
+// followOrdinary is a short cut through leave for an ordinary row. If anything is amiss it changes nothing.
+func (w *Walker) followOrdinary(plan *plan) bool {
+	r, arch := &w.registers, w.arch
+	if !r.has(arch.sp) {
+		return false
+	}
+	cfa := r.values[arch.sp] + uint64(plan.CFA.Offset)
+	address, ok := w.memory.Load(cfa+uint64(plan.ReturnAddress.Offset), arch.wordSize)
+	if !ok {
+		return false
+	}
+	caller := w.caller(address, false)
+	if caller.Mapping == 0 {
+		return false
+	}
+	for i := range plan.Saved {
+		rule := &plan.Saved[i]
+		r.values[rule.Register] = cfa + uint64(rule.Offset)
+	}
+	r.values[arch.sp], r.values[arch.pc] = cfa, caller.Address
+	r.known = r.known&(arch.preserved|1<<arch.sp|1<<arch.pc) | plan.savedMask
+	r.inMemory |= plan.savedMask
+	w.frame = caller
+	return true
+}
 
 // leave moves to the current frame's caller.
 func (w *Walker) leave(plan *plan) model.End {
