@@ -15,13 +15,16 @@ func (w *Walker) guess(cause model.End) model.End {
 		return goOn
 	}
 	end := w.guessFramePointer()
+	if w.Kernel && end.Cut() {
+		if scanned := w.scan(); !scanned.Cut() {
+			return scanned
+		}
+	}
 	switch {
-	case end == goOn || end == model.Root:
+	case !end.Cut():
 		return end
-	case w.Kernel && w.scan():
-		return goOn
-	case end == model.CopyEnded && cause == model.NoTables:
-		return end
+	case end == model.CopyEnded && cause == model.NoTables, w.Kernel && !w.readable(w.floor):
+		return model.CopyEnded
 	}
 	return cause
 }

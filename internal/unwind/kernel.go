@@ -101,7 +101,7 @@ func (w *Walker) resumeFrom(address uint64) model.End {
 	switch {
 	case !registers.has(w.arch.pc) || !registers.has(w.arch.sp) || !w.switchStacks():
 		return model.NoTables
-	case !inKernelHalf(registers.PC()) && !inKernelHalf(registers.SP()):
+	case inProcess(registers.PC(), registers.SP()):
 		return model.Root
 	}
 	w.moveTo(w.caller(registers.PC(), true), registers.SP())
@@ -110,25 +110,25 @@ func (w *Walker) resumeFrom(address uint64) model.End {
 }
 
 // scan moves to the next word on the stack that could be a return address. It may be left over from an earlier call.
-func (w *Walker) scan() bool {
+func (w *Walker) scan() model.End {
 	for at := w.floor &^ 7; ; {
 		top := w.stackTop(at)
 		for ; at < top; at += 8 {
 			word, ok := w.load(at)
 			switch {
 			case !ok:
-				return false
+				return model.NoTables
 			case w.arch == AMD64 && w.isIretFrame(at) && (!inKernelHalf(word) || w.space.MappingAt(word) != 0):
-				return w.resumeFrom(at-8*iretFrame) == goOn
+				return w.resumeFrom(at-8*iretFrame)
 			case inKernelHalf(word<<8) && w.moveIfPlausible(word, at+8, w.arch == AMD64):
-				return true
+				return goOn
 			}
 		}
 		// The last word of an x86-64 interrupt stack is the stack pointer that it took over from.
 		previous, _ := w.load(top - 8)
 		if w.arch != AMD64 || !inKernelHalf(previous) || previous%8 != 0 || top-previous <= kernelStackSize ||
 			w.space.MappingAt(previous) != 0 || !w.switchStacks() {
-			return false
+			return model.NoTables
 		}
 		at = previous
 	}
@@ -138,7 +138,7 @@ func (w *Walker) scan() bool {
 func (w *Walker) stackTop(address uint64) uint64 {
 	const page = 4096
 	for next := address&^(page-1) + page; next-address <= kernelStackSize; next += page {
-		if _, ok := w.load(next); !ok {
+		if !w.readable(next) {
 			return next
 		}
 	}

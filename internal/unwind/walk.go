@@ -64,6 +64,9 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 	w.space, w.memory, w.arch, w.registers, w.switches, w.floor = space, memory, arch, *registers, 0, 0
 	w.frame = Frame{Address: registers.PC(), Mapping: space.MappingAt(registers.PC())}
 	if w.Kernel {
+		if inProcess(registers.PC(), registers.SP()) {
+			return append(frames, w.frame), model.Root
+		}
 		w.frame.Flags = model.InKernel
 	}
 	for limit := len(frames) + MaxFrames; len(frames) < limit; {
@@ -151,7 +154,7 @@ func (w *Walker) follow(plan *plan) model.End {
 			return w.failure()
 		}
 	}
-	if w.Kernel && plan.Signal && !inKernelHalf(address) && !inKernelHalf(sp) {
+	if w.Kernel && plan.Signal && inProcess(address, sp) {
 		return model.Root
 	}
 	caller := w.caller(address, plan.Signal)
@@ -257,9 +260,11 @@ func (w *Walker) restore(plan *plan, cfa uint64) {
 
 // popped reports whether a slot below the stack pointer is stale. In an epilogue GCC and Clang go on saying that a register
 // is saved after it has been popped. The slot may instead be in the red zone, which the kernel does not have.
-func (w *Walker) popped(slot uint64) bool {
-	_, readable := w.memory.Load(slot, w.arch.wordSize)
-	return w.Kernel || !readable
+func (w *Walker) popped(slot uint64) bool { return w.Kernel || !w.readable(slot) }
+
+func (w *Walker) readable(address uint64) bool {
+	_, ok := w.memory.Load(address, w.arch.wordSize)
+	return ok
 }
 
 // value returns what a rule gives.
@@ -314,5 +319,8 @@ func (v *frameView) Load(address uint64, size int) (uint64, bool) {
 	value, ok := (*Walker)(v).load(address)
 	return value & (1<<(8*size) - 1), ok
 }
+
+// inProcess reports whether a processor was outside the kernel. The pc alone may be a null pointer that the kernel called.
+func inProcess(pc, sp uint64) bool { return !inKernelHalf(pc) && !inKernelHalf(sp) }
 
 func inKernelHalf(address uint64) bool { return int64(address) < 0 }

@@ -1,0 +1,96 @@
+// Package kdump reads Linux kernel dumps: ELF vmcores and makedumpfile's compressed format, either of them flattened too.
+package kdump
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/hex"
+	"math"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/read/elfcore"
+	"github.com/symdrop/symdrop/internal/unwind"
+)
+
+// Is reports whether a file starts like a kernel dump.
+func Is(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(compressedMagic)) || bytes.HasPrefix(head, []byte(flattenedMagic)) || elfcore.IsKernel(head)
+}
+
+// Read returns a sample for each processor, and the kernel's log as text.
+func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+	data := &elfcore.Watched{Source: in.Data}
+	d, err := open(ctx, data)
+	if err != nil {
+		return nil, cmp.Or(data.Failure, err)
+	}
+	statuses, err := elfcore.Statuses(d.arch, d.notes, d.cut)
+	if err != nil {
+		return nil, err
+	}
+	k := newKernel(ctx, d, data.Size())
+	b := model.NewBuilder("kernel dump", model.Dump)
+	b.Events = []model.Event{{Name: "processors", Unit: "count"}}
+	image := model.Module{Path: model.KernelPath, Kind: model.Kernel, BuildID: d.buildID()}
+	k.use(in.Files.Object(ctx, image))
+
+	walk := elfcore.Walk{Walker: unwind.Walker{Kernel: true}, Memory: k.memory, Space: newSpace(k, b, image, in.Files), FileSize: data.Size()}
+	if err := walk.AddSamples(ctx, b, k.processors(statuses)); err != nil {
+		return nil, err
+	}
+	b.Text = k.log()
+	k.describe(b)
+	if err := cmp.Or(addLogFrames(ctx, b), ctx.Err(), data.Failure); err != nil {
+		return nil, err
+	}
+	return b.Recording, nil
+}
+
+// buildID returns the kernel's build-id, which VMCOREINFO has from Linux 5.9, or "".
+func (d *dump) buildID() string {
+	id, err := hex.DecodeString(d.info["BUILD-ID"])
+	if err != nil || len(bytes.Trim(id, "\x00")) == 0 {
+		return ""
+	}
+	return hex.EncodeToString(id)
+}
+
+// describe adds the facts and warnings.
+func (k *kernel) describe(b *model.Builder) {
+	b.Facts = model.Facts{Host: cmp.Or(k.host, k.hostName()), Arch: k.arch.Name, KernelRelease: k.info["OSRELEASE"]}
+	if seconds, _ := k.info.number("CRASHTIME"); seconds < math.MaxInt64/1_000_000_000 {
+		b.Facts.StartTime = int64(seconds) * 1e9
+	}
+	if address := k.info.symbol("_stext"); address != 0 {
+		b.Kernel.Anchor, b.Kernel.AnchorAddress = "_stext", address
+	}
+	if slide, ok := k.info.hex("KERNELOFFSET"); ok {
+		b.Kernel.Slide, b.Kernel.SlideFrom = slide, "KERNELOFFSET in the dump"
+	}
+
+	b.Warnings = append(b.Warnings, k.warnings...)
+	if k.cut || k.pages != nil && k.pages.cut {
+		b.Warnings = append(b.Warnings, elfcore.CutWarning)
+	}
+	if k.pages != nil && k.pages.damaged {
+		b.Warnings = append(b.Warnings, "Some of the dump's pages are damaged, and were taken to be missing.")
+	}
+	switch {
+	case k.paging == nil:
+		b.Warnings = append(b.Warnings, "The dump's VMCOREINFO is missing or does not lead to the kernel's page tables, "+
+			"so it gives only the address at which each processor was.")
+	case len(b.Text) == 0:
+		b.Warnings = append(b.Warnings, "The kernel's log could not be read from the dump.")
+	}
+}
+
+func (k *kernel) hostName() string {
+	const nameSize = 65
+	offset, ok := k.info.number("OFFSET(uts_namespace.name)")
+	if !ok {
+		offset = 4 // before Linux 5.11 a reference count came first
+	}
+	return k.text(k.info.symbol("init_uts_ns")+offset+nameSize, nameSize)
+}

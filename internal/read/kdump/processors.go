@@ -1,0 +1,93 @@
+package kdump
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/elfcore"
+)
+
+// processors returns a stack to walk for each processor, the one that crashed first.
+func (k *kernel) processors(statuses []elfcore.Status) []elfcore.Stack {
+	areas := k.perCPUAreas()
+	numbers := k.processorNumbers(statuses, areas)
+	// QEMU does not know the guest's tasks. In their place it numbers the processors from 1.
+	fromQEMU := true
+	for i, status := range statuses {
+		fromQEMU = fromQEMU && int(status.TID) == i+1
+	}
+	crashed := model.Unknown
+	if value, ok := k.memory.Load(k.symbol("panic_cpu"), 4); ok {
+		crashed = int(int32(value))
+	}
+	var queue, task layout
+	queues := k.symbol("runqueues")
+	if queues != 0 && len(areas) > 0 {
+		queue, task = k.layout("rq"), k.layout("task_struct")
+	}
+
+	stacks := make([]elfcore.Stack, len(statuses))
+	for i, status := range statuses {
+		cpu := numbers[i]
+		thread := model.Thread{PID: model.Unknown, TID: status.TID}
+		if fromQEMU {
+			thread.TID = model.Unknown
+		}
+		if cpu < len(areas) {
+			current := queue.read(areas[cpu]+queues, 8, "curr")
+			if tid := int32(task.read(current, 4, "pid")); current != 0 && (tid == status.TID || fromQEMU) {
+				thread.TID, thread.PID, thread.Comm = tid, int32(task.read(current, 4, "tgid")), task.text(current, "comm", 16)
+			}
+		}
+		thread.Title, thread.Idle = fmt.Sprintf("CPU %d", cpu), thread.TID == 0
+		switch {
+		case cpu == crashed:
+			thread.Title += " (crashed)"
+		case int64(status.Registers.PC()) >= 0 && int64(status.Registers.SP()) > 0:
+			thread.Title += " (in user space)"
+		}
+		stacks[i] = elfcore.Stack{Thread: thread, CPU: int16(min(cpu, math.MaxInt16)), Registers: status.Registers}
+	}
+	if i := slices.Index(numbers, crashed); i > 0 {
+		first := stacks[i]
+		copy(stacks[1:], stacks[:i])
+		stacks[0] = first
+	}
+	return stacks
+}
+
+// perCPUAreas returns what each processor adds to the address of a per-CPU variable.
+func (k *kernel) perCPUAreas() []uint64 {
+	const mostProcessors = 8192
+	offsets := k.symbol("__per_cpu_offset")
+	areas := make([]uint64, min(k.number(k.symbol("nr_cpu_ids"), 4), mostProcessors))
+	for cpu := range areas {
+		areas[cpu] = k.number(offsets+8*uint64(cpu), 8)
+	}
+	return areas
+}
+
+// processorNumbers says which processor each note is from. The notes are in order but have no numbers, and a processor that
+// was offline or did not stop has none. So each is looked for where the kernel first wrote it, and only failing that counted.
+func (k *kernel) processorNumbers(statuses []elfcore.Status, areas []uint64) []int {
+	const noteHeader = 20
+	var found []int
+	if notes := k.number(k.symbol("crash_notes"), 8); notes != 0 {
+		for cpu, area := range areas {
+			saved, ok := elfcore.ParseStatus(k.arch, k.bytes(area+notes+noteHeader, elfcore.StatusSize))
+			if ok && len(found) < len(statuses) && saved == statuses[len(found)] {
+				found = append(found, cpu)
+			}
+		}
+	}
+	if len(found) == len(statuses) {
+		return found
+	}
+	counted := make([]int, len(statuses))
+	for i := range counted {
+		counted[i] = i
+	}
+	return counted
+}

@@ -1,0 +1,158 @@
+package kdump
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/symbols/object"
+	"github.com/symdrop/symdrop/internal/unwind"
+	"github.com/symdrop/symdrop/internal/unwind/orc"
+)
+
+// A space is the kernel's code. The walker knows a region by its index plus one.
+type space struct {
+	k       *kernel
+	b       *model.Builder
+	regions []region // in order of address, and last one for all other executable memory
+	named   map[unwind.Frame]model.LocationID
+}
+
+// A region is the code of the kernel itself or of one module.
+type region struct {
+	start, end uint64
+	recorded   model.MappingID
+	load       func() regionCode
+}
+
+type regionCode struct {
+	unwind.Code
+	// function searches the symbols that the dump itself holds. It is nil if a file was given.
+	function func(address uint64) (name string, start uint64)
+}
+
+func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files) *space {
+	s := &space{k: k, b: b, named: map[unwind.Frame]model.LocationID{}}
+	start, end := k.textRange()
+	s.add(image, start, end, s.kernelCode)
+
+	modules, complete := k.modules()
+	for _, m := range modules {
+		described := model.Module{Path: "[" + m.name + "]", Kind: model.KernelModule, BuildID: m.buildID}
+		s.add(described, m.start, m.end, func() regionCode { return moduleCode(m, files.Object(k.ctx, described)) })
+	}
+	if !complete && len(modules) > 0 {
+		b.Warnings = append(b.Warnings, "The kernel's list of modules is damaged or incomplete in this dump.")
+	}
+	slices.SortFunc(s.regions, func(a, b region) int { return cmp.Compare(a.start, b.start) })
+
+	other := unwind.Code{Kind: model.KernelCode}
+	if len(modules) == 0 && !complete {
+		other.Kind = model.KernelModule // the vmlinux would lead to the list
+	}
+	s.regions = append(s.regions, region{load: func() regionCode { return regionCode{Code: other} }})
+	return s
+}
+
+func (s *space) add(module model.Module, start, end uint64, load func() regionCode) {
+	id := s.b.AddModule(module)
+	if start != 0 && start < end {
+		mapping := s.b.AddMapping(model.Mapping{Start: start, End: end, Module: id})
+		s.regions = append(s.regions, region{start, end, mapping, sync.OnceValue(load)})
+	}
+}
+
+// textRange returns where the kernel's own code was.
+func (k *kernel) textRange() (start, end uint64) {
+	const largestText = 256 << 20
+	start = cmp.Or(k.info.symbol("_stext"), k.symbol("_stext"))
+	if end = k.symbol("_etext"); end != 0 || k.paging == nil {
+		return start, end
+	}
+	for end = start; end-start < largestText; {
+		page, ok := k.paging.translate(end)
+		if !ok || !page.executable {
+			break
+		}
+		end += page.left
+	}
+	return start, end
+}
+
+func (s *space) kernelCode() regionCode {
+	k := s.k
+	if k.vmlinux != nil {
+		return regionCode{Code: unwind.Code{
+			Mapping: model.Mapping{Start: k.slide, Virtual: true}, Kind: model.Kernel, Tables: unwind.NewTables(k.vmlinux),
+		}}
+	}
+	tables := unwind.LoadedTables(func() *orc.Table {
+		addresses, base := k.between("__start_orc_unwind_ip", "__stop_orc_unwind_ip")
+		entries, _ := k.between("__start_orc_unwind", "__stop_orc_unwind")
+		return orc.New(addresses, base, entries)
+	})
+	code := regionCode{Code: unwind.Code{Kind: model.Kernel, Tables: tables}}
+	if list := k.kallsyms(); list != nil {
+		code.function = func(address uint64) (string, uint64) {
+			symbol, _ := list.At(address)
+			return symbol.Name, symbol.Address
+		}
+	}
+	return code
+}
+
+func moduleCode(m loadedModule, given *object.Object) regionCode {
+	code := regionCode{Code: unwind.Code{Mapping: model.Mapping{Start: m.start, Virtual: true}, Kind: model.KernelModule}}
+	if given == nil {
+		code.function = m.functions()
+	}
+	// The loaded table comes first: it is surely of this build, and a debug-only file has none.
+	if table := m.orc(); table != nil {
+		code.Tables = unwind.LoadedTables(func() *orc.Table { return table })
+	} else {
+		code.Tables = unwind.NewTables(given)
+	}
+	return code
+}
+
+// MappingAt implements unwind.Space.
+func (s *space) MappingAt(address uint64) model.MappingID {
+	i := sort.Search(len(s.regions)-1, func(i int) bool { return s.regions[i].start > address })
+	if i > 0 && address < s.regions[i-1].end {
+		return model.MappingID(i)
+	}
+	if s.k.paging != nil {
+		if page, ok := s.k.paging.translate(address); ok && page.executable {
+			return model.MappingID(len(s.regions))
+		}
+	}
+	return 0
+}
+
+// Code implements unwind.Space.
+func (s *space) Code(id model.MappingID) unwind.Code { return s.regions[id-1].load().Code }
+
+// Location implements elfcore.Space. Where no file was given, it adds the name that the kernel itself would print.
+func (s *space) Location(frame unwind.Frame) model.LocationID {
+	if int64(frame.Address) >= 0 {
+		frame.Flags &^= model.InKernel
+	}
+	if frame.Mapping == 0 {
+		return s.b.AddLocation(frame.Address, 0, frame.Flags)
+	}
+	r := s.regions[frame.Mapping-1]
+	frame.Mapping = r.recorded
+	if id, ok := s.named[frame]; ok {
+		return id
+	}
+	if function := r.load().function; function != nil {
+		if name, start := function(frame.Instruction()); name != "" {
+			s.named[frame] = s.b.AddGiven(frame.Location(), model.Given{Symbol: name, Offset: frame.Address - start, HasOffset: true})
+			return s.named[frame]
+		}
+	}
+	return s.b.AddLocation(frame.Address, frame.Mapping, frame.Flags)
+}
