@@ -90,7 +90,7 @@ const lowestLibrary = 0x400000
 // placeUserFrames makes use of the addresses of user frames, if they are offsets in their files.
 // Versions of perf differ in that, so it is known only once a library's frame has an address too low to be a real one.
 func (r *reader) placeUserFrames() {
-	if !r.relative {
+	if !r.relative || r.lowAbsolute {
 		return
 	}
 	for i := range r.Locations {

@@ -35,7 +35,7 @@ func Detect(head []byte) bool {
 			other++
 		}
 		f, ok := parseFrame(string(text))
-		if ok && inSample && (bytes.HasSuffix(text, []byte(")")) || timed && f.address > math.MaxUint16 && f.call.Symbol != "") {
+		if ok && inSample && (strings.ContainsAny(f.module, "/[") || timed && f.address > math.MaxUint16 && f.call.Symbol != "") {
 			whole++
 		}
 		if whole >= 32 {
@@ -47,10 +47,11 @@ func Detect(head []byte) bool {
 
 type reader struct {
 	*model.Builder
-	events     map[string]uint32
-	names      []string // of the events
-	hasPeriods bool
-	relative   bool // user addresses are offsets in their files
+	events      map[string]uint32
+	names       []string // of the events
+	hasPeriods  bool
+	relative    bool // user addresses in call chains are offsets in their files
+	lowAbsolute bool // but some real addresses are as low as those
 
 	// Most lines repeat, so each distinct one is parsed once, and so is each run of them that makes one location.
 	lineIDs   map[string]uint32
@@ -165,9 +166,18 @@ func (r *reader) addFrame(line []byte) bool {
 	return true
 }
 
+// addOwnFrame adds the frame on a sample's first line, unless that has a tracepoint's fields. Its address is never an offset.
+func (r *reader) addOwnFrame() bool {
+	if first, _ := textfile.Field(r.ownFrame); len(first) < 4 || !r.addFrame(r.ownFrame) {
+		return false
+	}
+	r.lowAbsolute = r.lowAbsolute || r.frames[r.stack[0]].address < 1<<32
+	return true
+}
+
 // addPosition replaces the last frame with one that has the position on this line.
 func (r *reader) addPosition(line []byte) {
-	if len(r.stack) == 0 && !r.addFrame(r.ownFrame) || r.positioned {
+	if len(r.stack) == 0 && !r.addOwnFrame() || r.positioned {
 		return
 	}
 	last := &r.stack[len(r.stack)-1]
@@ -187,7 +197,7 @@ func (r *reader) endSample() {
 		return
 	}
 	if len(r.stack) == 0 {
-		r.addFrame(r.ownFrame)
+		r.addOwnFrame()
 	}
 	r.locations = r.locations[:0]
 	wasKernel := false

@@ -157,5 +157,5 @@ func (e *evidence) add(s *stack, lines []line) {
 		}
 		last = f.line
 	}
-	e.convincing = e.convincing || s.shape == headed && (len(s.frames) > 1 || sure+likely > 0) || 3*sure+2*likely >= 6
+	e.convincing = e.convincing || s.shape == headed && (len(s.frames) > 1 || sure+likely > 0 || len(s.frames) == 1 && s.thread.Comm != "") || 3*sure+2*likely >= 6
 }

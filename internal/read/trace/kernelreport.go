@@ -102,7 +102,7 @@ func (p *parser) noteRunningTask(i int) {
 	if match == nil {
 		return
 	}
-	if log.inTrace || log.report.comm != "" {
+	if log.inTrace || log.report.comm != "" || log.report.heading == "" {
 		p.closeKernelStack()
 	}
 	tid := number(match[2] + match[3])

@@ -61,7 +61,7 @@ func (p *parser) kernelStackLine(i int) bool {
 			f.flags &^= model.InKernel
 		}
 		p.addRegister(f, r)
-	case before == "" && (named || log.inTrace || f.flags&model.Inexact != 0 || strings.HasPrefix(message, "[<")):
+	case before == "" && (named || log.inTrace && p.message(i-1) != "" || f.flags&model.Inexact != 0 || strings.HasPrefix(message, "[<")):
 		p.addCaller(f, after)
 	default:
 		return false
@@ -102,11 +102,10 @@ func (p *parser) addRegister(f frame, r register) {
 		f.flags |= model.Return
 	case log.inTrace && (log.inTask || log.lastFrame == f.line-2):
 		// x86 prints the registers of interrupted code in the middle of a trace.
+	case log.open != nil && !log.inTrace && log.report != noReport && samePlace(f, log.lastPC):
+		p.splitRegisters() // old kernels print it once before they say who was running, and once after
 	default:
-		report := log.report
-		if p.closeKernelStack(); report.line > log.boots.lastStackLine {
-			log.report = report // old kernels print "IP:" once before they say who was running, and "RIP:" after
-		}
+		p.closeKernelStack()
 		p.openKernelStack(f.line - 1)
 		if samePlace(f, log.lastPC) && log.report == noReport {
 			log.open.weight, log.open.thread.Title = 0, "Registers, repeated"

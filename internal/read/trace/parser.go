@@ -160,7 +160,7 @@ func (p *parser) run(i int, parse func(string) (frame, bool)) (frames []frame, n
 // titleAbove returns the line above a stack, unless it holds another stack's frame.
 func (p *parser) titleAbove(i int) string {
 	above := p.message(i - 1)
-	if _, isFrame := tracerFrame(above); isFrame || strings.Contains(above, "+0x") {
+	if _, isFrame := tracerFrame(above); isFrame || strings.Contains(above, "+0x") || strings.HasPrefix(above, "#") {
 		return ""
 	}
 	return shorten(strings.TrimSuffix(above, ":"))

@@ -22,6 +22,9 @@ func tracerFrame(message string) (frame, bool) {
 
 // tracerStack reads frames that have no heading or footer of their own.
 func (p *parser) tracerStack(i int) int {
+	if inReport := p.log.open != nil || p.log.report != noReport; inReport && p.message(i-1) != "" && span(p.message(i), "abcdef ") == len(p.message(i)) {
+		return 0 // old kernels print the words on the stack
+	}
 	if next := p.addressLine(i); next > 0 {
 		return next
 	}
