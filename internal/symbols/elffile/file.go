@@ -103,6 +103,9 @@ func Open(src source.Source) (*File, error) {
 	if f.Type != elf.ET_CORE {
 		f.readBuildIDs(near)
 	}
+	if link, ok := f.DebugSup(); ok && link.IsSupplement && f.BuildID == "" {
+		f.BuildID = link.Checksum // what refers to the file knows it by this alone
+	}
 	return f, nil
 }
 

@@ -68,3 +68,22 @@ func (f *File) readBuildIDs(src source.Source) {
 		}
 	}
 }
+
+// A SupplementLink is the .debug_sup section of DWARF 5, which ties a file to one that holds shared debug information.
+type SupplementLink struct {
+	IsSupplement   bool // this is the file that others refer to
+	Name, Checksum string
+}
+
+// DebugSup returns the file's .debug_sup section, if it has one. The checksum is in hex.
+func (f *File) DebugSup() (SupplementLink, bool) {
+	s := f.Section(".debug_sup")
+	if s == nil || s.Size > noteBudget {
+		return SupplementLink{}, false
+	}
+	data, _ := f.Data(s) // the cursor fails on nothing
+	c := cursor.New(s.Name, data, f.Order)
+	c.Skip(2)
+	link := SupplementLink{IsSupplement: c.U8() != 0, Name: c.CString(), Checksum: hex.EncodeToString(c.Bytes(c.ULEB()))}
+	return link, c.Err() == nil
+}

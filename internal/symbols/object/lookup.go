@@ -2,29 +2,127 @@ package object
 
 import (
 	"context"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
+const checkEvery = 1024 // addresses
+
 // Lookup returns the calls at each of some sorted addresses, innermost first, or nil where there is no name.
+// It fails only if it is cancelled. What cannot be read is left out, and Status says why.
 func (o *Object) Lookup(ctx context.Context, sorted []uint64) ([][]model.Call, error) {
 	calls := make([][]model.Call, len(sorted))
+	rest := make([]int, 0, len(sorted)) // the addresses that are for DWARF and the symbol tables
+	goTable := o.Go()
 	for i, address := range sorted {
-		if table := o.Go(); table != nil {
-			calls[i] = table.Lookup(address)
+		if i%checkEvery == 0 && task.Check(ctx) != nil {
+			return nil, ctx.Err()
 		}
-		if s, ok := o.SymbolAt(address); ok && calls[i] == nil {
-			calls[i] = []model.Call{{Symbol: s.Name}}
+		if goTable != nil {
+			calls[i] = goTable.Lookup(address)
+		}
+		if o.InPLT(address) {
+			if stub, ok := o.stubAt(address); ok {
+				calls[i] = []model.Call{{Symbol: stub.Name}}
+			}
+		} else if calls[i] == nil && o.InCode(address) {
+			rest = append(rest, i)
 		}
 	}
-	return calls, task.Check(ctx)
+	if len(rest) == 0 {
+		return calls, nil
+	}
+	if o.debug != nil {
+		if err := o.lookUpInDWARF(ctx, sorted, rest, calls); err != nil {
+			return nil, err
+		}
+	}
+	return calls, o.nameFunctions(ctx, sorted, rest, calls)
 }
 
-// StructFields returns the offsets of a structure's members, and its size. DWARF is not read yet.
-func (o *Object) StructFields(_ context.Context, _ string) (offsets map[string]uint64, size uint64, ok bool) {
-	return nil, 0, false
+func (o *Object) lookUpInDWARF(ctx context.Context, sorted []uint64, indexes []int, calls [][]model.Call) error {
+	addresses := make([]uint64, len(indexes))
+	for i, index := range indexes {
+		addresses[i] = sorted[index]
+	}
+	return task.Parallel(ctx, 2, func(_, job int) error {
+		if job == 0 { // meanwhile, on another processor
+			o.symbols().pieces()
+			return nil
+		}
+		found, err := o.debug.Lookup(ctx, addresses)
+		for i := range found {
+			calls[indexes[i]] = found[i]
+		}
+		if slices.ContainsFunc(found, func(calls []model.Call) bool { return len(calls) > 0 && calls[0].Line > 0 }) {
+			o.debug.gaveLines.Store(true)
+		}
+		return err
+	})
+}
+
+// nameFunctions names the outermost call at each address from the symbol tables. They have what DWARF lacks:
+// the suffix of a clone, and the mangled name of a function with internal linkage.
+func (o *Object) nameFunctions(ctx context.Context, sorted []uint64, indexes []int, calls [][]model.Call) error {
+	x := o.symbols()
+	var last struct {
+		aliases         *function
+		described, name string
+	}
+	for n, i := range indexes {
+		if n%checkEvery == 0 && task.Check(ctx) != nil {
+			return ctx.Err()
+		}
+		aliases := x.aliasesAt(sorted[i])
+		if calls[i] == nil {
+			if aliases == nil {
+				continue
+			}
+			calls[i] = make([]model.Call, 1)
+		}
+		outer := &calls[i][len(calls[i])-1]
+		switch {
+		case outer.Symbol != "" && (aliases == nil || !aliases[0].sized && x.startsElsewhere(aliases, outer.Symbol)):
+		case aliases == nil:
+			calls[i] = nil
+		default:
+			if last.aliases != &aliases[0] || last.described != outer.Symbol {
+				last.aliases, last.described, last.name = &aliases[0], outer.Symbol, x.choose(aliases, outer.Symbol)
+			}
+			outer.Symbol, outer.Name = last.name, ""
+		}
+	}
+	return nil
+}
+
+// startsElsewhere reports whether none of some labels is the function that DWARF describes. A label has no size,
+// so in a table that lacks local symbols it may have run on over that function.
+func (x *symbolIndex) startsElsewhere(labels []function, described string) bool {
+	return !slices.ContainsFunc(labels, func(f function) bool {
+		t, s := x.symbol(f.symbolRef)
+		return spells(t.NameHead(s.NameOffset, rankedLength), described)
+	})
+}
+
+// StructFields returns the offsets of a C structure's members, and its size, from DWARF.
+// Members of nested structures are named as "mem.base", and those of anonymous ones as the structure's own.
+func (o *Object) StructFields(ctx context.Context, name string) (offsets map[string]uint64, size uint64, ok bool) {
+	if o.debug == nil {
+		return nil, 0, false
+	}
+	s, _ := o.debug.Struct(ctx, name) // the caller sees that its context is cancelled
+	if s == nil {
+		return nil, 0, false
+	}
+	return s.Offsets, s.Size, true
 }
 
 // Close frees the scratch space that holds inflated sections. The Object must not be used afterwards.
-func (o *Object) Close() error { return nil }
+func (o *Object) Close() error {
+	if o.debug == nil {
+		return nil
+	}
+	return o.debug.close()
+}

@@ -42,6 +42,7 @@ type Object struct {
 	goTable   func() *pcln.Table
 	inference func() []elffile.Segment
 
+	debug *debugInfo // nil without DWARF
 	notes notes
 }
 
@@ -56,6 +57,7 @@ func New(files []*elffile.File, finder Finder, scratch source.Scratch) *Object {
 	o.runnable = o.main.Runnable()
 	o.loaded = source.Cached(o.main.Source(), 64<<10, 16)
 	o.findCode()
+	o.debug = newDebugInfo(o)
 	o.symbols = sync.OnceValue(o.loadSymbols)
 	o.stubs = sync.OnceValue(o.loadStubs)
 	o.goTable = sync.OnceValue(o.loadGoTable)

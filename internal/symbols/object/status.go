@@ -66,12 +66,18 @@ func (o *Object) Status() Status {
 		o.notes.add("Only the running kernel knew where its code from %s on was loaded. kallsyms from the same boot names that code.", s.Name)
 	}
 	status := Status{Detail: o.detail()}
+	if o.debug != nil {
+		status.Missing = o.debug.missing()
+		if err := o.debug.Damage(); err != nil {
+			o.notes.add("Some of its debug information cannot be read: %v.", err)
+		}
+	}
 	status.Notes = o.notes.list()
 	return status
 }
 
 func (o *Object) detail() model.Detail {
-	if o.Go() != nil {
+	if o.Go() != nil || o.debug != nil && (o.debug.gaveLines.Load() || o.debug.Damage() == nil) {
 		return model.Lines
 	}
 	x := o.symbols()

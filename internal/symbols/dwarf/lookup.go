@@ -1,0 +1,152 @@
+package dwarf
+
+import (
+	"context"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
+)
+
+// A lookup is one call of Lookup. Names are filled in last, because they may be in other units.
+type lookup struct {
+	*pass
+	addresses []uint64
+	calls     [][]model.Call
+	names     [][]*name // beside calls
+}
+
+// Lookup returns the calls at each of some sorted addresses, innermost first, or nil where it knows none.
+// The last call has no Symbol if only a line is known. It fails only if it is cancelled: see Damage.
+func (d *Data) Lookup(ctx context.Context, sorted []uint64) ([][]model.Call, error) {
+	d.busy.Lock()
+	defer d.busy.Unlock()
+	defer d.release()
+	if err := d.open(ctx); err != nil {
+		return nil, err
+	}
+	l := lookup{d.newPass(len(sorted)), sorted, make([][]model.Call, len(sorted)), make([][]*name, len(sorted))}
+	taken := make([]bool, len(sorted))
+	if err := l.search(ctx, taken); err != nil {
+		return nil, err
+	}
+	if slices.Contains(taken, false) {
+		if err := l.completeIndex(ctx, d.main); err != nil {
+			return nil, err
+		}
+		if err := l.search(ctx, taken); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.followOrigins(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.readStrings(ctx); err != nil {
+		return nil, err
+	}
+	return l.calls, l.fillNames(ctx)
+}
+
+// search looks for the addresses that are not yet taken in the units known to claim them.
+func (l *lookup) search(ctx context.Context, taken []bool) error {
+	batches := l.assign(l.addresses, taken)
+	extents := make([]span, len(batches))
+	for i, b := range batches {
+		extents[i] = l.main.extentAt(b.unit)
+	}
+	return l.sweep(ctx, l.main, extents, func(w *worker, i int) error { return l.searchUnit(ctx, w, batches[i]) })
+}
+
+func (l *lookup) searchUnit(ctx context.Context, w *worker, b batch) error {
+	u, err := w.reader.load(l.main, b.unit, wholeUnit, 0)
+	if err != nil {
+		return err
+	}
+	w.note(u)
+	full := u
+	if u.root.has(attrDwoName) {
+		// Without its file, the skeleton still has the lines.
+		split, err := w.loadSplit(ctx, u)
+		if err := l.tolerate(ctx, err); err != nil {
+			return err
+		}
+		if split != nil {
+			if full = split; split.file.index.size == 0 {
+				defer split.file.release()
+			}
+		}
+	}
+	addresses := make([]uint64, len(b.indexes))
+	for i, index := range b.indexes {
+		addresses[i] = l.addresses[index]
+	}
+	w.names.enter(full, full.hasScopes())
+	if w.functions.find(full, addresses); full.err != nil {
+		return full.err
+	}
+	if w.lines.find(u, addresses, &w.functions); u.err != nil {
+		clear(w.lines.rows)
+	}
+	l.collect(w, b.indexes)
+	return u.err
+}
+
+// collect turns the worker's frames and rows into calls, all in one allocation.
+func (l *lookup) collect(w *worker, indexes []int32) {
+	frames, total := w.functions.frames, 0
+	for _, at := range w.functions.innermost {
+		if total++; at != noFrame {
+			total += int(frames[at].depth)
+		}
+	}
+	calls, names := make([]model.Call, 0, total), make([]*name, 0, total)
+	for i, index := range indexes {
+		at, row, first := w.functions.innermost[i], w.lines.rows[i], len(calls)
+		var call model.Call
+		if row.found {
+			call = model.Call{File: w.lines.path(row.file), Line: lineNumber(row.line)}
+		}
+		if at == noFrame && row.found {
+			calls, names = append(calls, call), append(names, nil)
+		}
+		for ; at != noFrame; at = frames[at].parent {
+			f := &frames[at]
+			if calls, names = append(calls, call), append(names, f.name); f.parent != noFrame {
+				call = model.Call{File: w.lines.path(f.callFile), Line: lineNumber(f.callLine)}
+			}
+		}
+		if len(calls) > first {
+			l.calls[index], l.names[index] = slices.Clip(calls[first:]), names[first:]
+		}
+	}
+}
+
+func lineNumber(line uint32) int { return int(max(int32(line), 0)) }
+
+// fillNames also drops the inlined calls that cannot be named, as when a dwz file is missing, and those inside them.
+// What is left is true: the caller, at the line of its call.
+func (l *lookup) fillNames(ctx context.Context) error {
+	qualified := map[*name]model.Call{}
+	for i, calls := range l.calls {
+		for j, n := range l.names[i] {
+			if n != nil {
+				named, ok := qualified[n]
+				if !ok {
+					if named.Symbol, named.Name = n.spell(); named.Name != "" {
+						qualified[n] = named
+					}
+				}
+				calls[j].Symbol, calls[j].Name = named.Symbol, named.Name
+			}
+			if calls[j].Symbol == "" && j+1 < len(calls) {
+				l.calls[i] = calls[j+1:]
+			}
+		}
+		if i%4096 == 0 {
+			if err := task.Check(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
