@@ -31,17 +31,16 @@ linked() { readelf -p "$2" "$1" 2>/dev/null | sed -n 's/^ *\[ *0\]  //p'; }
 pack() {
   [ -f "$1" ] || return 1
   case $(od -An -N4 -tx1 "$1" 2>/dev/null | tr -d ' ') in 7f454c46 | 4454694a | 4a695444) ;; *) return 1 ;; esac
-  copy=$out/files/$(stat -L -c %d-%i "$1")$(printf '/%s' "$2" | sed 's,/\.\./,/_/,g; s,/\.\./,/_/,g')
+  copy=$out/files/$(stat -L -c %d-%i "$1")$(printf '/%s' "${2#/}" | sed 's,/\.\./,/_/,g; s,/\.\./,/_/,g')
   [ -e "$copy" ] || { mkdir -p "${copy%/*}" && cat "$1" >"$copy"; }
 }
 
-# pack_debug ROOT PATH FILE: the debug files of a binary, from its container or else from the host.
+# pack_debug ROOT PATH FILE BUILD-ID: the debug files of a binary, from its container or else from the host.
 pack_debug() {
-  id=$(perf buildid-list -i "$3" 2>/dev/null </dev/null)
   link=$(linked "$3" .gnu_debuglink)
   link=${link:-${2##*/}.debug}
   pack "$1$2.dwp" "$2.dwp"
-  for debug in "/usr/lib/debug/.build-id/${id%"${id#??}"}/${id#??}.debug" \
+  for debug in "/usr/lib/debug/.build-id/${4%"${4#??}"}/${4#??}.debug" \
     "${2%/*}/$link" "${2%/*}/.debug/$link" "/usr/lib/debug${2%/*}/$link"; do
     if [ "$debug" != "$2" ] && { pack "$1$debug" "$debug" || pack "$debug" "$debug"; }; then
       shared=$(linked "$copy" .gnu_debugaltlink)
@@ -57,7 +56,7 @@ pack_debug() {
 pack_mapped() {
   path=${3%' (deleted)'}
   root=/proc/$1/root
-  mapped=$(path=$path awk '{ range = $1; sub(/^[^\/]*/, ""); sub(/ \(deleted\)$/, "") }
+  mapped=$(path=$path awk -v inode="$2" 'inode != 0 && $5 "" != inode { next } { range = $1; sub(/^[^\/]*/, ""); sub(/ \(deleted\)$/, "") }
     $0 == ENVIRON["path"] { sub(/^0+/, "", range); sub(/-0+/, "-", range); print range; exit }' "/proc/$1/maps" 2>/dev/null)
   if [ -n "$mapped" ]; then
     pack "/proc/$1/map_files/$mapped" "$path" || pack "$root$path" "$path"
@@ -69,7 +68,9 @@ pack_mapped() {
     pack "${PERF_BUILDID_DIR:-${HOME:-}/.debug}$path/$id/elf" "$path"
   } || { lacks "$path"; return; }
   case $path in *.dump) return ;; esac
-  grep -qxF -e "$copy" "$work/seen" || { printf '%s\n' "$copy" >>"$work/seen"; pack_debug "$root" "$path" "$copy"; }
+  id=$(perf buildid-list -i "$copy" 2>/dev/null </dev/null)
+  [ -z "$mapped" ] || printf '%s %s %s %s\n' "$1" "$2" "${id:--}" "${copy#"$out"/}" >>"$out/processes.txt"
+  grep -qxF -e "$copy" "$work/seen" || { printf '%s\n' "$copy" >>"$work/seen"; pack_debug "$root" "$path" "$copy" "$id"; }
 }
 
 # A JIT names its map after the process id that it sees, which in a container is not the one that perf saw.
@@ -84,6 +85,7 @@ pack_perf_map() {
 ln -s "$data" "$out/perf.data"
 : >"$work/lacks"
 : >"$work/seen"
+echo '# symdrop collector: process, inode, build-id and copy of each file that a living process had mapped' >"$out/processes.txt"
 cat /proc/kallsyms >"$out/kallsyms"
 grep -qv '^0* ' "$out/kallsyms" || lacks 'the addresses in /proc/kallsyms: run this as root, with kernel.kptr_restrict below 2'
 cat /proc/modules >"$out/modules" 2>/dev/null

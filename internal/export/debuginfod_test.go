@@ -38,8 +38,10 @@ func runDebuginfod(t *testing.T, p *model.Profile) (said string, files []string,
 }
 
 func TestDebuginfodFetchesWhatIsMissing(t *testing.T) {
-	said, files, err := runDebuginfod(t, exporttest.Shop())
-	if !slices.Equal(files, []string{"bb02.debuginfo", "bb02.executable"}) {
+	p := exporttest.Shop()
+	p.Modules[2].Companions = []string{"dd04"}
+	said, files, err := runDebuginfod(t, p)
+	if !slices.Equal(files, []string{"bb02.debuginfo", "bb02.executable", "dd04.debuginfo"}) {
 		t.Errorf("it fetched %q", files)
 	}
 	if err == nil || !strings.Contains(said, "not found  debuginfo of [kernel.kallsyms] (cc03)") {

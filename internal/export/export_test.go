@@ -255,8 +255,8 @@ func TestErrors(t *testing.T) {
 func TestTextCacheStartsAfresh(t *testing.T) {
 	piece := func(id uint32) []byte { return bytes.Repeat([]byte{byte(id)}, cacheSize/4) }
 	cache := newTextCache(8, func(out []byte, id uint32) []byte { return append(out, piece(id)...) })
-	for i := range uint32(24) {
-		if id := i / 2 % 8; !bytes.Equal(cache.appendTo(nil, id), piece(id)) || len(cache.text) > cacheSize*5/4 {
+	for i := range uint32(36) {
+		if id := i / 3 % 8; !bytes.Equal(cache.appendTo(nil, id), piece(id)) || len(cache.text) > cacheSize*5/4 {
 			t.Fatalf("call %d gave other text, or left %d bytes in the cache", i, len(cache.text))
 		}
 	}

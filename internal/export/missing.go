@@ -42,10 +42,10 @@ func writeGaps(out *output, s *view.Selection, summary *view.Summary, mostModule
 			out.printf(" (self %s, total %s)", percent(s.Share(m.Self)), percent(s.Share(m.Total)))
 		}
 		out.printf("\n")
-		if strings.Contains(m.Path, "/") {
+		if strings.Contains(m.Path, "/") && m.Kind != model.Anonymous {
 			out.printf("    path      %s\n", escape.Terminal(m.Path))
 		}
-		if m.BuildID != "" {
+		if m.BuildID != "" && !strings.Contains(m.Next, m.BuildID) {
 			out.printf("    build-id  %s\n", escape.Terminal(m.BuildID))
 		}
 		for _, note := range m.Notes {
@@ -117,21 +117,30 @@ func writeDebuginfod(ctx context.Context, out *output, r request) error {
 	}
 	out.printf("%s", debuginfodStart)
 	for _, m := range lacking(r.Profile, summary) {
-		id, err := hex.DecodeString(unpadded(m.BuildID))
-		if err != nil || len(id) == 0 {
+		if !writeFetch(out, "debuginfo", m.BuildID, m.Label) {
 			out.printf("# No build-id was recorded for %s.\n", escape.Terminal(m.Label))
-			continue
 		}
-		out.printf("fetch debuginfo %x %s\n", id, escape.Shell(m.Label))
 		if m.Kind == model.UserFile { // unwinding needs the tables, which a debug file lacks
-			out.printf("fetch executable %x %s\n", id, escape.Shell(m.Label))
+			writeFetch(out, "executable", m.BuildID, m.Label)
+		}
+		for _, id := range m.Companions {
+			writeFetch(out, "debuginfo", id, "the dwz file of "+m.Label)
 		}
 	}
 	out.printf("\n[ \"$failures\" -eq 0 ]\n")
 	return nil
 }
 
-// unpadded undoes what perf before 5.11 did to build-ids of 8 and 16 bytes.
+func writeFetch(out *output, kind, buildID, name string) bool {
+	id, err := hex.DecodeString(unpadded(buildID))
+	if err != nil || len(id) == 0 {
+		return false
+	}
+	out.printf("fetch %s %x %s\n", kind, id, escape.Shell(name))
+	return true
+}
+
+// unpadded undoes what older versions of perf did to build-ids of 8 and 16 bytes.
 func unpadded(id string) string {
 	for _, digits := range []int{16, 32} {
 		if len(id) == 40 && strings.Trim(id[digits:], "0") == "" {

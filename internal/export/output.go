@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 )
@@ -54,10 +55,11 @@ func (o *output) printf(format string, args ...any) {
 
 const cacheSize = 16 << 20
 
-// A textCache remembers the text of numbered things. It starts afresh when it is full.
+// A textCache remembers the text of numbered things from their second use on, since many have only one.
+// It starts afresh when it is full.
 type textCache[ID ~uint32] struct {
 	encode func(out []byte, id ID) []byte
-	spans  []struct{ start, end uint32 }
+	spans  []struct{ start, end uint32 } // {1, 0} after the first use
 	text   []byte
 }
 
@@ -72,11 +74,18 @@ func (c *textCache[ID]) appendTo(out []byte, id ID) []byte {
 	}
 	start := len(out)
 	out = c.encode(out, id)
+	if span.start == 0 {
+		span.start = 1
+		return out
+	}
 	if len(c.text) > cacheSize {
 		clear(c.spans)
 		c.text = c.text[:0]
 	}
 	span.start = uint32(len(c.text))
+	if size := len(out) - start; len(c.text)+size > cap(c.text) {
+		c.text = slices.Grow(c.text, len(c.text)+size) // append alone grows large slices by a quarter at a time
+	}
 	c.text = append(c.text, out[start:]...)
 	span.end = uint32(len(c.text))
 	return out

@@ -150,10 +150,8 @@ func (b *pprofBuilder) newFunction(name, symbol, file string) *profile.Function 
 func (b *pprofBuilder) addLocation(place *model.Place) *profile.Location {
 	location := b.newLocation()
 	if place.Flags&model.NoAddress == 0 {
-		location.Address = place.Address
-		if place.Flags&model.Return != 0 && place.Address != 0 {
-			location.Address-- // pprof looks every address up as it is
-		}
+		// pprof looks every address up as it is, so a caller's must lie within its call.
+		location.Address = model.Location{Address: place.Address, Flags: place.Flags}.Lookup()
 	}
 	if place.Reason == model.Named {
 		for _, frame := range place.Frames {
@@ -199,7 +197,7 @@ func (b *pprofBuilder) mapping(place *model.Place) *profile.Mapping {
 func (b *pprofBuilder) putProgramFirst() {
 	mappings := b.out.Mapping
 	at := slices.IndexFunc(mappings, func(m *profile.Mapping) bool {
-		return strings.HasPrefix(m.File, "/") && m.File != "//anon" && !strings.Contains(m.File, ".so") && !strings.Contains(m.File, ".ko")
+		return model.UserKind(m.File) == model.UserFile && !strings.Contains(m.File, ".so") && !strings.Contains(m.File, ".ko")
 	})
 	if at > 0 {
 		mappings[0], mappings[at] = mappings[at], mappings[0]

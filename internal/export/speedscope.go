@@ -68,7 +68,10 @@ func writeSpeedscope(ctx context.Context, out *output, r request) error {
 		}
 		out.printf(`],"weights":[`)
 		for i, weight := range s.weights {
-			out.printf("%s%d", comma(i), weight)
+			out.buf = strconv.AppendInt(append(out.buf, comma(i)...), weight, 10)
+			if err := out.spill(); err != nil {
+				return err
+			}
 		}
 		out.printf("]}")
 	}

@@ -131,11 +131,13 @@ func (d *decoder) threads(p *model.Profile) {
 }
 
 func (d *decoder) modules(p *model.Profile) {
-	p.Modules = list(d, 13, func() model.ModuleStatus {
+	p.Modules = list(d, 15, func() model.ModuleStatus {
 		return model.ModuleStatus{
-			Module: model.Module{Path: d.text(), Kind: word(d, moduleKinds), BuildID: d.text(), Device: d.ULEB(), Inode: d.ULEB()},
-			Key:    d.text(), Label: d.text(), Match: word(d, matches), Detail: word(d, details), Next: d.text(),
-			Files: d.texts(), Notes: d.texts(), PIDs: list(d, 1, d.int32),
+			Module: model.Module{
+				Path: d.text(), Kind: word(d, moduleKinds), BuildID: d.text(), Device: d.ULEB(), Inode: d.ULEB(), Ambiguous: d.flag(),
+			},
+			Key: d.text(), Label: d.text(), Match: word(d, matches), Detail: word(d, details), Next: d.text(),
+			Files: d.texts(), Notes: d.texts(), Companions: d.texts(), PIDs: list(d, 1, d.int32),
 		}
 	})
 	p.Mappings = list(d, 5, func() model.Mapping {

@@ -115,9 +115,11 @@ func (e *encoder) modules(p *model.Profile) {
 	for _, m := range p.Modules {
 		e.text(m.Path, moduleKinds[m.Kind], m.BuildID)
 		e.unsigned(m.Device, m.Inode)
+		e.flag(m.Ambiguous)
 		e.text(m.Key, m.Label, matches[m.Match], details[m.Detail], m.Next)
 		e.texts(m.Files)
 		e.texts(m.Notes)
+		e.texts(m.Companions)
 		e.count(len(m.PIDs))
 		for _, pid := range m.PIDs {
 			e.signed(int64(pid))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -54,6 +55,41 @@ func TestRoundTrip(t *testing.T) {
 			t.Fatal(problem)
 		}
 	})
+}
+
+// fill sets every field of a plain type, however deep, and leaves constants and ids alone.
+func fill(v reflect.Value, next *int) {
+	*next++
+	switch {
+	case v.Kind() == reflect.Struct:
+		for _, field := range v.Fields() {
+			fill(field, next)
+		}
+	case v.Type().PkgPath() != "":
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0), next)
+	case v.Kind() == reflect.String:
+		v.SetString(strconv.Itoa(*next))
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	default:
+		v.Set(reflect.ValueOf(*next).Convert(v.Type()))
+	}
+}
+
+func TestEveryFieldIsSaved(t *testing.T) {
+	p, next := shop(), 0
+	for _, part := range []any{&p.Facts, &p.Slide, &p.Events[0], &p.Threads[0], &p.LabelSets[1], &p.Modules[1], &p.Mappings[1], &p.Functions[0]} {
+		fill(reflect.ValueOf(part).Elem(), &next)
+	}
+	back, err := Load(t.Context(), bytes.NewReader(encoded(t, p)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := exporttest.Dump(back), exporttest.Dump(p); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
 }
 
 // Users keep their reports. Never remake version1.report: a new version gets a new file beside it.

@@ -71,6 +71,7 @@ func (b *Builder) Sample(s model.Sample, end model.End, places ...model.Location
 
 // Shop is a small recording with one of everything: two events, three threads, inlined calls, the kernel,
 // a missing library, a guessed frame, a cut stack, a label, and samples out of order.
+// It must not change, because it is what the report package's version 1 file holds.
 func Shop() *model.Profile {
 	b := NewBuilder(model.Sampled, model.Event{Name: "cpu-clock", Unit: "nanoseconds"})
 	b.Name, b.Timed = "acme-ticket/monday.data", true

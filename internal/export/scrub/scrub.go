@@ -102,6 +102,9 @@ func (s *scrubber) modules(modules []model.ModuleStatus) []model.ModuleStatus {
 	numbers := map[string]int{}
 	for _, m := range changed {
 		name := cmp.Or(m.Name(), "module")
+		if m.Kind == model.Anonymous {
+			name = s.text(m.Label) // it names the process
+		}
 		label := name
 		for taken[label] {
 			numbers[name]++

@@ -98,7 +98,7 @@ const aroundPaths = " \t\"'`()[]<>,;=:@"
 
 // folderAt returns the folder of a path that starts at an offset: a known one, or one that starts as only paths do.
 func (s *scrubber) folderAt(text string, at int) string {
-	if at > 0 && !strings.Contains(aroundPaths+"*~", text[at-1:at]) {
+	if at > 0 && strings.IndexByte(aroundPaths+"*~", text[at-1]) < 0 {
 		return ""
 	}
 	text = text[at:]

@@ -1,0 +1,98 @@
+package export
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/session"
+)
+
+func symbolized(t *testing.T, files map[string]string) *model.Profile {
+	t.Helper()
+	s := session.New(source.Heap{})
+	defer s.Close()
+	for name, content := range files {
+		if err := s.Add(t.Context(), []catalog.Input{{Name: name, Data: strings.NewReader(content)}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p, err := s.Profile(t.Context(), "", session.Choices{})
+	if err != nil {
+		t.Fatalf("%v, among %+v", err, s.Files())
+	}
+	return p
+}
+
+func exampleFiles(t *testing.T) map[string]string {
+	t.Helper()
+	paths, _ := filepath.Glob("../../testdata/example/files/*")
+	files := map[string]string{}
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[filepath.Base(path)] = string(content)
+	}
+	return files
+}
+
+func TestSavedReportGivesTheSameExports(t *testing.T) {
+	p := symbolized(t, exampleFiles(t))
+	saved := *symbolized(t, map[string]string{"meaningless": exported(t, "html", Job{Profile: p})})
+	saved.Name = p.Name
+	for _, format := range profileFormats() {
+		if got, want := readable(t, format, Job{Profile: &saved}), readable(t, format, Job{Profile: p}); got != want {
+			t.Errorf("%s differs; got:\n%.2000s\nwant:\n%.2000s", format, got, want)
+		}
+	}
+}
+
+// This holds only if callers' addresses, the mappings and the kernel's anchor are all right.
+func TestBarePprofCanBeSymbolizedLater(t *testing.T) {
+	files := exampleFiles(t)
+	want := symbolized(t, files)
+	bare := symbolized(t, map[string]string{"perf.data": files["perf.data"]})
+	files["perf.data"] = exported(t, "pprof", Job{Profile: bare})
+	got := symbolized(t, files)
+	if got, want := namedWeights(got, true), namedWeights(want, true); len(want) < 100 || !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// namedWeights returns the total weight of each named function, or of each of its lines.
+func namedWeights(p *model.Profile, byLine bool) map[string]int64 {
+	weights := map[string]int64{}
+	for i := range p.Samples.Len() {
+		s := p.Samples.At(i)
+		for _, id := range p.Stacks.Locations(s.Stack) {
+			for _, frame := range p.Places[id].Frames {
+				if f := p.Functions[frame.Function]; f.Symbol != "" && byLine {
+					weights[f.Name+" "+position(frame.File, frame.Line)] += s.Weight
+				} else if f.Symbol != "" {
+					weights[f.Name] += s.Weight
+				}
+			}
+		}
+	}
+	return weights
+}
+
+func TestOurOwnReadersReadOurExports(t *testing.T) {
+	p := symbolized(t, exampleFiles(t))
+	for _, format := range []string{"pprof", "perf-script", "folded"} {
+		back := symbolized(t, map[string]string{"meaningless": exported(t, format, Job{Profile: p})})
+		got, want := namedWeights(back, format == "pprof"), namedWeights(p, format == "pprof")
+		for name, weight := range want {
+			if got[name] != weight {
+				t.Errorf("in %s, %s weighs %d, want %d", format, name, got[name], weight)
+			}
+		}
+	}
+}
