@@ -2,6 +2,7 @@ package elffile
 
 import (
 	"debug/elf"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 )
@@ -45,4 +46,27 @@ func (f *File) DynamicSymbols() (SymbolTable, error) {
 	offset, size = f.Locate(tags[elf.DT_STRTAB])
 	names, err := source.Read(f.src, offset, min(size, tags[elf.DT_STRSZ], largestInMemory))
 	return SymbolTable{entries: entries, names: string(names), is64: f.Is64, order: f.Order}, err
+}
+
+// UnlistedSection finds .eh_frame_hdr or .eh_frame in a file that has lost its section headers, as the C++ runtime
+// does. Nothing says where .eh_frame ends, so it runs to the end of its segment. For any other name it returns nil.
+func (f *File) UnlistedSection(name string) *Section {
+	i := slices.IndexFunc(f.Segments, func(s Segment) bool { return s.Type == elf.PT_GNU_EH_FRAME })
+	if i < 0 || len(f.Sections) > 1 || f.Type == elf.ET_REL {
+		return nil
+	}
+	header := f.Segments[i]
+	s := &Section{Name: name, Type: elf.SHT_PROGBITS, Address: header.Address, Offset: header.Offset, Size: header.FileSize}
+	switch name {
+	case ".eh_frame_hdr":
+		return s
+	case ".eh_frame":
+		const relativeInt32 = 0x1b // the encoding that every linker gives the pointer
+		if start, err := source.Read(f.src, header.Offset, 8); err == nil && start[1] == relativeInt32 {
+			s.Address += 4 + uint64(int32(f.Order.Uint32(start[4:])))
+			s.Offset, s.Size = f.Locate(s.Address)
+			return s
+		}
+	}
+	return nil
 }

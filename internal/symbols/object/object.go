@@ -5,6 +5,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"iter"
@@ -126,7 +127,7 @@ func (o *Object) InPLT(virtual uint64) bool { return o.stubSections.contain(virt
 // Each call reads them anew.
 func (o *Object) Section(name string) (data []byte, virtual uint64, ok bool) {
 	for _, m := range o.images {
-		if s := m.Section(name); s.HasData() {
+		if s := cmp.Or(m.Section(name), m.UnlistedSection(name)); s.HasData() {
 			data, err := m.data(s)
 			if err == nil {
 				return data, m.address(s), true
