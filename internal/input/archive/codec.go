@@ -107,7 +107,8 @@ func (r *Reader) start() (err error) {
 		r.decoder, r.recycle = z, func() { zstdReaders.Put(z) }
 		return z.Reset(in)
 	case xzMethod:
-		r.decoder, err = newXZReader(in)
+		z := newXZReader(in)
+		r.decoder, r.recycle = z, func() { z.Close() }
 	case bzip2Method:
 		r.decoder = bzip2.NewReader(in)
 	case sparseMethod:

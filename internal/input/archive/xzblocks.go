@@ -64,7 +64,7 @@ type blockJob struct {
 type largeBlock struct {
 	number   int
 	input    input
-	decoder  io.Reader
+	decoder  io.ReadCloser
 	position int64
 }
 
@@ -185,12 +185,10 @@ func (r *blockReader) readLarge(number int, p []byte) (n int, err error) {
 		r.closeLarge()
 		r.large = &largeBlock{number: number, input: r.input(block), position: block.content.Offset}
 		file := io.MultiReader(bytes.NewReader(r.index.header), &r.large.input, bytes.NewReader(r.index.trailer(block)))
-		r.large.decoder, err = newXZReader(bufio.NewReaderSize(file, 256<<10))
+		r.large.decoder = newXZReader(bufio.NewReaderSize(file, 256<<10))
 	}
 	large := r.large
-	if err == nil {
-		_, err = io.CopyN(io.Discard, large.decoder, r.position-large.position)
-	}
+	_, err = io.CopyN(io.Discard, large.decoder, r.position-large.position)
 	if err == nil {
 		n, err = io.ReadFull(large.decoder, p)
 	}
@@ -208,19 +206,10 @@ func (r *blockReader) readLarge(number int, p []byte) (n int, err error) {
 	return n, nil
 }
 
-var errBlockSize = errors.New("a block's size is not as declared")
-
-// expectEnd reads on, which makes a decoder verify its checksum.
-func expectEnd(decoder io.Reader) error {
-	if _, err := io.ReadFull(decoder, make([]byte, 1)); !errors.Is(err, io.EOF) {
-		return cmp.Or(err, errBlockSize)
-	}
-	return nil
-}
-
 func (r *blockReader) closeLarge() {
 	if r.large != nil {
 		r.large.input.close()
+		r.large.decoder.Close()
 	}
 }
 

@@ -9,9 +9,6 @@ import (
 )
 
 const (
-	xzMagic = "\xfd7zXZ\x00"
-	// xzEndSize is the size of a stream's header, and of its footer.
-	xzEndSize = 12
 	// maxIndexSize is room for over a hundred thousand blocks.
 	maxIndexSize = 1 << 20
 	// maxLZMARatio is more than LZMA can reach, so an index that claims it is false.
