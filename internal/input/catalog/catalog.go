@@ -107,12 +107,7 @@ func (c *Catalog) Add(ctx context.Context, inputs []Input, wanted func(*File) bo
 			continue
 		}
 		s := newScan(ctx, d, wanted)
-		step, furthest := "Unpacking "+d.name, int64(0)
-		s.progress = func(offset int64) {
-			furthest = max(furthest, min(offset, d.data.Size()))
-			_ = task.Report(ctx, step, furthest, d.data.Size()) // the scan notices a cancellation itself
-		}
-		s.progress(0)
+		s.follow(d.name, extent{size: d.data.Size()})
 		if d.scanned, err = s.run(); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/input/identify"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
@@ -49,6 +50,9 @@ type File struct {
 	aliases []string   // the paths of an archive's links
 	images  [][]string // of a manifest: for each image, its layers' paths, the lowest first
 }
+
+// Input returns the Data of the input that the file is, or came out of.
+func (f *File) Input() source.Source { return f.drop.data }
 
 // all yields the file and everything inside it.
 func (f *File) all() iter.Seq[*File] {

@@ -35,7 +35,7 @@ type pass struct {
 
 	allowed  int64 // how much more may be decoded for the first time
 	tooLarge error
-	progress func(offset int64) // told how far the dropped file has been read; may be nil
+	gauge    gauge
 
 	// err is a failure of the pass and not of the data: it was cancelled, or there is no scratch space.
 	// Decoders and walkers may garble the errors of their input, so it is kept here.
@@ -172,15 +172,16 @@ func (p *pass) close() {
 // view returns an extent as a source for the length of the pass.
 func (p *pass) view(e extent) source.Source {
 	if e.stream == nil {
-		return source.Slice(droppedView{p.dropped, p}, e.offset, e.size)
+		return watchedView{source.Slice(p.dropped, e.offset, e.size), p, e}
 	}
-	return streamView{e, p.store, func(key chunkKey) (*chunk, error) {
-		c := p.chunk(key)
-		if c == nil {
-			return nil, cmp.Or(p.err, io.EOF)
-		}
+	return watchedView{streamView{e, p.store, p.pin}, p, e}
+}
+
+func (p *pass) pin(key chunkKey) (*chunk, error) {
+	if c := p.chunk(key); c != nil {
 		return c, nil
-	}}
+	}
+	return nil, cmp.Or(p.err, io.EOF)
 }
 
 // A streamView reads an extent from the chunks that pin supplies.
@@ -216,30 +217,45 @@ func (v streamView) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
-// A droppedView watches decoders read the dropped file, which is the only measure of progress that is known ahead.
-type droppedView struct {
-	source.Source
-	pass *pass
+// A gauge measures progress by how far an archive has been read: its size is all that is known ahead.
+type gauge struct {
+	step    string
+	archive extent
+	done    int64
 }
 
-func (v droppedView) Stream(offset, length int64) io.ReadCloser {
+func (p *pass) reached(st *stream, offset int64) {
+	if g := &p.gauge; g.step != "" && g.archive.stream == st {
+		g.done = max(g.done, min(offset-g.archive.offset, g.archive.size))
+		_ = task.Report(p.ctx, g.step, g.done, g.archive.size) // decoders and walkers notice a cancellation
+	}
+}
+
+// A watchedView moves the gauge as decoders stream through it.
+type watchedView struct {
+	source.Source
+	pass   *pass
+	extent extent
+}
+
+func (v watchedView) Stream(offset, length int64) io.ReadCloser {
 	// Opening a stream costs more than a read, and a short range is likely to be in the cache.
 	if length < archiveBlock {
 		return io.NopCloser(io.NewSectionReader(v.Source, offset, length))
 	}
-	return &watchedReader{source.Stream(v.Source, offset, length), offset, v.pass.progress}
+	return &watchedReader{source.Stream(v.Source, offset, length), v.pass, v.extent.stream, v.extent.offset + offset}
 }
 
 type watchedReader struct {
 	io.ReadCloser
-	offset   int64
-	progress func(offset int64)
+	pass   *pass
+	stream *stream
+	offset int64
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if r.offset += int64(n); r.progress != nil {
-		r.progress(r.offset)
-	}
+	r.offset += int64(n)
+	r.pass.reached(r.stream, r.offset)
 	return n, err
 }

@@ -64,10 +64,17 @@ func (s *scan) run() (*File, error) {
 		return nil, err
 	}
 	if s.err != nil {
+		d.removed.Store(true) // only its streams: the file itself stays listed
+		s.store.sweep()
 		blank.Problem, blank.content, blank.Size = s.err, whole, whole.size
 		return &blank, nil
 	}
 	return f, nil
+}
+
+func (s *scan) follow(name string, packed extent) {
+	s.gauge = gauge{step: "Unpacking " + name, archive: packed}
+	s.reached(packed.stream, packed.offset)
 }
 
 // examine fills in a file from its bytes, of which there should be size. The codec, if any, is that of a zip's member.
@@ -150,6 +157,11 @@ func (s *scan) unpack(f *File, e extent, at place, kept *keeping) error {
 	}
 	if !e.sized() && !format.Sequential {
 		e.size = s.measure(e)
+	}
+	// A zip's directory and an xz file's index are at the end, so the gauge of what they are in is full too soon.
+	if outer := s.gauge; outer.step != "" && e.stream != nil && e.sized() && e.size > 8*smallArchive {
+		s.follow(f.Name, e)
+		defer func() { s.gauge = outer }()
 	}
 	switch {
 	case format.Codec != nil:
@@ -236,13 +248,16 @@ func (s *scan) tolerate(e extent) {
 	if e.stream == nil {
 		return
 	}
-	size := e.size
-	if !e.sized() || size <= s.unrecognised {
-		size = s.measure(e.slice(0, s.unrecognised+1))
+	if !e.sized() || e.size <= s.unrecognised {
+		size := s.measure(e.slice(0, s.unrecognised+1))
+		if size <= s.unrecognised {
+			s.unrecognised -= size
+			return
+		}
+		// Other members are still looked at, but many such as this must not each cost as much.
+		s.unrecognised /= 2
 	}
-	if size <= s.unrecognised {
-		s.unrecognised -= size
-	} else if e.stream.end == nil {
+	if e.stream.end == nil {
 		allowed := s.limits.unrecognised.of(s.drop.data.Size())
 		e.stream.end = limitErrorf("it unpacks to more than %d MiB of data of no known kind, the limit for a file of its size", allowed/mib)
 	}
@@ -317,9 +332,7 @@ func (s *scan) walk(f *File, e extent, format *archive.Format, at place) error {
 		if format == archive.Zip && m.Codec == nil {
 			member.Stored, member.Offset = true, m.Offset
 		}
-		if e.stream == nil && s.progress != nil {
-			s.progress(e.offset + m.Offset)
-		}
+		s.reached(e.stream, e.offset+m.Offset)
 		s.examine(member, e.slice(m.Offset, m.Size), m.Codec, m.Size, place{depth: at.depth})
 		if packaged && errors.Is(member.Problem, ErrEmpty) {
 			member.Problem = nil

@@ -98,6 +98,9 @@ func (s *store) put(key chunkKey, data []byte) (*chunk, error) {
 		c.data = bytes.NewReader(bytes.Clone(data))
 	} else {
 		file, err := s.write(data)
+		if err != nil && s.evictIdle() {
+			file, err = s.write(data)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("there is no scratch space to unpack it: %w", err)
 		}
@@ -140,6 +143,17 @@ func (s *store) makeRoom(cost int64) {
 		}
 		s.free(victim.Value.(*chunk))
 	}
+}
+
+// evictIdle is for when there is less scratch space than the budget. It reports whether it freed any.
+func (s *store) evictIdle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.costs[idle]
+	for s.costs[idle] > min(s.limits.reserve, before/2) {
+		s.free(s.queues[idle].Front().Value.(*chunk))
+	}
+	return before > 0
 }
 
 // fit stretches the budget, if need be, so that files of this size can stay while others stream by.
