@@ -77,11 +77,7 @@ func (s *Selection) appendStack(lines []BacktraceLine, sample *model.Sample) []B
 		lines = append(lines, line)
 	}
 	if s.Cut(sample.Stack) {
-		cause := cutCause{end: p.Stacks.End(sample.Stack)}
-		if places := p.Stacks.Locations(sample.Stack); len(places) > 0 {
-			cause.module = p.Places[places[len(places)-1]].Module
-		}
-		why, cure := cause.explain(p)
+		why, cure := causeOfCut(p, sample.Stack).explain(p)
 		lines = append(lines, BacktraceLine{Kind: NoteLine, Text: strings.TrimSpace("The stack is cut here: " + why + ". " + cure)})
 	}
 	return append(lines, BacktraceLine{Kind: TextLine})

@@ -30,17 +30,6 @@ type LineWeight struct {
 	Self, Total int64
 }
 
-// Find returns the functions that a name stands for, as in a Rewrite.
-func (x *Index) Find(name string) []model.FunctionID {
-	var found []model.FunctionID
-	for id := range model.FunctionID(len(x.Profile.Functions)) {
-		if x.namesFunction(name, id) {
-			found = append(found, id)
-		}
-	}
-	return found
-}
-
 // onceAStack sums weights by number, and counts a stack once however often it recurses.
 type onceAStack []struct {
 	weight    int64
@@ -81,7 +70,7 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	for _, id := range found {
 		wanted[id] = true
 	}
-	through, err := s.stacksThrough(ctx, func(id model.FunctionID) bool { return wanted[id] })
+	through, err := s.stacksThrough(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}

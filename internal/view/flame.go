@@ -1,9 +1,6 @@
 package view
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // A Box is one rectangle of a flame graph.
 type Box struct {
@@ -37,9 +34,7 @@ func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, 
 		}
 		parent := boxes[i]
 		x := parent.X
-		children := t.Children(parent.Node)
-		boxes = slices.Grow(boxes, len(children))
-		for _, child := range children {
+		for _, child := range t.heavyChildren(parent.Node, int64(minWidth*float64(whole))) {
 			// A pprof file that is a difference has negative weights, so children can outweigh their parent.
 			width := min(ratio(child.Total, whole), parent.X+parent.Width-x)
 			if width < minWidth || width <= 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/model"
@@ -22,131 +23,148 @@ type FunctionRow struct {
 	Traits Traits `json:"traits"` // those that all its frames have
 }
 
+// A FunctionTable has the figures of a selection's functions. Rows are made only of those that are asked for.
+type FunctionTable struct {
+	selection *Selection
+	sums      []functionSum // by function
+	lines     []lineSum
+}
+
+type functionSum struct {
+	self, total int64
+	lastStack   model.StackID // plus one; 0 if it is in no selected stack
+	hottest     uint32        // a line's number
+	lacks       Traits        // those that some frame does not have
+}
+
+type lineSum struct{ self, total int64 }
+
 // Functions returns the selection's functions, those with the most weight of their own first.
-// The rows belong to the selection, and must not be changed.
 func Functions(ctx context.Context, s *Selection) ([]FunctionRow, error) {
+	table, err := s.FunctionTable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids := table.IDs()
+	slices.SortFunc(ids, table.Heavier)
+	rows := make([]FunctionRow, len(ids))
+	for i, id := range ids {
+		rows[i] = table.Row(id)
+	}
+	return rows, nil
+}
+
+// FunctionTable sums the selection by function.
+func (s *Selection) FunctionTable(ctx context.Context) (*FunctionTable, error) {
 	if s.functions != nil {
 		return s.functions, nil
 	}
-	type functionSum struct {
-		total     int64
-		lastStack model.StackID // plus one
-	}
-	functions := make([]functionSum, len(s.Profile.Functions))
-	sums := make([]siteSum, len(s.sites))
+	lineOf, lines := s.lines()
+	t := &FunctionTable{s, make([]functionSum, len(s.Profile.Functions)), make([]lineSum, len(lines))}
 	var kept []uint32
-	err := s.eachStack(ctx, func(stack model.StackID, t tally) {
+	err := s.eachStack(ctx, func(stack model.StackID, tally tally) {
 		kept = s.appendSites(kept[:0], stack)
-		for _, at := range kept {
-			sums[at].total += t.weight
-			sums[at].used = true
-			if f := &functions[s.sites[at].function]; f.lastStack != stack+1 {
-				f.lastStack = stack + 1
-				f.total += t.weight
-			}
-		}
+		t.add(kept, stack, tally.weight)
 		if len(kept) > 0 {
-			sums[kept[len(kept)-1]].self += t.weight
+			leaf := kept[len(kept)-1]
+			t.sums[s.sites[leaf].function].self += tally.weight
+			t.lines[lineOf[leaf]].self += tally.weight
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-
-	rows := s.rowsOfLines(s.sumLines(sums))
-	for i := range rows {
-		rows[i].Total = functions[rows[i].Function].total
-	}
-	slices.SortFunc(rows, func(a, b FunctionRow) int {
-		if order := cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total)); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Module, b.Module), cmp.Compare(a.Function, b.Function))
-	})
-	s.functions = rows
-	return rows, nil
-}
-
-type siteSum struct {
-	self, total int64
-	used        bool
-}
-
-type lineSum struct {
-	model.Frame
-	self, total int64
-	traits      Traits
-}
-
-// sumLines merges the sites that are on one line of one function.
-func (s *Selection) sumLines(sums []siteSum) []lineSum {
-	lineOf, lines := s.lines()
-	merged := make([]lineSum, 0, 64)
-	slots := make([]uint32, len(lines)) // in merged, plus one
-	for at, sum := range sums {
-		if !sum.used {
+	for i, sum := range t.lines {
+		if sum.total == 0 {
 			continue
 		}
-		slot := &slots[lineOf[at]]
-		if *slot == 0 {
-			merged = append(merged, lineSum{Frame: lines[lineOf[at]], traits: ^system})
-			*slot = uint32(len(merged))
+		if f := &t.sums[lines[i].Function]; f.hottest == noLine || t.hotter(uint32(i), f.hottest) {
+			f.hottest = uint32(i)
 		}
-		line := &merged[*slot-1]
-		line.self += sum.self
-		line.total += sum.total
-		line.traits &= s.sites[at].traits
 	}
-	return merged
+	s.functions = t
+	return t, nil
 }
 
-func (s *Selection) rowsOfLines(lines []lineSum) []FunctionRow {
-	rows := []FunctionRow{}
-	var hottest []*lineSum
-	slots := make([]uint32, len(s.Profile.Functions)) // in rows, plus one
-	for i := range lines {
-		line := &lines[i]
-		slot := &slots[line.Function]
-		if *slot == 0 {
-			rows = append(rows, FunctionRow{
-				Function: line.Function, Name: s.Name(line.Function), Module: s.moduleOf(line.Function).Label, Traits: line.traits,
-			})
-			hottest = append(hottest, line)
-			*slot = uint32(len(rows))
+func (t *FunctionTable) add(kept []uint32, stack model.StackID, weight int64) {
+	sites, lineOf, sums, lines := t.selection.sites, t.selection.lineOfSite, t.sums, t.lines
+	for _, at := range kept {
+		if line := lineOf[at]; line != noLine {
+			lines[line].total += weight
 		}
-		row := &rows[*slot-1]
-		row.Self += line.self
-		row.Traits &= line.traits
-		if line.hotterThan(hottest[*slot-1]) {
-			hottest[*slot-1] = line
+		f := &sums[sites[at].function]
+		f.lacks |= ^sites[at].traits
+		if f.lastStack != stack+1 {
+			f.lastStack = stack + 1
+			f.total += weight
 		}
 	}
-	for i, line := range hottest {
-		rows[i].File, rows[i].Line = line.File, line.Line
-	}
-	return rows
 }
 
-// hotterThan puts known lines before line 0, which compilers give to code that belongs to no one line.
-func (l *lineSum) hotterThan(other *lineSum) bool {
-	if (l.Line == 0) != (other.Line == 0) && (l.self > 0) == (other.self > 0) {
-		return l.Line != 0
+// IDs lists the functions that are in the selection, in no particular order.
+func (t *FunctionTable) IDs() []model.FunctionID {
+	ids := make([]model.FunctionID, 0, len(t.sums))
+	for id := range model.FunctionID(len(t.sums)) {
+		if t.Has(id) {
+			ids = append(ids, id)
+		}
 	}
-	return cmp.Or(cmp.Compare(l.self, other.self), cmp.Compare(l.total, other.total), cmp.Compare(other.Line, l.Line)) > 0
+	return ids
+}
+
+// Has reports whether a function is in the selection.
+func (t *FunctionTable) Has(id model.FunctionID) bool { return t.sums[id].lastStack != 0 }
+
+// Row returns a function's row.
+func (t *FunctionTable) Row(id model.FunctionID) FunctionRow {
+	s, sum := t.selection, t.sums[id]
+	hottest := s.sourceLines[sum.hottest]
+	return FunctionRow{id, s.Name(id), s.moduleOf(id).Label, sum.self, sum.total, hottest.File, hottest.Line, ^(sum.lacks | system)}
+}
+
+// Heavier orders functions by their own weight, and then by their total. It leaves no ties.
+func (t *FunctionTable) Heavier(a, b model.FunctionID) int {
+	if p, q := &t.sums[a], &t.sums[b]; p.self != q.self {
+		return cmp.Compare(q.self, p.self)
+	} else if p.total != q.total {
+		return cmp.Compare(q.total, p.total)
+	}
+	s := t.selection
+	f, g := &s.Profile.Functions[a], &s.Profile.Functions[b]
+	if order := strings.Compare(f.Name, g.Name); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(s.moduleOf(a).Label, s.moduleOf(b).Label), strings.Compare(f.Symbol, g.Symbol), cmp.Compare(a, b))
+}
+
+// hotter puts known lines before line 0, which compilers give to code that belongs to no one line.
+func (t *FunctionTable) hotter(a, b uint32) bool {
+	p, q := t.lines[a], t.lines[b]
+	at, other := t.selection.sourceLines[a], t.selection.sourceLines[b]
+	if (at.Line == 0) != (other.Line == 0) && (p.self > 0) == (q.self > 0) {
+		return at.Line != 0
+	}
+	return cmp.Or(cmp.Compare(p.self, q.self), cmp.Compare(p.total, q.total),
+		cmp.Compare(other.Line, at.Line), strings.Compare(other.File, at.File)) > 0
 }
 
 func (x *Index) moduleOf(id model.FunctionID) *model.ModuleStatus {
 	return &x.Profile.Modules[x.Profile.Functions[id].Module]
 }
 
+// noLine is the number of every position without a file.
+const noLine = 0
+
 // lines numbers the distinct positions in the source, and returns each site's number.
 func (x *Index) lines() (bySite []uint32, lines []model.Frame) {
 	if x.lineOfSite == nil {
 		ids := map[model.Frame]uint32{}
-		x.lineOfSite = make([]uint32, 0, len(x.sites))
-		for i := range x.Profile.Places {
-			for _, frame := range x.Profile.Places[i].Frames {
-				x.lineOfSite = append(x.lineOfSite, intern.Value(ids, &x.sourceLines, frame))
+		x.lineOfSite, x.sourceLines = make([]uint32, len(x.sites)), make([]model.Frame, noLine+1)
+		for id := range x.Profile.Places {
+			for i, frame := range x.Profile.Places[id].Frames {
+				if frame.File != "" {
+					x.lineOfSite[int(x.firstSite[id])+i] = intern.Value(ids, &x.sourceLines, frame)
+				}
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -36,16 +37,21 @@ type Index struct {
 	sites     []site   // of every place, end to end
 	firstSite []uint32 // by place, with one more for the end
 
+	// These are made on first use.
 	start, end  uint64 // the first and last samples' times, once spanKnown
 	spanKnown   bool
-	shortNames  []string
-	lineOfSite  []uint32
+	shortNames  []string // by function
+	keys        []Key    // by function
+	lineOfSite  []uint32 // indexes sourceLines
 	sourceLines []model.Frame
-	keys        []Key  // by function
 	inKernel    []bool // by stack
 	calls       *callTrie
-	search      *Search   // the latest
-	rewriter    *rewriter // the latest
+	grouping    grouping
+
+	// These are the latest of their kind.
+	search                    *Search
+	rewriter                  *rewriter
+	through, throughFunctions []bool
 }
 
 // NewIndex prepares a profile for queries. Its cost grows with the places, not with the samples or stacks.
@@ -99,12 +105,7 @@ var systemSources = []string{
 }
 
 func isSystemSource(file string) bool {
-	for _, folder := range systemSources {
-		if strings.Contains(file, folder) {
-			return true
-		}
-	}
-	return false
+	return file != "" && slices.ContainsFunc(systemSources, func(folder string) bool { return strings.Contains(file, folder) })
 }
 
 func (x *Index) sitesOf(place model.LocationID) []site {

@@ -36,6 +36,7 @@ type Query struct {
 // A module is given by its label, name or path.
 type Rewrite struct {
 	// Focus and FocusModule keep only the stacks that pass through it, and drop the callers of its outermost frame.
+	// With both, the module narrows the function.
 	Focus       string `json:"focus,omitempty"`
 	FocusModule string `json:"focusModule,omitempty"`
 	// Hide and HideModules drop frames, so that their callers are charged.
@@ -142,19 +143,31 @@ func namesModule(name string, m *model.ModuleStatus) bool {
 	return name != "" && (name == m.Label || name == m.Path || name == m.Name())
 }
 
-func (x *Index) namesFunction(name string, id model.FunctionID) bool {
+// Find returns the functions that a name stands for, as in a Rewrite.
+func (x *Index) Find(name string) []model.FunctionID {
 	if name == "" {
-		return false
+		return nil
 	}
-	f := &x.Profile.Functions[id]
-	if rest, ok := strings.CutPrefix(name, x.Profile.Modules[f.Module].Label); ok && strings.HasPrefix(rest, "`") {
-		return rest[1:] == f.Name
-	}
-	if name == f.Name || name == f.Symbol {
-		return true
+	found := x.functionsWhere(func(id model.FunctionID, f *model.Function) bool {
+		return strings.HasSuffix(name, f.Name) && (name == f.Name || name == x.Reference(id)) || name == f.Symbol
+	})
+	if found != nil {
+		return found
 	}
 	// Shortening every name would be slow, and a short name's last part is always in the full one.
-	return strings.Contains(f.Name, name[strings.LastIndexByte(name, ':')+1:]) && name == x.shortName(id)
+	last := name[strings.LastIndexByte(name, ':')+1:]
+	return x.functionsWhere(func(id model.FunctionID, f *model.Function) bool {
+		return strings.Contains(f.Name, last) && name == x.shortName(id)
+	})
+}
+
+func (x *Index) functionsWhere(wanted func(model.FunctionID, *model.Function) bool) (found []model.FunctionID) {
+	for id := range model.FunctionID(len(x.Profile.Functions)) {
+		if wanted(id, &x.Profile.Functions[id]) {
+			found = append(found, id)
+		}
+	}
+	return found
 }
 
 // Reference returns the text by which a Query names one function and none of its namesakes.

@@ -12,10 +12,10 @@ type rewriter struct {
 	Rewrite
 	marks    []mark // by function
 	dropped  Traits
-	identity bool   // it changes no stack
-	start    walk   // at a stack's root
-	passes   []bool // by stack: it reaches the focus; nil without one
-	shape    *shape
+	identity bool     // it changes no stack
+	start    walk     // at a stack's root
+	passes   []bool   // by stack: it reaches the focus; nil without one
+	kept     []uint32 // see keptNodes
 }
 
 type mark uint8
@@ -44,9 +44,12 @@ func (x *Index) rewriterFor(ctx context.Context, rewrite Rewrite) (*rewriter, er
 	if rewrite.Focus == "" && rewrite.FocusModule == "" {
 		r.start = pastFocus
 	} else {
+		wanted := make([]bool, len(r.marks))
+		for id, mark := range r.marks {
+			wanted[id] = mark&focused != 0
+		}
 		var err error
-		r.passes, err = x.stacksThrough(ctx, func(f model.FunctionID) bool { return r.marks[f]&focused != 0 })
-		if err != nil {
+		if r.passes, err = x.stacksThrough(ctx, wanted); err != nil {
 			return nil, err
 		}
 	}
@@ -61,34 +64,37 @@ func (x *Index) markFunctions(r Rewrite) []mark {
 		if slices.ContainsFunc(r.HideModules, func(name string) bool { return namesModule(name, &p.Modules[i]) }) {
 			modules[i] = hidden
 		}
-		if namesModule(r.FocusModule, &p.Modules[i]) {
-			modules[i] = focused
+		if r.Focus == "" && namesModule(r.FocusModule, &p.Modules[i]) {
+			modules[i] |= focused
 		}
 	}
 	marks := make([]mark, len(p.Functions))
-	for id := range model.FunctionID(len(marks)) {
+	for id := range marks {
 		marks[id] = modules[p.Functions[id].Module]
-		if slices.ContainsFunc(r.Hide, func(name string) bool { return x.namesFunction(name, id) }) {
+	}
+	for _, name := range r.Hide {
+		for _, id := range x.Find(name) {
 			marks[id] |= hidden
 		}
-		if r.Focus != "" {
-			// With both, the module narrows the function.
-			inModule := r.FocusModule == "" || marks[id]&focused != 0
-			marks[id] &^= focused
-			if inModule && x.namesFunction(r.Focus, id) {
-				marks[id] |= focused
-			}
+	}
+	for _, id := range x.Find(r.Focus) {
+		if r.FocusModule == "" || namesModule(r.FocusModule, x.moduleOf(id)) {
+			marks[id] |= focused
 		}
 	}
 	return marks
 }
 
 // stacksThrough says of each stack, as recorded, whether one of its frames is a wanted function.
-func (x *Index) stacksThrough(ctx context.Context, wanted func(model.FunctionID) bool) ([]bool, error) {
+// It keeps the latest answer, since a function stays selected while filters change.
+func (x *Index) stacksThrough(ctx context.Context, wanted []bool) ([]bool, error) {
+	if x.through != nil && slices.Equal(wanted, x.throughFunctions) {
+		return x.through, nil
+	}
 	places := make([]bool, len(x.Profile.Places))
 	for id := range places {
 		for _, site := range x.sitesOf(model.LocationID(id)) {
-			places[id] = places[id] || wanted(site.function)
+			places[id] = places[id] || wanted[site.function]
 		}
 	}
 	stacks := make([]bool, x.Profile.Stacks.Len())
@@ -103,6 +109,7 @@ func (x *Index) stacksThrough(ctx context.Context, wanted func(model.FunctionID)
 			}
 		}
 	}
+	x.through, x.throughFunctions = stacks, wanted
 	return stacks, nil
 }
 

@@ -69,16 +69,16 @@ func (s *Selection) MatchedWeight(ctx context.Context, search *Search) (int64, e
 	if !search.Active() {
 		return 0, nil
 	}
-	shape, err := s.weighedShape(ctx)
+	trie, err := s.weighedTrie(ctx)
 	if err != nil {
 		return 0, err
 	}
 	var weight int64
-	within := make([]bool, len(shape.nodes))
-	for id := firstCallNode; id < len(shape.nodes); id++ {
-		node := shape.nodes[id]
-		if within[id] = within[node.parent] || search.matches[node.function]; within[id] {
-			weight += shape.self[id]
+	within := make([]bool, len(trie.nodes))
+	for id := uint32(firstCallNode); id < uint32(len(trie.nodes)); id++ {
+		node := trie.nodes[id]
+		if within[id] = within[node.parent] || search.matches[node.function] && trie.kept[id] == id; within[id] {
+			weight += trie.self[id]
 		}
 	}
 	return weight, nil

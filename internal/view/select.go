@@ -22,10 +22,10 @@ type Selection struct {
 	byStack  []tally
 	idle     int64 // the weight of the idle samples that pass every other filter
 
-	functions []FunctionRow
+	functions *FunctionTable
 	summary   *Summary
-	weighed   *weighedShape
-	trees     map[Direction]*Tree
+	weighed   *weighedTrie
+	trees     [2]*Tree // by Direction
 }
 
 type tally struct{ weight, samples int64 }

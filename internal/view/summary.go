@@ -11,10 +11,10 @@ import (
 
 // A Summary says how complete a selection is. It describes the stacks as recorded, before any Rewrite.
 type Summary struct {
-	Named   float64       `json:"named"` // the share of the samples' frames that have a name
-	Idle    float64       `json:"idle"`  // the idle task's share of the weight, counted even when the query hides it
-	Modules []ModuleShare `json:"-"`     // heaviest first; all that hold a place, also if no selected sample does
-	Cuts    []Cut         `json:"cuts"`  // most samples first
+	Named   float64       // the share of the samples' frames that have a name
+	Idle    float64       // see Selection.Idle
+	Modules []ModuleShare // heaviest first; all that hold a place, also if no selected sample does
+	Cuts    []Cut
 }
 
 // A ModuleShare is a module's part in a selection.
@@ -56,12 +56,10 @@ func Summarize(ctx context.Context, s *Selection) (*Summary, error) {
 	}
 	modules := make([]ModuleShare, len(p.Modules))
 	lastStack := make([]model.StackID, len(p.Modules)) // plus one
-	cuts := map[cutCause]tally{}
 	err := s.eachStack(ctx, func(stack model.StackID, t tally) {
-		var module model.ModuleID
 		for i, id := range p.Stacks.Locations(stack) {
 			places[id].samples += t.samples
-			module = places[id].module
+			module := places[id].module
 			if lastStack[module] != stack+1 {
 				lastStack[module] = stack + 1
 				modules[module].Total += t.weight
@@ -69,13 +67,6 @@ func Summarize(ctx context.Context, s *Selection) (*Summary, error) {
 					modules[module].Self += t.weight
 				}
 			}
-		}
-		if end := p.Stacks.End(stack); end.Cut() {
-			if end != model.MissingFile && end != model.NoTables && end != model.BadTables {
-				module = 0
-			}
-			sum := cuts[cutCause{end, module}]
-			cuts[cutCause{end, module}] = tally{sum.weight + t.weight, sum.samples + t.samples}
 		}
 	})
 	if err != nil {
@@ -97,15 +88,37 @@ func Summarize(ctx context.Context, s *Selection) (*Summary, error) {
 	slices.SortStableFunc(modules, func(a, b ModuleShare) int {
 		return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Label, b.Label))
 	})
-	withIdle := s.Total
-	if s.Query.HideIdle {
-		withIdle += s.idle
-	}
-	s.summary = &Summary{Named: 1 - ratio(unnamed, frames), Idle: ratio(s.idle, withIdle), Modules: modules, Cuts: explainCuts(p, cuts)}
+	s.summary = &Summary{Named: 1 - ratio(unnamed, frames), Idle: s.Idle(), Modules: modules, Cuts: s.Cuts()}
 	return s.summary, nil
 }
 
-func explainCuts(p *model.Profile, sums map[cutCause]tally) []Cut {
+// Idle returns the idle task's share of the weight, which is counted even when the query hides it.
+func (s *Selection) Idle() float64 {
+	if s.Query.HideIdle {
+		return ratio(s.idle, s.Total+s.idle)
+	}
+	return s.Share(s.idle)
+}
+
+// causeOfCut names the module of the outermost frame where that module is the cause.
+func causeOfCut(p *model.Profile, stack model.StackID) cutCause {
+	cause, places := cutCause{end: p.Stacks.End(stack)}, p.Stacks.Locations(stack)
+	if len(places) > 0 && (cause.end == model.MissingFile || cause.end == model.NoTables || cause.end == model.BadTables) {
+		cause.module = p.Places[places[len(places)-1]].Module
+	}
+	return cause
+}
+
+// Cuts counts the selection's cut stacks by reason, most samples first.
+func (s *Selection) Cuts() []Cut {
+	p := s.Profile
+	sums := map[cutCause]tally{}
+	for stack, t := range s.byStack {
+		if t.samples > 0 && p.Stacks.End(model.StackID(stack)).Cut() {
+			cause := causeOfCut(p, model.StackID(stack))
+			sums[cause] = tally{sums[cause].weight + t.weight, sums[cause].samples + t.samples}
+		}
+	}
 	cuts := make([]Cut, 0, len(sums))
 	for cause, sum := range sums {
 		why, cure := cause.explain(p)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"hash/fnv"
+	"math"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
@@ -31,50 +32,36 @@ type Tree struct {
 	Root      *Node
 	selection *Selection
 	direction Direction
-	shape     *weighedShape
-	slots     []uint32 // scratch for grouping, by function and exactness: a child's index plus one
+	trie      *weighedTrie
 }
 
-// A Node is a function reached by one path.
+// A Node is a function reached by one path. A guessed call is never merged with a known one.
 type Node struct {
 	Function    model.FunctionID // unless Traits has Synthetic
 	Traits      Traits
 	Key         Key
 	Self, Total int64
 
-	at       uint32   // top-down: its node in the shape
-	members  []member // bottom-up: the paths that it merges, until it is expanded
-	children []*Node
+	members  []member
+	children []*Node // those that weigh at least lightest
+	lightest int64
 	expanded bool
 }
 
-// A member is some samples on their way from their leaf to the root.
-type member struct{ leaf, at uint32 }
+// A member is a node of the trie that a Node stands for. Bottom-up, it has only the samples of one leaf.
+type member struct{ at, leaf uint32 }
 
 // Tree returns the selection's call tree.
 func (s *Selection) Tree(ctx context.Context, direction Direction) (*Tree, error) {
-	if t := s.trees[direction]; t != nil {
-		return t, nil
-	}
-	shape, err := s.weighedShape(ctx)
-	if err != nil {
-		return nil, err
-	}
-	root := &Node{Traits: Synthetic, Self: shape.self[rootNode], Total: s.Total}
-	t := &Tree{Root: root, selection: s, direction: direction, shape: shape}
-	if direction == BottomUp {
-		t.slots = make([]uint32, 2*len(s.Profile.Functions)+1)
-		for id, weight := range shape.self {
-			if weight != 0 {
-				root.members = append(root.members, member{uint32(id), uint32(id)})
-			}
+	if s.trees[direction] == nil {
+		trie, err := s.weighedTrie(ctx)
+		if err != nil {
+			return nil, err
 		}
+		root := &Node{Traits: Synthetic, Self: trie.self[rootNode], Total: s.Total, members: []member{{at: rootNode}}}
+		s.trees[direction] = &Tree{root, s, direction, trie}
 	}
-	if s.trees == nil {
-		s.trees = map[Direction]*Tree{}
-	}
-	s.trees[direction] = t
-	return t, nil
+	return s.trees[direction], nil
 }
 
 // Name returns what to call a node.
@@ -89,14 +76,50 @@ func (t *Tree) Name(n *Node) string {
 }
 
 // Children returns a node's children, heaviest first.
-func (t *Tree) Children(n *Node) []*Node {
-	if n.expanded {
+func (t *Tree) Children(n *Node) []*Node { return t.heavyChildren(n, math.MinInt64) }
+
+// A grouping is scratch space for merging members by function.
+type grouping struct {
+	members []member
+	groupOf []uint32 // by member
+	groups  []group
+	slots   []uint32 // by function and exactness: a group's index plus one
+}
+
+type group struct {
+	weight        int64
+	slot, members uint32
+	node          *Node
+}
+
+// heavyChildren may leave out the children below a weight. Unnamed code gives a node 100,000 that no graph shows.
+func (t *Tree) heavyChildren(n *Node, lightest int64) []*Node {
+	if n.expanded && n.lightest <= lightest {
 		return n.children
 	}
+	g := &t.selection.grouping
 	if t.direction == TopDown {
-		t.addCallees(n)
+		g.members = t.appendCallees(g.members[:0], n)
 	} else {
-		t.addCallers(n)
+		g.members = t.appendCallers(g.members[:0], n)
+	}
+	t.sumGroups(g)
+
+	n.expanded, n.lightest, n.children = true, lightest, nil
+	for i, m := range g.members {
+		group, site := &g.groups[g.groupOf[i]], t.trie.nodes[m.at].site
+		if group.weight < lightest {
+			continue
+		}
+		if group.node == nil {
+			group.node = t.newNode(site, group)
+			n.children = append(n.children, group.node)
+		}
+		group.node.Traits &= site.traits
+		group.node.members = append(group.node.members, m)
+		if t.direction == TopDown || n == t.Root {
+			group.node.Self += t.trie.self[m.at]
+		}
 	}
 	slices.SortFunc(n.children, func(a, b *Node) int {
 		if a.Total != b.Total {
@@ -104,76 +127,108 @@ func (t *Tree) Children(n *Node) []*Node {
 		}
 		return cmp.Or(cmp.Compare(t.Name(a), t.Name(b)), cmp.Compare(a.Key, b.Key))
 	})
-	n.expanded, n.members = true, nil
 	return n.children
 }
 
-func (t *Tree) newNode(at uint32) *Node {
-	site := t.shape.nodes[at].site
-	n := &Node{Function: site.function, Traits: site.traits &^ system, Key: cutKey, at: at}
-	if at != cutNode {
-		n.Key = t.selection.key(site.function) | Key(site.traits&Inexact)
+// appendCallees looks through the frames that the rewrite drops.
+func (t *Tree) appendCallees(callees []member, n *Node) []member {
+	trie := t.trie
+	for pending := slices.Clone(n.members); len(pending) > 0; {
+		parent := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		for at := trie.firstChild[parent.at]; at != 0; at = trie.nextSibling[at] {
+			switch {
+			case trie.total[at] == 0:
+			case trie.kept[at] == at:
+				callees = append(callees, member{at: at})
+			default:
+				pending = append(pending, member{at: at})
+			}
+		}
+	}
+	return callees
+}
+
+func (t *Tree) appendCallers(callers []member, n *Node) []member {
+	if n == t.Root {
+		for at := uint32(cutNode); at < uint32(len(t.trie.self)); at++ {
+			if t.trie.self[at] != 0 {
+				callers = append(callers, member{at, at})
+			}
+		}
+		return callers
+	}
+	for _, m := range n.members {
+		if caller := t.trie.kept[t.trie.nodes[m.at].parent]; caller != rootNode {
+			callers = append(callers, member{caller, m.leaf})
+		}
+	}
+	return callers
+}
+
+func (t *Tree) sumGroups(g *grouping) {
+	if g.slots == nil {
+		g.slots = make([]uint32, 2*len(t.selection.Profile.Functions)+1)
+	}
+	for _, group := range g.groups {
+		g.slots[group.slot] = 0
+	}
+	clear(g.groups)
+	g.groups, g.groupOf = g.groups[:0], g.groupOf[:0]
+	for _, m := range g.members {
+		node := t.trie.nodes[m.at]
+		slot := 2*uint32(node.function) + 1
+		if m.at == cutNode {
+			slot = 0
+		} else if node.traits&Inexact != 0 {
+			slot++
+		}
+		if g.slots[slot] == 0 {
+			g.groups = append(g.groups, group{slot: slot})
+			g.slots[slot] = uint32(len(g.groups))
+		}
+		g.groupOf = append(g.groupOf, g.slots[slot]-1)
+		group := &g.groups[g.slots[slot]-1]
+		group.members++
+		if t.direction == TopDown {
+			group.weight += t.trie.total[m.at]
+		} else {
+			group.weight += t.trie.self[m.leaf]
+		}
+	}
+}
+
+func (t *Tree) newNode(s site, g *group) *Node {
+	n := &Node{Function: s.function, Traits: s.traits &^ system, Key: cutKey, Total: g.weight, members: make([]member, 0, g.members)}
+	if s.traits&Synthetic == 0 {
+		n.Key = t.selection.key(s.function) | Key(s.traits&Inexact)
 	}
 	return n
-}
-
-func (t *Tree) addCallees(n *Node) {
-	for at := t.shape.firstChild[n.at]; at != 0; at = t.shape.nextSibling[at] {
-		if t.shape.total[at] != 0 {
-			child := t.newNode(at)
-			child.Self, child.Total = t.shape.self[at], t.shape.total[at]
-			n.children = append(n.children, child)
-		}
-	}
-}
-
-// addCallers splits a node's members by the function that each has reached, and moves them on to its caller.
-func (t *Tree) addCallers(n *Node) {
-	for _, m := range n.members {
-		if m.at == rootNode {
-			continue
-		}
-		slot := t.slot(m.at)
-		if *slot == 0 {
-			n.children = append(n.children, t.newNode(m.at))
-			*slot = uint32(len(n.children))
-		}
-		child, reached := n.children[*slot-1], t.shape.nodes[m.at]
-		child.Total += t.shape.self[m.leaf]
-		child.Traits &= reached.traits
-		child.members = append(child.members, member{m.leaf, reached.parent})
-	}
-	for _, child := range n.children {
-		*t.slot(child.at) = 0
-		if n == t.Root {
-			child.Self = child.Total
-		}
-	}
-}
-
-func (t *Tree) slot(at uint32) *uint32 {
-	if at == cutNode {
-		return &t.slots[len(t.slots)-1]
-	}
-	node := t.shape.nodes[at]
-	if node.traits&Inexact != 0 {
-		return &t.slots[2*node.function+1]
-	}
-	return &t.slots[2*node.function]
 }
 
 // Follow returns the root and the nodes that a path leads through, as far as the tree has them.
 func (t *Tree) Follow(path []Key) []*Node {
 	nodes := []*Node{t.Root}
 	for _, key := range path {
-		children := t.Children(nodes[len(nodes)-1])
-		i := slices.IndexFunc(children, func(n *Node) bool { return n.Key == key })
-		if i < 0 {
+		child := t.child(nodes[len(nodes)-1], key)
+		if child == nil {
 			break
 		}
-		nodes = append(nodes, children[i])
+		nodes = append(nodes, child)
 	}
 	return nodes
+}
+
+// child tries the heavy children first, since a path was made by clicking on boxes.
+func (t *Tree) child(n *Node, key Key) *Node {
+	for _, lightest := range []int64{n.Total >> 10, math.MinInt64} {
+		for _, child := range t.heavyChildren(n, lightest) {
+			if child.Key == key {
+				return child
+			}
+		}
+	}
+	return nil
 }
 
 // key leaves the two low bits clear, for cutKey and Inexact.

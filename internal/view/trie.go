@@ -2,18 +2,20 @@ package view
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
-// Call trees are made in three steps, so that each change costs only its own:
-// the stacks are merged once a profile (callTrie), rewritten once a Rewrite (shape), and weighed once a query.
+// The stacks are merged once for a profile, into a callTrie. A query then only weighs the trie's nodes and marks
+// those that its Rewrite drops, in passes that need no hashing. A Tree merges what is left, as far as it is looked at.
 
 // A callTrie is all of a profile's stacks, merged from the root. Parents come before their children.
 type callTrie struct {
-	nodes  []trieNode
-	leaves []uint32 // by stack
+	nodes                   []trieNode
+	firstChild, nextSibling []uint32 // by node; 0 for none
+	leaves                  []uint32 // by stack
 }
 
 type trieNode struct {
@@ -21,38 +23,52 @@ type trieNode struct {
 	parent uint32
 }
 
-// The first two nodes of a trie or shape.
+// The first two nodes of a trie.
 const (
 	rootNode = iota
 	cutNode
 	firstCallNode
 )
 
-// A trieBuilder merges children that agree in function and in some traits.
+// A trieBuilder has a hash table of node numbers only. With millions of nodes, that is a sixth of an intern.Pairs.
 type trieBuilder struct {
-	nodes    []trieNode
-	latest   []uint32 // by node: the child last asked for, which is usually the next one too
-	children intern.Pairs
-	distinct Traits
-}
-
-func newTrieBuilder(distinct Traits) *trieBuilder {
-	synthetic := trieNode{site: site{traits: Synthetic}}
-	return &trieBuilder{nodes: []trieNode{synthetic, synthetic}, latest: make([]uint32, firstCallNode), distinct: distinct}
+	nodes  []trieNode
+	latest []uint32 // by node: the child last asked for, which is usually the next one too
+	slots  []uint32
 }
 
 func (b *trieBuilder) child(parent uint32, s site) uint32 {
-	id := b.latest[parent]
-	if id == 0 || b.nodes[id].function != s.function || (b.nodes[id].traits^s.traits)&b.distinct != 0 {
-		var isNew bool
-		id, isNew = b.children.Intern(uint64(parent), uint64(s.function)<<8|uint64(s.traits&b.distinct), uint32(len(b.nodes)))
-		if isNew {
-			b.nodes, b.latest = append(b.nodes, trieNode{s, parent}), append(b.latest, 0)
-		}
-		b.latest[parent] = id
+	latest := b.latest[parent]
+	if latest != 0 && b.nodes[latest].site == s {
+		return latest
 	}
-	b.nodes[id].traits &= s.traits
-	return id
+	if 2*len(b.nodes) > len(b.slots) {
+		b.grow()
+	}
+	node := trieNode{s, parent}
+	slot := b.slot(node)
+	if *slot == 0 {
+		*slot = uint32(len(b.nodes))
+		b.nodes, b.latest = append(b.nodes, node), append(b.latest, 0)
+	}
+	b.latest[parent] = *slot
+	return *slot
+}
+
+func (b *trieBuilder) slot(node trieNode) *uint32 {
+	mask := uint64(len(b.slots) - 1)
+	for i := intern.Mix(0, uint64(node.parent)<<32|uint64(node.function)); ; i++ {
+		if slot := &b.slots[i&mask]; *slot == 0 || b.nodes[*slot] == node {
+			return slot
+		}
+	}
+}
+
+func (b *trieBuilder) grow() {
+	b.slots = make([]uint32, 2*len(b.slots))
+	for id := firstCallNode; id < len(b.nodes); id++ {
+		*b.slot(b.nodes[id]) = uint32(id)
+	}
 }
 
 func (x *Index) callTrie(ctx context.Context) (*callTrie, error) {
@@ -60,95 +76,88 @@ func (x *Index) callTrie(ctx context.Context) (*callTrie, error) {
 		return x.calls, nil
 	}
 	stacks := &x.Profile.Stacks
-	b := newTrieBuilder(^Traits(0))
+	expected := stacks.Len() + firstCallNode
+	b := trieBuilder{make([]trieNode, firstCallNode, expected), make([]uint32, firstCallNode, expected), make([]uint32, 2<<bits.Len(uint(expected)))}
+	b.nodes[cutNode].traits = Synthetic
 	leaves := make([]uint32, stacks.Len())
 	for id := range model.StackID(len(leaves)) {
 		if err := checkEvery(ctx, int(id)); err != nil {
 			return nil, err
 		}
-		node := uint32(rootNode)
-		if stacks.End(id).Cut() {
-			node = cutNode
-		}
-		places := stacks.Locations(id)
-		for i := len(places) - 1; i >= 0; i-- {
-			sites := x.sitesOf(places[i])
-			for j := len(sites) - 1; j >= 0; j-- {
-				node = b.child(node, sites[j])
-			}
-		}
-		leaves[id] = node
+		leaves[id] = x.addStack(&b, id)
 	}
-	x.calls = &callTrie{b.nodes, leaves}
-	return x.calls, nil
+
+	clear(b.latest)
+	t := &callTrie{b.nodes, b.latest, make([]uint32, len(b.nodes)), leaves}
+	for id := uint32(cutNode); id < uint32(len(t.nodes)); id++ {
+		parent := t.nodes[id].parent
+		t.nextSibling[id], t.firstChild[parent] = t.firstChild[parent], id
+	}
+	x.calls = t
+	return t, nil
 }
 
-// A shape is a callTrie after a Rewrite. A guessed call is never merged with a known one.
-type shape struct {
-	callTrie
-	firstChild, nextSibling []uint32 // by node; 0 for none
+func (x *Index) addStack(b *trieBuilder, id model.StackID) (leaf uint32) {
+	if x.Profile.Stacks.End(id).Cut() {
+		leaf = cutNode
+	}
+	places := x.Profile.Stacks.Locations(id)
+	for i := len(places) - 1; i >= 0; i-- {
+		for at, low := x.firstSite[places[i]+1], x.firstSite[places[i]]; at > low; at-- {
+			leaf = b.child(leaf, x.sites[at-1])
+		}
+	}
+	return leaf
 }
 
-func (s *Selection) shape(ctx context.Context) (*shape, error) {
-	r := s.rewriter
-	if r.shape != nil {
-		return r.shape, nil
+// keptNodes returns for each node itself or, if the rewrite drops it, its nearest ancestor that stays.
+func (r *rewriter) keptNodes(t *callTrie) []uint32 {
+	if r.kept != nil {
+		return r.kept
 	}
-	calls, err := s.callTrie(ctx)
-	if err != nil {
-		return nil, err
-	}
-	b := newTrieBuilder(Inexact)
-	moved := make([]uint32, len(calls.nodes))
-	walks := make([]walk, len(calls.nodes))
+	kept, walks := make([]uint32, len(t.nodes)), make([]walk, len(t.nodes))
 	walks[rootNode], walks[cutNode] = r.start, r.start
 	if r.passes == nil {
-		moved[cutNode] = cutNode
+		kept[cutNode] = cutNode
 	}
-	for id := firstCallNode; id < len(calls.nodes); id++ {
-		if err := checkEvery(ctx, id); err != nil {
-			return nil, err
-		}
-		node := calls.nodes[id]
+	for id := firstCallNode; id < len(t.nodes); id++ {
+		node := &t.nodes[id]
 		var keep bool
-		walks[id], keep = r.step(walks[node.parent], node.site)
-		if moved[id] = moved[node.parent]; keep {
-			moved[id] = b.child(moved[id], node.site)
+		if walks[id], keep = r.step(walks[node.parent], node.site); keep {
+			kept[id] = uint32(id)
+		} else {
+			kept[id] = kept[node.parent]
 		}
 	}
-
-	sh := &shape{callTrie{b.nodes, make([]uint32, len(calls.leaves))}, make([]uint32, len(b.nodes)), make([]uint32, len(b.nodes))}
-	for stack, leaf := range calls.leaves {
-		sh.leaves[stack] = moved[leaf]
-	}
-	for id := uint32(cutNode); id < uint32(len(sh.nodes)); id++ {
-		parent := sh.nodes[id].parent
-		sh.nextSibling[id], sh.firstChild[parent] = sh.firstChild[parent], id
-	}
-	r.shape = sh
-	return sh, nil
+	r.kept = kept
+	return kept
 }
 
-type weighedShape struct {
-	*shape
-	self, total []int64 // by node
+// A weighedTrie is a callTrie as one selection sees it.
+type weighedTrie struct {
+	*callTrie
+	kept        []uint32
+	self, total []int64 // by node; one that is dropped has passed its own weight on
 }
 
-func (s *Selection) weighedShape(ctx context.Context) (*weighedShape, error) {
+func (s *Selection) weighedTrie(ctx context.Context) (*weighedTrie, error) {
 	if s.weighed != nil {
 		return s.weighed, nil
 	}
-	sh, err := s.shape(ctx)
+	t, err := s.callTrie(ctx)
 	if err != nil {
 		return nil, err
 	}
-	w := &weighedShape{sh, make([]int64, len(sh.nodes)), make([]int64, len(sh.nodes))}
+	w := &weighedTrie{t, s.rewriter.keptNodes(t), make([]int64, len(t.nodes)), make([]int64, len(t.nodes))}
 	for stack, tally := range s.byStack {
-		w.self[sh.leaves[stack]] += tally.weight
+		if tally.weight != 0 {
+			leaf := w.kept[t.leaves[stack]]
+			w.self[leaf] += tally.weight
+			w.total[leaf] += tally.weight
+		}
 	}
-	copy(w.total, w.self)
-	for id := len(sh.nodes) - 1; id > rootNode; id-- {
-		w.total[sh.nodes[id].parent] += w.total[id]
+	for id := len(t.nodes) - 1; id > rootNode; id-- {
+		w.total[t.nodes[id].parent] += w.total[id]
 	}
 	s.weighed = w
 	return w, nil

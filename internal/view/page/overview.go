@@ -139,29 +139,46 @@ func slide(s model.Slide, needed bool) string {
 
 // A Summary is the figures that stand above every view.
 type Summary struct {
-	*view.Summary
-	Total   int64 `json:"total"`
-	Samples int64 `json:"samples"`
-	Missing int   `json:"missing"` // modules in the selection for which there is something to drop
+	Total   int64      `json:"total"`
+	Samples int64      `json:"samples"`
+	Idle    float64    `json:"idle"`
+	Cuts    []view.Cut `json:"cuts"`
+	Coverage
+}
+
+// Coverage is how far the files go. It is of all the event's samples, so that filters do not move it.
+type Coverage struct {
+	Named   float64 `json:"named"`
+	Missing int     `json:"missing"` // modules with frames that more files would name
 }
 
 // GetSummary describes the selection.
 func GetSummary(ctx context.Context, s Scene) (Summary, error) {
-	selection, summary, err := s.summarized(ctx)
+	coverage, err := s.coverage.get(func() (Coverage, error) {
+		_, summary, err := s.summarize(ctx, view.Query{Event: s.Query.Event})
+		if err != nil {
+			return Coverage{}, err
+		}
+		coverage := Coverage{Named: summary.Named}
+		for _, m := range summary.Modules {
+			if m.Next != "" && m.Unnamed > 0 {
+				coverage.Missing++
+			}
+		}
+		return coverage, nil
+	}, s.Query.Event)
 	if err != nil {
 		return Summary{}, err
 	}
-	answer := Summary{Summary: summary, Total: selection.Total, Samples: selection.Samples}
-	for _, m := range summary.Modules {
-		if m.Next != "" && m.Unnamed > 0 {
-			answer.Missing++
-		}
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return Summary{}, err
 	}
-	return answer, nil
+	return Summary{selection.Total, selection.Samples, selection.Idle(), selection.Cuts(), coverage}, nil
 }
 
-func (s Scene) summarized(ctx context.Context) (*view.Selection, *view.Summary, error) {
-	selection, err := s.selected(ctx)
+func (s *side) summarize(ctx context.Context, q view.Query) (*view.Selection, *view.Summary, error) {
+	selection, err := s.selectWith(ctx, q)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -190,7 +207,7 @@ type Module struct {
 
 // GetModules lists the modules, heaviest first.
 func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
-	selection, summary, err := s.summarized(ctx)
+	selection, summary, err := s.summarize(ctx, s.Query)
 	if err != nil {
 		return Rows[Module]{}, err
 	}

@@ -1,12 +1,15 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
@@ -102,4 +105,16 @@ func TestAnswersAboutNoSamples(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSortFront(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		list := rapid.SliceOfN(rapid.IntRange(0, 99), 50, 400).Draw(t, "list")
+		n := rapid.IntRange(1, 12).Draw(t, "n")
+		want := slices.Sorted(slices.Values(list))
+		sortFront(list, n, cmp.Compare)
+		if !slices.Equal(list[:n], want[:n]) || !slices.Equal(slices.Sorted(slices.Values(list)), want) {
+			t.Fatalf("got %v", list)
+		}
+	})
 }

@@ -23,8 +23,9 @@ type Function struct {
 	Line   int32       `json:"line"`
 }
 
-func functionOf(s *view.Selection, row view.FunctionRow) Function {
-	return Function{nameOf(s, row.Function), row.Traits, s.Share(row.Self), s.Share(row.Total), row.Self, row.File, row.Line}
+func functionOf(s *view.Selection, table *view.FunctionTable, id model.FunctionID) Function {
+	row := table.Row(id)
+	return Function{nameOf(s, id), row.Traits, s.Share(row.Self), s.Share(row.Total), row.Self, row.File, row.Line}
 }
 
 var functionOrders = map[string]func(a, b view.FunctionRow) int{
@@ -41,15 +42,26 @@ func emptyLast(a, b string) int {
 	return cmp.Compare(a, b)
 }
 
-// arrange sorts rows by the request's column. They stay as they are for a column that has no order.
-func arrange[T any](rows []T, orders map[string]func(a, b T) int, r *Request) []T {
-	if order := orders[r.Sort]; order != nil {
-		slices.SortStableFunc(rows, order)
+// sortFront sorts a list only as far as its first n elements, which is all that a viewport needs of 100,000.
+func sortFront[T any](list []T, n int, order func(a, b T) int) {
+	if n >= len(list)/8 {
+		slices.SortFunc(list, order)
+		return
 	}
-	if r.Reverse {
-		slices.Reverse(rows)
+	// Those that may belong in front gather right behind it, and are sorted in whenever they are as many.
+	slices.SortFunc(list[:n], order)
+	end := n
+	for i := n; i < len(list); i++ {
+		if order(list[i], list[n-1]) >= 0 {
+			continue
+		}
+		list[end], list[i] = list[i], list[end]
+		if end++; end == 2*n {
+			slices.SortFunc(list[:end], order)
+			end = n
+		}
 	}
-	return rows
+	slices.SortFunc(list[:end], order)
 }
 
 // GetFunctions returns some of the functions that pass the search.
@@ -58,31 +70,54 @@ func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
 	if err != nil {
 		return Rows[Function]{}, err
 	}
-	rows, err := s.functions.get(func() ([]view.FunctionRow, error) {
-		rows, err := view.Functions(ctx, selection)
-		rows = slices.DeleteFunc(slices.Clone(rows), func(row view.FunctionRow) bool {
-			return search.Active() && !search.Matches(row.Function)
-		})
-		return arrange(rows, functionOrders, s.Request), err
-	}, selection, s.Search, s.Sort, s.Reverse)
-	return window(rows, s.Request, func(row view.FunctionRow) Function { return functionOf(selection, row) }), err
+	table, err := selection.FunctionTable(ctx)
+	if err != nil {
+		return Rows[Function]{}, err
+	}
+	column := functionOrders[s.Sort]
+	order := func(a, b model.FunctionID) int {
+		if s.Reverse {
+			a, b = b, a
+		}
+		if column != nil {
+			if order := column(table.Row(a), table.Row(b)); order != 0 {
+				return order
+			}
+		}
+		return table.Heavier(a, b)
+	}
+	sorted := 256
+	for sorted < min(s.First+s.Count, len(selection.Profile.Functions)) {
+		sorted *= 8
+	}
+	ids, err := s.functions.get(func() ([]model.FunctionID, error) {
+		ids := table.IDs()
+		if search.Active() {
+			ids = slices.DeleteFunc(ids, func(id model.FunctionID) bool { return !search.Matches(id) })
+		}
+		sortFront(ids, sorted, order)
+		return ids, nil
+	}, table, s.Search, s.Sort, s.Reverse, sorted)
+	return window(ids, s.Request, func(id model.FunctionID) Function { return functionOf(selection, table, id) }), err
 }
 
-// GetFunction returns one function's row, or that of the hottest if none is asked for. It is nil if there is none.
+// GetFunction returns the row of the request's function, or nil if the selection does not have it.
 func GetFunction(ctx context.Context, s Scene) (*Function, error) {
 	selection, err := s.selected(ctx)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := view.Functions(ctx, selection)
-	found := selection.Find(s.Function)
-	for _, row := range rows {
-		if s.Function == "" || slices.Contains(found, row.Function) {
-			function := functionOf(selection, row)
+	table, err := selection.FunctionTable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range selection.Find(s.Function) {
+		if table.Has(id) {
+			function := functionOf(selection, table, id)
 			return &function, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 var changeOrders = map[string]func(a, b view.Change) int{
@@ -116,7 +151,13 @@ func GetChanges(ctx context.Context, s Scene) (Changes, error) {
 	}
 	rows, err := s.changes.get(func() ([]view.Change, error) {
 		rows, err := view.Compare(ctx, before, after, s.Search)
-		return arrange(rows, changeOrders, s.Request), err
+		if order := changeOrders[s.Sort]; order != nil {
+			slices.SortStableFunc(rows, order)
+		}
+		if s.Reverse {
+			slices.Reverse(rows)
+		}
+		return rows, err
 	}, before, after, s.Search, s.Sort, s.Reverse)
 	return Changes{window(rows, s.Request, func(c view.Change) view.Change { return c }), view.EventNames(before.Profile)[before.Event]}, err
 }

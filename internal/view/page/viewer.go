@@ -58,9 +58,10 @@ type Viewer struct {
 type side struct {
 	index     *view.Index
 	selection memo[*view.Selection]
+	coverage  memo[Coverage]
 	timeline  memo[*view.Timeline]
 	detail    memo[*view.Detail]
-	functions memo[[]view.FunctionRow]
+	functions memo[[]model.FunctionID]
 	changes   memo[[]view.Change]
 	outline   memo[[]view.OutlineRow]
 	backtrace memo[[]view.BacktraceLine]
