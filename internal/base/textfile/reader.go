@@ -147,7 +147,7 @@ func (c *countingReader) Read(p []byte) (int, error) {
 func wideEncoding(head []byte) encoding.Encoding {
 	head = head[:min(len(head), sniffSize)]
 	var little, big int
-	for i := 0; i+1 < len(head); i += 2 {
+	for i := bytes.IndexByte(head, 0) &^ 1; i >= 0 && i+1 < len(head); i += 2 {
 		switch {
 		case head[i+1] == 0 && isPrinted(head[i]):
 			little++

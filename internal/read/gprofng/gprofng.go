@@ -26,7 +26,7 @@ func Detect(head []byte) bool {
 type reader struct {
 	*model.Builder
 	log    *log
-	maps   *maps
+	maps   *layout
 	frames frameInfo
 
 	stacks    map[stackKey]model.StackID

@@ -17,8 +17,8 @@ const (
 	pageSize    = 4096
 )
 
-// maps is what map.xml says. Times count from the start of the run.
-type maps struct {
+// A layout is what map.xml says. Times count from the start of the run.
+type layout struct {
 	// The collector notices a library late, sometimes only as it is unloaded. So where nothing is mapped, the next mapping counts.
 	// To find it, upcoming has the same mappings in reversed time.
 	live, upcoming *addrspace.Process
@@ -31,9 +31,9 @@ type function struct {
 	name        string
 }
 
-func readMaps(ctx context.Context, src source.Source, b *model.Builder) (*maps, error) {
+func readMaps(ctx context.Context, src source.Source, b *model.Builder) (*layout, error) {
 	timeline := addrspace.NewTimeline(b)
-	m := &maps{live: timeline.Process(0), upcoming: timeline.Process(1)}
+	m := &layout{live: timeline.Process(0), upcoming: timeline.Process(1)}
 	ends := map[uint64]uint64{} // of the mappings so far, by their starts
 	add := func(time uint64, mapping model.Mapping, module model.Module) {
 		mapping.Module = b.AddModule(module)
@@ -71,7 +71,7 @@ func readMaps(ctx context.Context, src source.Source, b *model.Builder) (*maps, 
 }
 
 // functionAt returns the name that map.xml has for an address, or "".
-func (m *maps) functionAt(address uint64) string {
+func (m *layout) functionAt(address uint64) string {
 	i := sort.Search(len(m.functions), func(i int) bool { return m.functions[i].start > address }) - 1
 	if i < 0 || address-m.functions[i].start >= m.functions[i].size {
 		return ""

@@ -50,7 +50,7 @@ func bpftraceFrame(message string) (f frame, ok bool) {
 	f.name = rest[:plus]
 	f.offset, f.hasOffset = textfile.Decimal(rest[plus+1:])
 	// Only C++ names have spaces. Without this test a sentence that ends with "GMT+1" would be a frame.
-	return f, f.hasOffset && !isDigit(f.name[0]) && (!strings.Contains(f.name, " ") || strings.Contains(f.name, "::") || strings.HasSuffix(f.name, ")"))
+	return f, f.hasOffset && !isDigit(f.name[0]) && f.name[0] != '-' && (!strings.Contains(f.name, " ") || strings.Contains(f.name, "::") || strings.HasSuffix(f.name, ")"))
 }
 
 // bpftraceEntry reads an entry of a map whose key has stacks in it. Each starts on a new line, amid the key's other parts:

@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -15,12 +16,17 @@ const headSize = 32 << 10
 
 // Detect reports whether the start of a file holds a trace.
 func Detect(head []byte) bool {
-	e := examineHead(head)
-	if e.isDocument() {
+	s := surveyHead(head)
+	if s.candidates == 0 || s.isDocument() {
 		return false
 	}
+	var lines []line
+	for l := range linesOf(head) {
+		lines = append(lines, newLine(string(l.Text), l.Body))
+	}
+	e := examine(lines)
 	// What is little more than frames needs no other evidence, such as one pasted address.
-	return e.convincing || e.plausible > 0 && 2*e.plausible >= e.lines || e.framed > 0 && 4*e.framed >= 3*e.lines
+	return e.convincing || e.plausible > 0 && 2*e.plausible >= s.lines || e.framed > 0 && 4*e.framed >= 3*s.lines
 }
 
 // Scan reports whether there is a trace anywhere in a file whose start shows none.
@@ -29,7 +35,7 @@ func Scan(ctx context.Context, src source.Source) (bool, error) {
 		return false, nil
 	}
 	head, err := source.Read(src, 0, headSize)
-	if err != nil || !textfile.IsText(head) || examineHead(head).isDocument() {
+	if err != nil || !textfile.IsText(head) || surveyHead(head).isDocument() {
 		return false, err
 	}
 	// Only lines near those that could be frames are parsed, a window at a time.
@@ -75,42 +81,13 @@ func mayBeFrame(body []byte) bool {
 	return bytes.Contains(body, []byte("0x")) || bytes.HasSuffix(last, []byte(">]")) || bytes.HasPrefix(body, []byte("-   "))
 }
 
-// evidence counts what speaks for and against some lines being a trace.
-type evidence struct {
-	lines      int  // that are not empty
-	framed     int  // lines with frames
-	plausible  int  // lines with frames that are unlikely to be anything else
-	convincing bool // a stack is unmistakable
-	logged     int  // lines with a kernel's time stamp
-	code       int  // lines of a program
-	markup     int  // lines that give a manual its structure
-}
-
-// isDocument reports whether the text is source code or a manual, either of which may quote a trace as an example.
-func (e evidence) isDocument() bool {
-	return (e.code >= 3 && 12*e.code >= e.lines-e.framed || e.markup >= 4) && 2*max(e.framed, e.logged) < e.lines
-}
-
-func examineHead(head []byte) evidence {
-	if !textfile.IsText(head) {
-		return evidence{}
-	}
-	var lines []line
-	code, markup := 0, 0
-	for l := range textfile.NewReader(context.Background(), bytes.NewReader(head), "").Lines {
-		parsed := newLine(string(l.Text), l.Body)
-		lines = append(lines, parsed)
-		switch body := parsed.message; {
-		case len(body) != len(l.Body) || body == "": // it was logged, whatever it says
-		case hasAnyPrefix(body, codeStarts) || strings.IndexByte(";{", body[len(body)-1]) >= 0 || body == "}":
-			code++
-		case hasAnyPrefix(body, markupStarts):
-			markup++
-		}
-	}
-	e := examine(lines)
-	e.code, e.markup = code, markup
-	return e
+// A survey counts the kinds of line at the start of a file. It is much cheaper than finding stacks.
+type survey struct {
+	lines      int // that are not empty
+	candidates int // that may be frames
+	logged     int // with a kernel's time stamp
+	code       int // of a program
+	markup     int // that give a manual its structure
 }
 
 var (
@@ -118,15 +95,50 @@ var (
 	markupStarts = []string{"## ", "### ", "```", ".. ", "|---", "| ---"}
 )
 
-func examine(lines []line) (e evidence) {
-	for _, l := range lines {
-		if l.message != "" {
-			e.lines++
+func surveyHead(head []byte) (s survey) {
+	if !textfile.IsText(head) {
+		return s
+	}
+	for l := range linesOf(head) {
+		body := l.Body
+		if len(body) == 0 {
+			continue
 		}
-		if l.uptime >= 0 {
-			e.logged++
+		s.lines++
+		startsWith := func(start string) bool { return body[0] == start[0] && bytes.HasPrefix(body, []byte(start)) }
+		switch last := body[len(body)-1]; {
+		case last == ';' || last == '{' || last == '}' || last == ',' && body[0] != '@' && body[0] != ',' || slices.ContainsFunc(codeStarts, startsWith):
+			s.code++
+		case slices.ContainsFunc(markupStarts, startsWith):
+			s.markup++
+		case mayBeFrame(body):
+			s.candidates++
+		case body[0] == '[':
+			if _, n := uptimeStamp(string(body)); n > 0 {
+				s.logged++
+			}
 		}
 	}
+	return s
+}
+
+// isDocument reports whether the text is source code or a manual, either of which may quote a trace as an example.
+func (s survey) isDocument() bool {
+	return (s.code >= 3 && 10*s.code >= s.lines-s.candidates || s.markup >= 4) && 2*(s.candidates+s.logged) < s.lines
+}
+
+func linesOf(head []byte) iter.Seq[textfile.Line] {
+	return textfile.NewReader(context.Background(), bytes.NewReader(head), "").Lines
+}
+
+// evidence counts what speaks for some lines being a trace.
+type evidence struct {
+	framed     int  // lines with frames
+	plausible  int  // lines with frames that are unlikely to be anything else
+	convincing bool // a stack is unmistakable
+}
+
+func examine(lines []line) (e evidence) {
 	p := newParser()
 	p.lines = lines
 	_ = p.parse(context.Background(), func(s *stack) error { // nothing can fail
@@ -144,7 +156,7 @@ func (e *evidence) add(s *stack, lines []line) {
 		switch {
 		case printedByTool || f.inKernel() && f.name != "" || f.offsetKind != noOffset:
 			sure++
-		case isAddress || f.hasOffset && len(f.name) > 3:
+		case isAddress && !strings.HasSuffix(lines[f.line-1].message, ",") || f.hasOffset && len(f.name) > 3:
 			likely++
 		}
 		if f.line != last && (printedByTool || isAddress) {

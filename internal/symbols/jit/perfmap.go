@@ -12,7 +12,7 @@ import (
 func IsMap(head []byte) bool {
 	return textfile.Mostly(head, func(line []byte) bool {
 		start, size, name, ok := parseMapLine(line)
-		if !ok || size >= 1<<28 || start < 1<<16 || start >= 1<<56 {
+		if !ok || size >= 1<<28 || start < 1<<20 || size > start/4 || start >= 1<<56 {
 			return false
 		}
 		// A hex dump and the output of `nm -S` start with two numbers too.
