@@ -8,13 +8,14 @@ import (
 func TestTextFormats(t *testing.T) {
 	const maps = "00401000-00402000 r-xp 00001000 08:01 20 /bin/shop\n"
 	for text, want := range map[string]string{
-		"ffffffff81000000 T _text\nffffffff81000010 t start\n":                           "kernel symbol list",
-		"xfs 4096 1 - Live 0xffffffffc0100000\n":                                         "kernel module list",
-		maps:                                                                             "process memory map",
-		"7f0000001000 40 JS:~add app.js:1\n":                                             "perf map",
-		"7f0000001000 40 void App.run(int)\n7f0000002000 40 add\n":                       "perf map",
-		"shop;main;add 3\n":                                                              "folded stacks",
-		"shop 7 5.5: 1 cycles:\n\t401136 main+0x6 (/bin/shop)\n":                         "perf script",
+		"ffffffff81000000 T _text\nffffffff81000010 t start\n":     "kernel symbol list",
+		"xfs 4096 1 - Live 0xffffffffc0100000\n":                   "kernel module list",
+		maps:                                                       "process memory map",
+		"7f0000001000 40 JS:~add app.js:1\n":                       "perf map",
+		"7f0000001000 40 void App.run(int)\n7f0000002000 40 add\n": "perf map",
+		"7f0000001000 a add\n":                                     "perf map",
+		"shop;main;add 3\n":                                        "folded stacks",
+		"shop 7 5.5: 1 cycles:\n\t401136 main+0x6 (/bin/shop)\n":   "perf script",
 		"@[\n" + strings.Repeat("\t401136 0x401136 ([unknown])\n", 30) + "]: 1\n":        "text trace",
 		"./shop(f+0x1)[0x401136]\n./shop(g+0x1)[0x401146]\n" + strings.Repeat(maps, 40):  "text trace",
 		strings.Repeat("nothing happened\n", 9000) + "Call Trace:\n panic+0x118/0x2f4\n": "text trace",

@@ -85,7 +85,7 @@ func mayBeFrame(body []byte) bool {
 type survey struct {
 	lines      int // that are not empty
 	candidates int // that may be frames
-	logged     int // with a kernel's time stamp
+	logged     int // with a logger's prefix, whatever follows it
 	code       int // of a program
 	markup     int // that give a manual its structure
 }
@@ -107,24 +107,31 @@ func surveyHead(head []byte) (s survey) {
 		s.lines++
 		startsWith := func(start string) bool { return body[0] == start[0] && bytes.HasPrefix(body, []byte(start)) }
 		switch last := body[len(body)-1]; {
+		case isLogged(body):
+			if s.logged++; mayBeFrame(body) {
+				s.candidates++
+			}
 		case last == ';' || last == '{' || last == '}' || last == ',' && body[0] != '@' && body[0] != ',' || slices.ContainsFunc(codeStarts, startsWith):
 			s.code++
 		case slices.ContainsFunc(markupStarts, startsWith):
 			s.markup++
 		case mayBeFrame(body):
 			s.candidates++
-		case body[0] == '[':
-			if _, n := uptimeStamp(string(body)); n > 0 {
-				s.logged++
-			}
 		}
 	}
 	return s
 }
 
+func isLogged(body []byte) bool {
+	if body[0] > '[' || !bytes.ContainsAny(body[:min(len(body), 8)], "0123456789") {
+		return false
+	}
+	return len(newLine(string(body), nil).message) < len(body)
+}
+
 // isDocument reports whether the text is source code or a manual, either of which may quote a trace as an example.
 func (s survey) isDocument() bool {
-	return (s.code >= 3 && 10*s.code >= s.lines-s.candidates || s.markup >= 4) && 2*(s.candidates+s.logged) < s.lines
+	return (s.code >= 3 && 10*s.code >= s.lines-s.candidates || s.markup >= 4) && 2*max(s.candidates, s.logged) < s.lines
 }
 
 func linesOf(head []byte) iter.Seq[textfile.Line] {

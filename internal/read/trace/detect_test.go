@@ -16,6 +16,13 @@ func TestTraceDeepInALog(t *testing.T) {
 	}
 }
 
+func TestTraceInALogOfJSON(t *testing.T) {
+	log := strings.Repeat("2025-03-03T09:15:01Z db1 shop[77]: {\"took\": 12}\n", 2000) + x86Oops
+	if found, err := Scan(t.Context(), strings.NewReader(log)); !found || err != nil {
+		t.Errorf("got %v, %v", found, err)
+	}
+}
+
 func TestShortPastes(t *testing.T) {
 	for _, text := range []string{"0xffffffff81001000", "vfs_write+0x10/0x20", "RIP: 0010:vfs_write+0x10/0x20 [xfs]", "0x1139"} {
 		if r := readText(t, text); r.Samples.Len() != 1 {

@@ -59,7 +59,7 @@ func parseSymbol(line []byte) (s symbolLine, ok bool) {
 	}
 	s.address, ok = textfile.Hex(address)
 	// Some 4.x kernels print a hidden address as they do any null pointer.
-	return s, ok && len(address) >= 8 || string(address) == "(null)"
+	return s, ok && (len(address) == 16 || len(address) == 8) || string(address) == "(null)"
 }
 
 // isLabel reports whether a name is the assembler's own: ARM's $x and $d markers, and local labels.
