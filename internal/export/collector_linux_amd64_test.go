@@ -161,7 +161,7 @@ func checkSymbolizes(t *testing.T, archive []byte, withIDs bool) {
 	folded := exported(t, "folded", Job{Profile: symbolized(t, map[string]string{"collected.tar.gz": string(archive)})})
 	wanted := []string{"codec::checksum(", "jitted_countdown"}
 	if withIDs { // without them, the recording does not say which server is which
-		wanted = append(wanted, "logmill::tokenize<", ";runtime.")
+		wanted = append(wanted, "logmill::tokenize<", "::find_slot(", ";runtime.")
 	}
 	for _, want := range wanted {
 		if !strings.Contains(folded, want) {

@@ -33,7 +33,7 @@ var mentions = []struct {
 	{processes, "process", "Comm: ", regexp.MustCompile(`Comm: (\S+)`)},
 	{processes, "process", "task:", regexp.MustCompile(`task:(\S.*?)\s+state:`)},
 	{processes, "process", " blocked for ", regexp.MustCompile(`task (.+):\d+ blocked for `)},
-	{processes, "process", "]: ", regexp.MustCompile(`([^\s\[\]]+)\[\d+\]: `)},
+	{processes, "process", "]: ", regexp.MustCompile(`([^\s\[\]]+)\[[1-9]\d*\]: `)},
 	{processes, "process", "rocess ", regexp.MustCompile(`rocess \d+ \(([^)]+)\)`)},
 }
 
