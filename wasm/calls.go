@@ -9,18 +9,22 @@ import (
 )
 
 // A call is one entry of the table through which the page reaches the core. Each runs in a goroutine of its own.
-// Its result goes to the page as JSON, unless it is a withArrays or a written.
+// Its result goes to the page as JSON, unless it is a withArrays.
 type call func(ctx context.Context, w *worker, args []byte) (any, error)
 
 // calls returns the table.
 func calls() map[string]call {
 	table := map[string]call{
-		"add":     handle(add),
-		"remove":  handle(remove),
-		"resolve": handle(resolve),
-		"pause":   handle(pause),
-		"formats": handle(formats),
-		"export":  handle(exportProfile),
+		"add":         handle(add),
+		"remove":      handle(remove),
+		"listedNames": handle(listedNames),
+		"choose":      handle(choose),
+		"resolve":     handle(resolve),
+		"pause":       handle(pause),
+		"status":      handle(listStatus),
+		"formats":     handle(formats),
+		"export":      handle(exportProfile),
+		"decodeBlock": handle(decodeBlock),
 	}
 	maps.Copy(table, viewCalls)
 	return table

@@ -1,7 +1,7 @@
 /** Files that belong together, and a worker that symbolizes them. It needs no user interface. */
 export declare class Symdrop {
   /** The version of symdrop. */
-  static readonly version: string;
+  readonly version: string;
 
   /** Resolves when the worker runs. The methods may be called before that. */
   readonly ready: Promise<void>;
@@ -61,6 +61,11 @@ export interface SymdropViewerElement extends HTMLElement {
 }
 
 declare global {
+  interface Window {
+    /** Defined by symdrop.js, for pages without a bundler. */
+    Symdrop: typeof Symdrop;
+  }
+
   interface HTMLElementTagNameMap {
     'symdrop-viewer': SymdropViewerElement;
   }

@@ -1,7 +1,9 @@
+import { ZSTDDecoder } from 'zstddec';
 import { type PageParts, pageText } from '../page/text.mjs';
+import { decodeBase64 } from './base64';
 import type { NamedFile } from './types';
 
-/** The JSON that build.mjs packs. Each value is gzip in base64. */
+/** The JSON that build.mjs packs. Each value is zstd in base64. */
 interface Payload {
   wasm: string;
   example: Record<string, string>;
@@ -18,13 +20,13 @@ export class Assets {
 
   /** Compiles the core, once. */
   module(): Promise<WebAssembly.Module> {
-    this.#module ??= WebAssembly.compileStreaming(unpack(this.#payload().wasm, 'application/wasm'));
+    this.#module ??= unpack(this.#payload().wasm).then(WebAssembly.compile);
     return this.#module;
   }
 
   example(): Promise<NamedFile[]> {
     const files = Object.entries(this.#payload().example);
-    return Promise.all(files.map(async ([name, data]) => ({ name, file: await unpack(data, '').blob() })));
+    return Promise.all(files.map(async ([name, data]) => ({ name, file: new Blob([await unpack(data)]) })));
   }
 
   /** The text of symdrop.html as it was built. */
@@ -37,21 +39,8 @@ export class Assets {
   }
 }
 
-function unpack(base64: string, type: string): Response {
-  const packed = new ReadableStream<BufferSource>({
-    start(controller) {
-      controller.enqueue(decodeBase64(base64));
-      controller.close();
-    },
-  });
-  return new Response(packed.pipeThrough(new DecompressionStream('gzip')), { headers: { 'content-type': type } });
-}
-
-export function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
-  const native = Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> };
-  if (native.fromBase64) return native.fromBase64(text);
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  return bytes;
+async function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>> {
+  const decoder = new ZSTDDecoder();
+  await decoder.init();
+  return decoder.decode(decodeBase64(base64)) as Uint8Array<ArrayBuffer>;
 }

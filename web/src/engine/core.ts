@@ -1,5 +1,5 @@
 import { workerScript } from 'build:constants';
-import type { Death, FromCore, Memory, Reply, Start, Status, ToCore } from '../worker/messages';
+import type { Death, Failure, FromCore, Memory, Result, Start, Status, ToCore } from '../worker/messages';
 import type { Assets } from './assets';
 import type { Progress } from './types';
 
@@ -15,36 +15,42 @@ export function abortError(message: string): DOMException {
   return new DOMException(message, 'AbortError');
 }
 
+function toError({ error, aborted }: Failure): Error {
+  return aborted ? abortError(error) : new Error(error);
+}
+
 let workerURL: string | undefined;
 
 /** One life of the Go core and its workers, which the page reaches through named calls. */
 export class Core {
   readonly ready: Promise<void>;
+  readonly #assets: Assets;
   readonly #events: CoreEvents;
   readonly #workers: Worker[] = [];
-  readonly #calls = new Map<number, (reply: Reply) => void>();
+  readonly #calls = new Map<number, (reply: Result | Failure) => void>();
   #nextCall = 1;
-  #ended?: Reply;
-  #failStart?: (error: Error) => void;
+  #starting?: { resolve(): void; reject(error: Error): void };
+  #ended?: Failure;
 
   constructor(assets: Assets, events: CoreEvents) {
+    this.#assets = assets;
     this.#events = events;
     this.ready = new Promise((resolve, reject) => {
-      this.#failStart = reject;
-      this.#start(assets, resolve).catch(reject);
+      this.#starting = { resolve, reject };
     });
+    this.#start().catch((error: Error) => this.#die({ cause: error.message }));
   }
 
-  async #start(assets: Assets, started: () => void): Promise<void> {
-    const [core, reader] = [this.#spawn(), this.#spawn()];
+  async #start(): Promise<void> {
     const { port1, port2 } = new MessageChannel();
-    reader.postMessage({ role: 'reader', port: port1 } satisfies Start, [port1]);
-    core.onmessage = ({ data }: MessageEvent<FromCore>) => {
-      if (data.type !== 'ready') return this.#receive(data);
-      this.#failStart = undefined;
-      started();
-    };
-    core.postMessage({ role: 'core', module: await assets.module(), reader: port2 } satisfies Start, [port2]);
+    const core = this.#spawn();
+    core.onmessage = ({ data }: MessageEvent<FromCore>) => this.#receive(data);
+    this.#spawn().postMessage({ role: 'reader', port: port1 } satisfies Start, [port1]);
+    await this.#startGo(core, 'core', port2);
+  }
+
+  async #startGo(worker: Worker, role: 'core' | 'decoder', port: MessagePort): Promise<void> {
+    worker.postMessage({ role, port, module: await this.#assets.module() } satisfies Start, [port]);
   }
 
   #spawn(): Worker {
@@ -59,13 +65,18 @@ export class Core {
     return worker;
   }
 
+  get running(): boolean {
+    return !this.#ended;
+  }
+
   /** Lets Go read these files, by id, in the calls that follow. */
-  share(files: [id: number, file: Blob][]): void {
+  async share(files: [id: number, file: Blob][]): Promise<void> {
+    await this.ready;
     this.#post({ type: 'files', files });
   }
 
   /** Resolves to the call's JSON value, with its typed arrays as further fields. */
-  async call<T>(name: string, args: object, signal?: AbortSignal): Promise<T> {
+  async call<T>(name: string, args: object = {}, signal?: AbortSignal): Promise<T> {
     const { json, arrays } = await this.#request(name, args, signal);
     const value = JSON.parse(json);
     return Object.keys(arrays).length > 0 ? { ...value, ...arrays } : value;
@@ -74,23 +85,26 @@ export class Core {
   /** Resolves to what the call wrote. Its value is the media type. */
   async output(name: string, args: object, signal?: AbortSignal): Promise<Blob> {
     const { json, output } = await this.#request(name, args, signal);
-    return new Blob(output ? [output] : [], { type: JSON.parse(json) });
+    return new Blob(output, { type: JSON.parse(json) });
   }
 
-  async #request(name: string, args: object, signal?: AbortSignal) {
+  close(): void {
+    this.#end({ error: 'symdrop was closed', aborted: true });
+  }
+
+  async #request(name: string, args: object, signal?: AbortSignal): Promise<Result> {
     await this.ready;
     signal?.throwIfAborted();
+    if (this.#ended) throw toError(this.#ended);
     const id = this.#nextCall++;
     const abort = () => this.#post({ type: 'abort', id });
     signal?.addEventListener('abort', abort);
-    const reply =
-      this.#ended ??
-      (await new Promise<Reply>((resolve) => {
-        this.#calls.set(id, resolve);
-        this.#post({ type: 'call', id, name, args: JSON.stringify(args) });
-      }));
+    const reply = await new Promise<Result | Failure>((resolve) => {
+      this.#calls.set(id, resolve);
+      this.#post({ type: 'call', id, name, args: JSON.stringify(args) });
+    });
     signal?.removeEventListener('abort', abort);
-    if ('error' in reply) throw reply.aborted ? abortError(reply.error) : new Error(reply.error);
+    if ('error' in reply) throw toError(reply);
     return reply;
   }
 
@@ -98,10 +112,13 @@ export class Core {
     this.#workers[0]?.postMessage(message);
   }
 
-  #receive(message: Exclude<FromCore, { type: 'ready' }>): void {
+  #receive(message: FromCore): void {
     if (this.#ended) return;
-    if ('memory' in message) this.#events.memory(message.memory);
     switch (message.type) {
+      case 'ready':
+        this.#starting?.resolve();
+        this.#starting = undefined;
+        break;
       case 'reply':
         this.#calls.get(message.id)?.(message.reply);
         this.#calls.delete(message.id);
@@ -109,8 +126,14 @@ export class Core {
       case 'announce':
         this.#events[message.name](JSON.parse(message.json));
         break;
+      case 'memory':
+        this.#events.memory(message.peak);
+        break;
       case 'unreadable':
         this.#events.unreadable(message.file);
+        break;
+      case 'decoder':
+        void this.#startGo(this.#spawn(), 'decoder', message.port);
         break;
       case 'died':
         this.#die(message.death);
@@ -119,18 +142,14 @@ export class Core {
 
   #die(death: Death): void {
     if (this.#ended) return;
-    const running = !this.#failStart;
-    this.#end({ error: `the worker stopped: ${death.cause}`, aborted: false });
-    if (running) this.#events.died(death);
+    const started = !this.#starting;
+    this.#end({ error: started ? `the worker stopped: ${death.cause}` : death.cause, aborted: false });
+    if (started) this.#events.died(death);
   }
 
-  close(): void {
-    this.#end({ error: 'symdrop was closed', aborted: true });
-  }
-
-  #end(reason: Extract<Reply, { error: string }>): void {
+  #end(reason: Failure): void {
     this.#ended ??= reason;
-    this.#failStart?.(reason.aborted ? abortError(reason.error) : new Error(reason.error));
+    this.#starting?.reject(toError(reason));
     for (const worker of this.#workers) worker.terminate();
     for (const resolve of this.#calls.values()) resolve(reason);
     this.#calls.clear();

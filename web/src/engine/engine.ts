@@ -1,15 +1,12 @@
 import { thirdPartyNotices, version } from 'build:constants';
-import type { Death, Memory } from '../worker/messages';
+import type { Death, Memory, Status } from '../worker/messages';
 import type { Assets } from './assets';
 import { abortError, Core } from './core';
 import { named } from './files';
-import { type Entry, Shelf } from './shelf';
+import { type Entry, label, renameChoices, Shelf } from './shelf';
 import type { Choices, EngineState, ExportOptions, Format, NamedFile } from './types';
 
 type Files = Iterable<File | NamedFile>;
-
-/** The id under which the core reads the page's own text. Dropped files start at 1. */
-const pageFile = 0;
 
 /** The page's side of symdrop. It owns the files and the user's choices, and keeps a Go core in step with them. */
 export class Engine {
@@ -35,7 +32,8 @@ export class Engine {
   /** The end of the queue of changes, which run one at a time. It never rejects. */
   #queue: Promise<void> = Promise.resolve();
   #queued = 0;
-  #loading = false;
+  #exporting = 0;
+  #pageFile?: { id: number; file: Blob };
   #cancellation = new AbortController();
   #blamelessDeaths = 0;
   #nextNotice = 1;
@@ -44,9 +42,7 @@ export class Engine {
     this.#assets = assets;
     this.#core = this.#startCore();
     this.ready = this.#core.ready;
-    this.ready.catch((error: Error) => {
-      if (error.name !== 'AbortError') this.notify(`symdrop could not start: ${error.message}`);
-    });
+    this.ready.catch((error) => this.#reportStart(error));
   }
 
   /** Calls the listener after every change of state. Returns a function that stops it. */
@@ -68,9 +64,12 @@ export class Engine {
     return this.add(this.#assets.example());
   }
 
-  /** Removes a dropped file, with its members. */
+  /** Removes a dropped file, with its members and the choices that name it. */
   remove(name: string): Promise<void> {
-    return this.#change(() => this.#shelf.remove(name));
+    return this.#change(() => {
+      const entry = this.#shelf.at('loaded').find((entry) => entry.listed === name);
+      if (entry) this.#discard(entry);
+    });
   }
 
   setChoices(recording: string, choices: Choices): Promise<void> {
@@ -82,8 +81,11 @@ export class Engine {
   cancel(): void {
     this.#cancellation.abort(abortError('cancelled'));
     this.#cancellation = new AbortController();
-    const interrupted = this.#core.call<boolean>('pause', {});
-    interrupted.then((cancelled) => cancelled && this.#queued === 0 && this.#update({ cancelled })).catch(() => {});
+    const loading = this.#queued > 0;
+    this.call<boolean>('pause', { loading }).then(
+      (cancelled) => cancelled && !loading && this.#update({ cancelled }),
+      () => {}, // a core that has ended is paused for good
+    );
   }
 
   /** Takes up what was cancelled. */
@@ -115,9 +117,23 @@ export class Engine {
   async export(format: string, options: ExportOptions = {}): Promise<Blob> {
     const { signal } = this.#cancellation;
     await this.idle();
-    const page = format === 'html' ? new Blob([this.#assets.page()]) : undefined;
-    if (page) this.#core.share([[pageFile, page]]);
-    return this.#core.output('export', { ...options, format, page: page && { id: pageFile, size: page.size } }, signal);
+    const core = this.#core;
+    const page = format === 'html' ? await this.#sharePage(core) : undefined;
+    this.#exporting++;
+    this.#showProgress(`Writing ${format}`);
+    try {
+      return await core.output('export', { ...options, format, page }, signal);
+    } finally {
+      this.#exporting--;
+      if (this.#queued + this.#exporting === 0) this.#update({ progress: null });
+    }
+  }
+
+  async #sharePage(core: Core): Promise<{ id: number; size: number }> {
+    this.#pageFile ??= { id: this.#shelf.reserveID(), file: new Blob([this.#assets.page()]) };
+    const { id, file } = this.#pageFile;
+    await core.share([[id, file]]);
+    return { id, size: file.size };
   }
 
   /** Resolves when no change is pending. */
@@ -138,15 +154,17 @@ export class Engine {
 
   #startCore(): Core {
     return new Core(this.#assets, {
-      progress: (progress) => this.#update({ progress: progress ?? (this.#queued > 0 ? this.state.progress : null) }),
+      progress: (progress) => {
+        if (progress || this.#queued + this.#exporting === 0) this.#update({ progress });
+      },
       status: (status) => this.#update(status),
       memory: ({ wasm, scratch }) => {
         this.#peak.wasm = Math.max(this.#peak.wasm, wasm);
         this.#peak.scratch = Math.max(this.#peak.scratch, scratch);
       },
       unreadable: (id) => {
-        const entry = this.#shelf.all().find((entry) => entry.id === id);
-        if (entry) this.notify(`${entry.name} changed on disk, or was moved, after it was dropped. Drop it again.`);
+        const entry = this.#shelf.get(id);
+        if (entry) this.notify(`${label(entry)} changed on disk, or was moved, after it was dropped. Drop it again.`);
       },
       died: (death) => this.#restart(death),
     });
@@ -156,72 +174,94 @@ export class Engine {
   #change(edit: () => void | Promise<void>): Promise<void> {
     const { signal } = this.#cancellation;
     this.#queued++;
-    this.#update({ progress: this.state.progress ?? { step: 'Opening files', done: 0, total: 0 } });
+    this.#showProgress('Opening files');
     this.#queue = this.#queue.then(async () => {
-      let finished = false;
       try {
         await edit();
       } catch (error) {
         this.notify((error as Error).message);
       }
-      const core = this.#core;
-      try {
-        await this.#load(core, signal);
-        finished = true;
-      } catch (error) {
-        // A worker's death is explained where it is restarted.
-        if (core === this.#core && !signal.aborted) this.notify((error as Error).message);
-      }
-      if (core === this.#core) this.#shelf.move('waiting', 'skipped');
+      const status = await this.#synchronize(signal);
       this.#queued--;
+      if (this.#queued > 0) return;
       this.#update({
-        progress: this.#queued > 0 ? this.state.progress : null,
-        cancelled: (!finished && signal.aborted) || this.#shelf.at('skipped').length > 0,
+        ...status,
+        progress: null,
+        cancelled: signal.aborted || this.#shelf.at('skipped').length > 0,
         revision: this.state.revision + 1,
       });
     });
     return this.idle();
   }
 
-  async #load(core: Core, signal: AbortSignal): Promise<void> {
-    const waiting = this.#shelf.at('waiting');
-    this.#loading = true;
+  /** Returns what the core then lists, unless it has ended. */
+  async #synchronize(signal: AbortSignal): Promise<Status | undefined> {
+    const core = this.#core;
     try {
       await core.call('remove', { names: this.#shelf.takeRemoved() });
-      if (waiting.length > 0) {
-        core.share(waiting.map(({ id, file }) => [id, file]));
-        const files = waiting.map(({ id, name, file }) => ({ id, name, size: file.size }));
-        const loaded = new Set(await core.call<string[]>('add', { files }, signal));
-        for (const entry of waiting) if (loaded.has(entry.name)) entry.stage = 'loaded';
-      }
+      await this.#load(core, signal);
+      await core.call('choose', { choices: this.state.choices });
       // Naming is left to the last of several changes that came together.
-      if (this.#queued === 1) await core.call('resolve', { choices: this.state.choices }, signal);
-      signal.throwIfAborted();
+      if (this.#queued === 1) await core.call('resolve', {}, signal);
+    } catch (error) {
+      if (core.running && !signal.aborted) this.notify((error as Error).message);
+    }
+    if (core !== this.#core) return undefined;
+    this.#shelf.move('waiting', 'skipped');
+    return core.call<Status>('status').catch(() => undefined);
+  }
+
+  async #load(core: Core, signal: AbortSignal): Promise<void> {
+    const waiting = this.#shelf.at('waiting');
+    if (waiting.length === 0) return;
+    let whole = false;
+    try {
+      await core.share(waiting.map(({ id, file }) => [id, file]));
+      await core.call('add', { files: waiting.map(({ id, name, file }) => ({ id, name, size: file.size })) }, signal);
+      whole = true;
     } finally {
-      this.#loading = false;
+      const renamed = this.#shelf.list(await core.call('listedNames'), whole);
+      if (renamed.size > 0) this.#update({ choices: renameChoices(this.state.choices, renamed) });
     }
   }
 
-  #restart({ cause, file }: Death): void {
-    const culprit = this.#loading || this.state.progress ? this.#suspect(file) : undefined;
+  #discard(entry: Entry): void {
+    this.#shelf.remove(entry);
+    if (entry.listed)
+      this.#update({ choices: renameChoices(this.state.choices, new Map([[entry.listed, undefined]])) });
+  }
+
+  #restart(death: Death): void {
+    const culprit = this.#culprit(death);
     this.#core = this.#startCore();
+    this.#core.ready.catch((error) => this.#reportStart(error));
+    this.#shelf.takeRemoved();
     this.#shelf.move('loaded', 'waiting');
-    this.#update({ files: [], recordings: [], progress: null });
+    this.#update({ progress: null });
     if (culprit) {
-      this.#shelf.remove(culprit.name);
-      this.notify(
-        `The worker stopped on ${culprit.name}: ${cause}. It was restarted without that file; the others are kept.`,
-      );
+      this.#discard(culprit);
+      this.notify(`The worker stopped on ${label(culprit)}: ${death.cause}. It was restarted with the other files.`);
     } else {
-      this.notify(`The worker stopped: ${cause}. It was restarted, and the files are kept.`);
-      // What killed it may be asked for again as soon as the files are back.
+      this.notify(`The worker stopped: ${death.cause}. It was restarted, and the files are kept.`);
+      // A view may ask for the same thing as soon as the files are back, so the second time they wait for Retry.
       if (++this.#blamelessDeaths > 1) this.#shelf.move('waiting', 'skipped');
     }
     void this.#change(() => {});
   }
 
-  #suspect(lastRead?: number): Entry | undefined {
-    return this.#shelf.all().find((entry) => entry.id === lastRead);
+  /** No file is at fault unless files were being read. Memory runs out on the whole step, not on its last read. */
+  #culprit({ file, outOfMemory }: Death): Entry | undefined {
+    if (!this.state.progress || (this.#exporting > 0 && this.#queued === 0)) return undefined;
+    const [read, mentioned] = [this.#shelf.get(file), this.#shelf.mentioned(this.state.progress.step)];
+    return outOfMemory ? (mentioned ?? read) : (read ?? mentioned);
+  }
+
+  #reportStart(error: Error): void {
+    if (error.name !== 'AbortError') this.notify(`symdrop could not start: ${error.message}`);
+  }
+
+  #showProgress(step: string): void {
+    if (!this.state.progress) this.#update({ progress: { step, done: 0, total: 0 } });
   }
 
   #update(change: Partial<EngineState>): void {

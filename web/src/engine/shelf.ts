@@ -1,48 +1,73 @@
-import type { NamedFile } from './types';
+import type { Choices, NamedFile } from './types';
 
-/**
- * "waiting" files go to the core next. Cancel leaves those that did not get there "skipped".
- */
+/** A waiting file goes to the core next. Cancel leaves those that did not get there skipped. */
 type Stage = 'waiting' | 'loaded' | 'skipped';
 
 export interface Entry extends NamedFile {
   id: number;
   stage: Stage;
+  /** Its name in the core, which numbers namesakes: "perf.data (2)". */
+  listed?: string;
 }
 
 /** The dropped files. The page owns them, so that they outlive a worker. */
 export class Shelf {
-  readonly #entries = new Map<string, Entry>();
-  #removed: string[] = [];
-  #nextID = 1;
+  readonly #entries = new Map<number, Entry>();
+  readonly #removed: string[] = [];
+  #lastID = 0;
 
-  /**
-   * A file dropped again is kept once, and one that has changed on disk replaces its old self.
-   * Another file of a name that is taken, such as a second machine's perf.data, goes into a numbered folder.
-   */
+  /** A file dropped again takes the place of its old self, if that was skipped or has since changed on disk. */
   async put(files: NamedFile[]): Promise<void> {
-    for (const { name, file } of files) {
-      for (let copy = 1; ; copy++) {
-        const path = copy === 1 ? name : `(${copy})/${name}`;
-        const held = this.#entries.get(path);
-        if (held && !(await readable(held.file))) this.remove(path);
-        else if (held && !(await alike(held.file, file))) continue;
-
-        const entry = this.#entries.get(path) ?? { id: this.#nextID++, name: path, file, stage: 'waiting' };
-        if (entry.stage === 'skipped') entry.stage = 'waiting';
-        this.#entries.set(path, entry);
-        break;
-      }
+    const names = new Set(files.map((file) => file.name));
+    const namesakes = this.all().filter((entry) => names.has(entry.name));
+    await Promise.all(
+      namesakes.map(async (entry) => {
+        const again =
+          entry.stage === 'skipped' && files.some((f) => f.name === entry.name && f.file.size === entry.file.size);
+        if (again || !(await readable(entry.file))) this.remove(entry);
+      }),
+    );
+    // The core looks at files in the order of their names, and the worker reads ahead in the order of their ids.
+    for (const file of files.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))) {
+      this.#entries.set(++this.#lastID, { ...file, id: this.#lastID, stage: 'waiting' });
     }
   }
 
-  remove(name: string): void {
-    if (this.#entries.delete(name)) this.#removed.push(name);
+  /** An id that no file has. */
+  reserveID(): number {
+    return ++this.#lastID;
   }
 
-  /** The names removed since the last time. */
+  remove(entry: Entry): void {
+    this.#entries.delete(entry.id);
+    if (entry.stage === 'loaded' && entry.listed) this.#removed.push(entry.listed);
+  }
+
+  /** The listed names of the loaded files that were removed since the last time. */
   takeRemoved(): string[] {
     return this.#removed.splice(0);
+  }
+
+  /**
+   * Takes in the names under which the core lists files. After a whole load, a waiting file that has none was a copy.
+   * Returns the new names by the old: a restarted core may number namesakes differently.
+   */
+  list(names: Record<number, string>, whole: boolean): Map<string, string> {
+    const renamed = new Map<string, string>();
+    for (const entry of this.at('waiting')) {
+      const listed = names[entry.id];
+      if (listed === undefined) {
+        if (whole) this.remove(entry);
+        continue;
+      }
+      if (entry.listed !== undefined && entry.listed !== listed) renamed.set(entry.listed, listed);
+      Object.assign(entry, { listed, stage: 'loaded' });
+    }
+    return renamed;
+  }
+
+  get(id?: number): Entry | undefined {
+    return id === undefined ? undefined : this.#entries.get(id);
   }
 
   all(): Entry[] {
@@ -56,6 +81,17 @@ export class Shelf {
   move(from: Stage, to: Stage): void {
     for (const entry of this.at(from)) entry.stage = to;
   }
+
+  /** The dropped file that a step of progress, such as "Reading ticket.zip/perf.data", is about. */
+  mentioned(step: string): Entry | undefined {
+    const text = `${step}/`;
+    const found = this.all().filter((entry) => text.includes(` ${label(entry)}/`));
+    return found.sort((a, b) => label(b).length - label(a).length)[0];
+  }
+}
+
+export function label(entry: Entry): string {
+  return entry.listed ?? entry.name;
 }
 
 async function readable(file: Blob): Promise<boolean> {
@@ -67,16 +103,20 @@ async function readable(file: Blob): Promise<boolean> {
   }
 }
 
-const compareStep = 4 << 20;
-
-/** Compares contents: two machines' kallsyms have one size, and unpacked files may have one date. */
-async function alike(a: Blob, b: Blob): Promise<boolean> {
-  if (a === b) return true;
-  if (a.size !== b.size || !(await readable(b))) return false;
-  for (let at = 0; at < a.size; at += compareStep) {
-    const read = async (blob: Blob) => new Uint8Array(await blob.slice(at, at + compareStep).arrayBuffer());
-    const [x, y] = await Promise.all([read(a), read(b)]);
-    for (let i = 0; i < x.length; i++) if (x[i] !== y[i]) return false;
-  }
-  return true;
+/** Makes choices follow their files to new names. A file that has gone is renamed to undefined. */
+export function renameChoices(
+  choices: Record<string, Choices>,
+  renamed: Map<string, string | undefined>,
+): Record<string, Choices> {
+  const rename = (name: string) => {
+    for (const [old, now] of renamed) {
+      if (`${name}/`.startsWith(`${old}/`)) return now && now + name.slice(old.length);
+    }
+    return name;
+  };
+  const result = Object.entries(choices).map(([recording, chosen]) => {
+    const assign = Object.entries(chosen.assign ?? {}).map(([module, file]) => [module, rename(file)]);
+    return [rename(recording), { ...chosen, assign: Object.fromEntries(assign.filter(([, file]) => file)) }];
+  });
+  return Object.fromEntries(result.filter(([recording]) => recording));
 }

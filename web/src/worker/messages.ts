@@ -1,9 +1,12 @@
 // The private messages between the page and its workers.
 import type { FileStatus, Progress, Recording } from '../engine/types';
 
-/** The first message to a worker, which gives it its role. */
+/**
+ * The first message to a worker, which gives it its role. The core holds the session. It is served, each over a port,
+ * by a reader of files and by decoders of xz blocks.
+ */
 export type Start =
-  { role: 'core'; module: WebAssembly.Module; reader: MessagePort } | { role: 'reader'; port: MessagePort };
+  { role: 'reader'; port: MessagePort } | { role: 'core' | 'decoder'; port: MessagePort; module: WebAssembly.Module };
 
 export type ToCore =
   | { type: 'files'; files: [id: number, file: Blob][] }
@@ -28,29 +31,48 @@ export interface Memory {
 
 export interface Death {
   cause: string;
+  outOfMemory?: boolean;
   /** The id of the file that was read last. */
   file?: number;
 }
 
-export type Reply =
-  { json: string; arrays: Record<string, ArrayBufferView>; output?: Blob } | { error: string; aborted: boolean };
+export interface Result {
+  json: string;
+  arrays: Record<string, ArrayBufferView<ArrayBuffer>>;
+  output: Blob[];
+}
+
+export interface Failure {
+  error: string;
+  aborted: boolean;
+}
 
 export type FromCore =
   | { type: 'ready' }
-  | { type: 'reply'; id: number; reply: Reply; memory: Memory }
-  | { type: 'announce'; name: keyof Announcements; json: string; memory: Memory }
+  | { type: 'reply'; id: number; reply: Result | Failure }
+  | { type: 'announce'; name: keyof Announcements; json: string }
+  | { type: 'memory'; peak: Memory }
   | { type: 'unreadable'; file: number }
-  | { type: 'died'; death: Death; memory: Memory };
+  | { type: 'decoder'; port: MessagePort }
+  | { type: 'died'; death: Death };
 
 /** Each "fill" lends the reader a buffer, which comes back with the stream's next bytes. */
 export type ToReader =
   | { type: 'open'; stream: number; blob: Blob }
-  | { type: 'fill'; stream: number; buffer: ArrayBuffer }
+  | { type: 'fill'; stream: number; buffer: ArrayBuffer; length: number }
   | { type: 'close'; stream: number };
 
-/** A length of 0 means that the file could not be read. */
+/** There are no bytes if the file could not be read. */
 export interface FromReader {
   stream: number;
-  buffer?: ArrayBuffer;
-  length: number;
+  bytes?: Uint8Array<ArrayBuffer>;
+}
+
+/** Null ends the decoder. */
+export type ToDecoder = { block: Uint8Array<ArrayBuffer>; contentLength: number } | null;
+
+/** There is no content if the block is damaged or the decoder died. */
+export interface FromDecoder {
+  content?: Uint8Array<ArrayBuffer>;
+  wasm: number;
 }

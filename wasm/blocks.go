@@ -1,0 +1,57 @@
+//go:build js
+
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/input/archive"
+)
+
+// withDecoders has the blocks of xz files decoded side by side, each in a worker with a core of its own.
+func withDecoders(ctx context.Context) context.Context {
+	workers := int(hostDecoders())
+	if workers < 2 {
+		return ctx
+	}
+	return archive.WithBlockDecoder(ctx, archive.BlockDecoder{Workers: workers, Decode: decodeElsewhere})
+}
+
+func decodeElsewhere(ctx context.Context, block, content []byte) error {
+	answer := askHost(func(ticket uint32) { hostDecode(pointer(block), uint32(len(block)), uint32(len(content)), ticket) })
+	select {
+	case <-ctx.Done():
+		go func() { hostScratchClose(uint32(<-answer)) }()
+		return ctx.Err()
+	case id := <-answer:
+		if id == 0 {
+			// The block is damaged, or the worker died. Decoding it here tells which.
+			return archive.DecodeBlock(ctx, block, content)
+		}
+		decoded := scratchFile{uint32(id), int64(len(content))}
+		defer decoded.Close()
+		return source.Fill(&decoded, content, 0)
+	}
+}
+
+type blockArgs struct {
+	Scratch               uint32 // holds the block
+	Length, ContentLength int
+}
+
+// A decoder is given one block at a time, so it can keep its buffers.
+var blockBuffer, contentBuffer []byte
+
+// decodeBlock is the other end of decodeElsewhere.
+func decodeBlock(ctx context.Context, _ *worker, args blockArgs) (withArrays, error) {
+	block := scratchFile{args.Scratch, int64(args.Length)}
+	defer block.Close()
+	blockBuffer = slices.Grow(blockBuffer[:0], args.Length)[:args.Length]
+	contentBuffer = slices.Grow(contentBuffer[:0], args.ContentLength)[:args.ContentLength]
+	if err := source.Fill(&block, blockBuffer, 0); err != nil {
+		return withArrays{}, err
+	}
+	return withArrays{Arrays: map[string]any{"content": contentBuffer}}, archive.DecodeBlock(ctx, blockBuffer, contentBuffer)
+}

@@ -1,0 +1,52 @@
+// The entry of symdrop.html.
+import { Api } from '../embed/api';
+import { Assets } from '../engine/assets';
+import { decodeBase64 } from '../engine/base64';
+import { Engine } from '../engine/engine';
+import { mount } from '../ui/mount';
+import { serveParent, sharedWith } from './frame';
+
+function part(name: string): HTMLElement {
+  return document.getElementById(`symdrop-${name}`) as HTMLElement;
+}
+
+/** A saved report, and a static host, may have added to the document, so the page is rebuilt from its parts. */
+function ownAssets(): Assets {
+  const policy = (part('policy') as HTMLMetaElement).content;
+  return new Assets({ policy, script: part('script').textContent, payload: part('payload').textContent });
+}
+
+async function savedReport(base64: string): Promise<File[]> {
+  try {
+    return [new File([decodeBase64(base64)], 'report')];
+  } catch {
+    throw new Error('The report in this file is damaged: it is not valid base64.');
+  }
+}
+
+function remember(state: string, replace?: boolean): void {
+  const url = new URL(location.href);
+  url.hash = state;
+  history[replace ? 'replaceState' : 'pushState'](null, '', url);
+}
+
+const engine = new Engine(ownAssets());
+const api = new Api(engine);
+Object.assign(window, { symdrop: api });
+
+const report = part('report').textContent;
+if (report) void engine.add(savedReport(report));
+
+// In a frame, the history belongs to the embedder.
+const framed = parent !== window;
+const ui = mount(part('root').attachShadow({ mode: 'open' }), engine, {
+  state: location.hash.slice(1),
+  onState: framed ? undefined : remember,
+  dropTarget: window,
+});
+addEventListener('popstate', () => ui.update({ state: location.hash.slice(1) }));
+
+if (framed) {
+  serveParent(api, ui);
+  if (sharedWith()) engine.notify('The page around this viewer can read the results for any file that you drop here.');
+}

@@ -1,0 +1,193 @@
+import { Buffers } from './buffers';
+import { Decoders } from './decoders';
+import { Files } from './files';
+import type { Announcements, FromCore, FromReader, Memory, Result } from './messages';
+import { Output } from './output';
+import { Runtime } from './runtime';
+import { ScratchFile } from './scratch';
+import { Stream } from './streams';
+
+const arrayTypes = {
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+  float64: Float64Array,
+};
+
+type Send = (message: FromCore, transfer?: Transferable[]) => void;
+
+/** Everything that Go asks of JavaScript. The other half is wasm/host.go. */
+export class Host {
+  readonly #buffers = new Buffers();
+  readonly files = new Files(this.#buffers);
+  readonly runtime = new Runtime((death) => this.#send({ type: 'died', death: { ...death, file: this.#lastRead } }));
+  readonly #decoders = new Decoders((port) => this.#send({ type: 'decoder', port }, [port]));
+  readonly #post: Send;
+  readonly #text = new TextDecoder();
+  readonly #results = new Map<number, { arrays: Result['arrays']; output: Output }>();
+  readonly #streams = new Map<number, { stream: Stream; file: number }>();
+  readonly #scratch = new Map<number, { content: ScratchFile; file?: number }>();
+  #lastHandle = 0;
+  /** The dropped file that Go read last, itself or unpacked. If Go dies, it is the suspect. */
+  #lastRead?: number;
+  #peak: Memory = { wasm: 0, scratch: 0 };
+
+  constructor(post: Send) {
+    this.#post = post;
+  }
+
+  /** A decoder needs no reader. */
+  start(module: WebAssembly.Module, reader?: MessagePort): Promise<void> {
+    return this.runtime.start(module, {
+      ...this.#resultImports(),
+      ...this.#fileImports(reader ?? new MessageChannel().port1),
+      ...this.#scratchImports(),
+      ...this.#scheduleImports(),
+    });
+  }
+
+  /** Returns the id of a scratch file with these bytes. */
+  adopt(bytes: Uint8Array<ArrayBuffer>): number {
+    return this.#addScratch(ScratchFile.adopt(this.#buffers, bytes));
+  }
+
+  #resultImports() {
+    const text = (address: number, length: number) => this.#text.decode(this.runtime.bytes(address, length));
+    const result = (id: number) => {
+      const found = this.#results.get(id) ?? { arrays: {} as Result['arrays'], output: new Output() };
+      this.#results.set(id, found);
+      return found;
+    };
+    return {
+      attach: (
+        id: number,
+        name: number,
+        nameLength: number,
+        kind: number,
+        kindLength: number,
+        at: number,
+        n: number,
+      ) => {
+        const Type = arrayTypes[text(kind, kindLength) as keyof typeof arrayTypes];
+        const { buffer } = this.runtime.bytes(at, n * Type.BYTES_PER_ELEMENT).slice();
+        result(id).arrays[text(name, nameLength)] = new Type(buffer);
+      },
+      output: (id: number, data: number, length: number) => result(id).output.write(this.runtime.bytes(data, length)),
+      reply: (id: number, json: number, length: number) => {
+        const { arrays, output } = result(id);
+        this.#results.delete(id);
+        const buffers = Object.values(arrays).map((array) => array.buffer);
+        this.#send(
+          { type: 'reply', id, reply: { json: text(json, length), arrays, output: output.finish() } },
+          buffers,
+        );
+      },
+      fail: (id: number, message: number, length: number, cancelled: number) => {
+        this.#results.delete(id);
+        this.#send({ type: 'reply', id, reply: { error: text(message, length), aborted: cancelled !== 0 } });
+      },
+      announce: (name: number, nameLength: number, json: number, length: number) =>
+        this.#send({ type: 'announce', name: text(name, nameLength) as keyof Announcements, json: text(json, length) }),
+    };
+  }
+
+  #fileImports(reader: MessagePort) {
+    reader.onmessage = ({ data }: MessageEvent<FromReader>) => this.#streams.get(data.stream)?.stream.receive(data);
+    return {
+      fileRead: (file: number, offset: number, into: number, length: number) => {
+        this.#lastRead = file;
+        try {
+          this.files.read(file, offset, this.runtime.bytes(into, length));
+          return true;
+        } catch {
+          this.#send({ type: 'unreadable', file });
+          return false;
+        }
+      },
+      streamOpen: (file: number, offset: number, length: number) => {
+        const id = ++this.#lastHandle;
+        const blob = this.files.blob(file).slice(offset, offset + length);
+        this.#streams.set(id, { stream: new Stream(id, blob, reader, this.#buffers), file });
+        return id;
+      },
+      streamRead: (id: number, into: number, length: number) => {
+        const { stream, file } = lookUp(this.#streams, id);
+        this.#lastRead = file;
+        const copied = stream.read(this.runtime.bytes(into, length));
+        if (copied > 0 || !stream.failed) return copied;
+        this.#send({ type: 'unreadable', file });
+        return -1;
+      },
+      streamWait: (id: number, ticket: number) => lookUp(this.#streams, id).stream.wait(() => this.#wake(ticket)),
+      streamClose: (id: number) => {
+        this.#streams.get(id)?.stream.close();
+        this.#streams.delete(id);
+      },
+    };
+  }
+
+  #scratchImports() {
+    return {
+      scratchCreate: () => this.#addScratch(new ScratchFile(this.#buffers)),
+      scratchWrite: (id: number, data: number, length: number) => {
+        try {
+          lookUp(this.#scratch, id).content.write(this.runtime.bytes(data, length));
+          return true;
+        } catch {
+          return false;
+        }
+      },
+      scratchRead: (id: number, offset: number, into: number, length: number) => {
+        const { content, file } = lookUp(this.#scratch, id);
+        this.#lastRead = file;
+        content.read(offset, this.runtime.bytes(into, length));
+      },
+      scratchClose: (id: number) => {
+        this.#scratch.get(id)?.content.close();
+        this.#scratch.delete(id);
+      },
+    };
+  }
+
+  #scheduleImports() {
+    // A message comes round at once, where a timer is clamped to 4 ms, or to a second in a hidden tab.
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = ({ data }: MessageEvent<number>) => this.#wake(data);
+    return {
+      yield: (ticket: number) => port2.postMessage(ticket),
+      decoders: () => this.#decoders.limit,
+      decode: (block: number, length: number, contentLength: number, ticket: number) =>
+        this.#decoders.decode({
+          block: this.runtime.bytes(block, length).slice(),
+          contentLength,
+          done: (content) => this.#wake(ticket, content && this.adopt(content)),
+        }),
+    };
+  }
+
+  #addScratch(content: ScratchFile): number {
+    this.#scratch.set(++this.#lastHandle, { content, file: this.#lastRead });
+    return this.#lastHandle;
+  }
+
+  #wake(ticket: number, answer = 0): void {
+    this.runtime.entries?.wake(ticket, answer);
+  }
+
+  #send(message: FromCore, transfer?: Transferable[]): void {
+    const wasm = Math.max(this.#peak.wasm, this.runtime.memorySize + this.#decoders.wasm);
+    if (wasm > this.#peak.wasm || this.#buffers.peak > this.#peak.scratch) {
+      this.#peak = { wasm, scratch: this.#buffers.peak };
+      this.#post({ type: 'memory', peak: this.#peak });
+    }
+    this.#post(message, transfer);
+  }
+}
+
+function lookUp<T>(handles: Map<number, T>, id: number): T {
+  const found = handles.get(id);
+  if (!found) throw new Error(`handle ${id} is closed`);
+  return found;
+}
