@@ -23,7 +23,7 @@ func (t *Tables) goPlan(virtual, back uint64) (plan, bool) {
 	case !ok:
 		return plan{}, false
 	case table.IsTopFrame(virtual) && name != "runtime.sigtramp": // a root only to Go, which cannot read signal frames
-		return plan{end: model.Root}, true
+		return plan{end: model.Root, planted: true}, true
 	case table.SwitchesStack(virtual):
 		return plan{end: model.NoTables, switchesStacks: true}, true
 	}

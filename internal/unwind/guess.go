@@ -114,8 +114,8 @@ func (w *Walker) moveTo(guessed Frame, sp uint64) {
 
 // followsCall reports whether an address can be a return address. Where its code is not to be had, any can.
 func (w *Walker) followsCall(frame Frame) bool {
-	if plan := w.planFor(frame); plan.trampoline || plan.end == model.Root {
-		return true // the kernel and Go's runtime put these on stacks themselves
+	if plan := w.planFor(frame); plan.trampoline || plan.planted {
+		return true
 	}
 	follows, ok := w.plans.afterCall[frame]
 	if !ok {

@@ -119,7 +119,7 @@ func (w *Walker) scan() model.End {
 			case !ok:
 				return model.NoTables
 			case w.arch == AMD64 && w.isIretFrame(at) && (!inKernelHalf(word) || w.space.MappingAt(word) != 0):
-				return w.resumeFrom(at-8*iretFrame)
+				return w.resumeFrom(at - 8*iretFrame)
 			case inKernelHalf(word<<8) && w.moveIfPlausible(word, at+8, w.arch == AMD64):
 				return goOn
 			}

@@ -15,6 +15,7 @@ type plan struct {
 	end            model.End // goOn if there is a row to follow
 	entry          bool      // the function is the file's entry point
 	trampoline     bool      // a signal handler returns here
+	planted        bool      // Go's runtime makes it the return address of a new stack
 	switchesStacks bool      // its frame pointer may lead to another stack
 
 	// An ordinary row, as nearly all are, is a call whose frame lies at the stack pointer and holds all that was saved.
@@ -80,7 +81,8 @@ func (w *Walker) newPlan(frame Frame, key uint64) *plan {
 }
 
 func (c *planCache) intern(p plan) uint32 {
-	key := append(c.key[:0], byte(p.end), bit(p.entry), bit(p.trampoline), bit(p.switchesStacks), bit(p.ordinary), bit(p.Signal))
+	key := c.key[:0]
+	key = append(key, byte(p.end), bit(p.entry), bit(p.trampoline), bit(p.planted), bit(p.switchesStacks), bit(p.ordinary), bit(p.Signal))
 	for _, rules := range [...][]cfi.Rule{{p.CFA, p.ReturnAddress, p.stackPointer}, p.Saved} {
 		for _, rule := range rules {
 			key = append(key, byte(rule.Kind), rule.Register, rule.Base)

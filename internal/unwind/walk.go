@@ -22,14 +22,6 @@ type Frame struct {
 	Flags   model.Flags
 }
 
-// Instruction returns an address within the frame's own instruction, which for a return address is the call before it.
-func (f Frame) Instruction() uint64 {
-	if f.Flags&model.Return != 0 {
-		return f.Address - 1
-	}
-	return f.Address
-}
-
 // Location returns the frame as a recording holds it.
 func (f Frame) Location() model.Location {
 	return model.Location{Address: f.Address, Mapping: f.Mapping, Flags: f.Flags}

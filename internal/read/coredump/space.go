@@ -94,7 +94,7 @@ func readLoads(desc []byte) ([]*load, error) {
 		// lld's small files map their first page several times, as successive segments.
 		l := latest[path]
 		if l == nil || mapping.Offset == 0 && l.mappings[len(l.mappings)-1].Offset != 0 {
-			l = &load{path: path}
+			l = &load{path: path, kind: model.UserKind(path)}
 			latest[path], loads = l, append(loads, l)
 		}
 		if l.mappings = append(l.mappings, mapping); mapping.End <= mapping.Start {
@@ -241,7 +241,7 @@ func (s *space) Location(frame unwind.Frame) model.LocationID {
 	}
 	mapping := s.b.Mappings[frame.Mapping]
 	if m := s.modules[mapping.Module]; m != nil && m.dumped != nil {
-		virtual, placed := m.dumped.Address(mapping, frame.Instruction())
+		virtual, placed := m.dumped.Address(mapping, frame.Location().Lookup())
 		if symbol, ok := m.dumped.SymbolAt(virtual); placed && ok {
 			s.named[frame] = s.b.AddGiven(frame.Location(), model.Given{Calls: []model.Call{{Symbol: symbol.Name}}})
 			return s.named[frame]

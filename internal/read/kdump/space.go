@@ -149,7 +149,7 @@ func (s *space) Location(frame unwind.Frame) model.LocationID {
 		return id
 	}
 	if function := r.load().function; function != nil {
-		if name, start := function(frame.Instruction()); name != "" {
+		if name, start := function(frame.Location().Lookup()); name != "" {
 			s.named[frame] = s.b.AddGiven(frame.Location(), model.Given{Symbol: name, Offset: frame.Address - start, HasOffset: true})
 			return s.named[frame]
 		}
