@@ -41,7 +41,7 @@ func (r *resolver) nameJITCode(ctx context.Context) error {
 	if len(tables) == 0 {
 		return nil
 	}
-	owned := r.assignJITTables(tables)
+	owned := r.assignJITTables(ctx, tables)
 	if len(owned) == 0 {
 		return nil
 	}
@@ -137,7 +137,7 @@ type claim struct {
 
 // assignJITTables gives each table to the process whose id it carries if it names code there, and otherwise
 // to the one process whose anonymous code it mostly covers. Processes that share addresses get none by luck.
-func (r *resolver) assignJITTables(tables []*jitTable) map[int32][]*jitTable {
+func (r *resolver) assignJITTables(ctx context.Context, tables []*jitTable) map[int32][]*jitTable {
 	unnamed := r.unnamedByProcess()
 	claims := map[int32][]claim{}
 	for _, t := range tables {
@@ -151,6 +151,9 @@ func (r *resolver) assignJITTables(tables []*jitTable) map[int32][]*jitTable {
 			if 2*anonymousHits > anonymous {
 				covered = append(covered, pid)
 			}
+		}
+		if len(covered) == 1 || unnamed[t.pid] != nil {
+			r.warnOfJITTable(t)
 		}
 		switch len(covered) {
 		case 0:
@@ -167,7 +170,7 @@ func (r *resolver) assignJITTables(tables []*jitTable) map[int32][]*jitTable {
 		for _, c := range claims[pid] {
 			beaten := slices.IndexFunc(claims[pid], func(other claim) bool {
 				a, b := other.table, c.table
-				isCopy := a.file.Size == b.file.Size && a.pid == b.pid && a.serial >= b.serial
+				isCopy := a.serial >= b.serial && r.library.SameContent(ctx, a.file, b.file)
 				return a.file.Format == b.file.Format && !isCopy && slices.Compare(other.rank, c.rank) >= 0
 			})
 			if beaten >= 0 {
@@ -175,7 +178,6 @@ func (r *resolver) assignJITTables(tables []*jitTable) map[int32][]*jitTable {
 				continue
 			}
 			owned[pid] = append(owned[pid], c.table)
-			r.warnOfJITTable(c.table)
 		}
 	}
 	return owned

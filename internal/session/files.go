@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/input/catalog"
 	"github.com/symdrop/symdrop/internal/input/identify"
 	"github.com/symdrop/symdrop/internal/resolve"
@@ -146,4 +147,17 @@ func kindOf(f *catalog.File) string {
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}
+
+// Inputs returns the dropped files by their listed names, each with the source that was given to Add.
+func (s *Session) Inputs() map[string]source.Source {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	inputs := map[string]source.Source{}
+	for _, f := range s.current.files {
+		if f.Parent == nil {
+			inputs[f.Name] = f.Input()
+		}
+	}
+	return inputs
 }

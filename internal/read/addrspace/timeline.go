@@ -79,11 +79,15 @@ func (p *Process) Map(time uint64, id model.MappingID) {
 }
 
 // Unmap records that a range holds no code any more.
-func (p *Process) Unmap(time, start, end uint64) { p.record(change{time: time, start: start, end: end}) }
+func (p *Process) Unmap(time, start, end uint64) {
+	p.record(change{time: time, start: start, end: end})
+}
 
 // Fork records that the process began, with a copy of its parent's mappings.
 func (p *Process) Fork(time uint64, parent *Process) {
-	p.record(change{kind: forked, time: time, parent: parent})
+	if parent != p { // a new thread shares them
+		p.record(change{kind: forked, time: time, parent: parent})
+	}
 }
 
 // Exec records that the process lost all its mappings.

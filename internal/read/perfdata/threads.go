@@ -72,9 +72,7 @@ func (r *reader) readFork(rec record, c *cursor.Cursor) {
 		return
 	}
 	time, _ := r.stamp(rec)
-	if pid != parentPID {
-		r.spaces.Process(pid).Fork(time, r.spaces.Process(parentPID))
-	}
+	r.spaces.Process(pid).Fork(time, r.spaces.Process(parentPID))
 	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, parent: parentTID, fork: true})
 }
 

@@ -176,8 +176,16 @@ func liesAt(f *catalog.File, recorded string) bool {
 }
 
 func (l *Library) identical(ctx context.Context, a, b *catalog.File) bool {
-	if a.ELF.BuildID != "" || b.ELF.BuildID != "" || a.Size != b.Size {
-		return a.ELF.BuildID == b.ELF.BuildID && a.ELF.BuildID != ""
+	if a.ELF.BuildID != "" || b.ELF.BuildID != "" {
+		return a.ELF.BuildID == b.ELF.BuildID
+	}
+	return l.SameContent(ctx, a, b)
+}
+
+// SameContent reports whether one file is a copy of another.
+func (l *Library) SameContent(ctx context.Context, a, b *catalog.File) bool {
+	if a == b || a.Size != b.Size {
+		return a == b
 	}
 	sumA, errA := l.checksum(ctx, a)
 	sumB, errB := l.checksum(ctx, b)

@@ -1,0 +1,71 @@
+package disk
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+)
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestScratchFilesShareOneFileAndReuseItsSpace(t *testing.T) {
+	scratch := &Scratch{Folder: t.TempDir()}
+	content := bytes.Repeat([]byte("0123456"), extentSize/3)
+	for range 3 {
+		file, err := source.Spool(t.Context(), scratch, bytes.NewReader(content))
+		must(t, err)
+		if got, _ := io.ReadAll(source.Stream(file, 5, file.Size())); !bytes.Equal(got, content[5:]) {
+			t.Errorf("got %d other bytes", len(got))
+		}
+		must(t, file.Close())
+	}
+	if scratch.size != 3*extentSize {
+		t.Errorf("it grew to %d", scratch.size)
+	}
+	must(t, scratch.Close())
+	if left, _ := os.ReadDir(scratch.Folder); len(left) != 0 {
+		t.Errorf("%v is left", left)
+	}
+}
+
+func TestFoldersAreWalked(t *testing.T) {
+	top := filepath.Join(t.TempDir(), "case")
+	must(t, os.MkdirAll(top+"/lib", 0o700), os.WriteFile(top+"/lib/a.so.1", []byte("abc"), 0o600),
+		os.Symlink("a.so.1", top+"/lib/a.so"), os.Symlink("nowhere", top+"/broken"), os.Symlink(".", top+"/loop"))
+	inputs, err := Inputs(t.Context(), top, source.Heap{}, func(err error) { t.Error(err) })
+	must(t, err)
+	var names []string
+	for _, input := range inputs {
+		names = append(names, input.Name)
+	}
+	if want := []string{"case/lib/a.so", "case/lib/a.so.1"}; !slices.Equal(names, want) {
+		t.Errorf("got %q", names)
+	}
+	must(t, os.Truncate(top+"/lib/a.so.1", 1))
+	if _, err := source.Read(inputs[0].Data, 0, 1); !errors.Is(err, errChanged) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWriteThatFailsHalfwayChangesNothing(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	must(t, os.WriteFile(path, []byte("earlier"), 0o600))
+	err := Replace(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, "half")
+		return errors.Join(err, io.ErrShortWrite)
+	})
+	if text, _ := os.ReadFile(path); !errors.Is(err, io.ErrShortWrite) || string(text) != "earlier" {
+		t.Errorf("got %v and %q", err, text)
+	}
+}

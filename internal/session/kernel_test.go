@@ -1,0 +1,150 @@
+package session
+
+import (
+	"debug/elf"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
+	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
+)
+
+const (
+	linked   uint64 = 0xffffffff81000000
+	slide    uint64 = 0x1c400000
+	running         = linked + slide
+	xfsBase  uint64 = 0xffffffffc0397000
+	bpfBase  uint64 = 0xffffffffc0900000
+	textSize        = 0x4000
+)
+
+// kernelSymbols has _stext a page after _text, as on arm64, and start_kernel past _etext.
+var kernelSymbols = []struct {
+	name   string
+	offset uint64
+}{
+	{"_text", 0}, {"_stext", 0x1000}, {"do_exit", 0x1100}, {"vfs_read", 0x1200}, {"asm_sysvec_apic_timer_interrupt", 0x1300},
+	{"schedule", 0x1400}, {"last", 0x1500}, {"_etext", textSize}, {"_sinittext", 0x8000}, {"start_kernel", 0x8100}, {"_einittext", 0x8200},
+}
+
+// kallsyms returns the list of a boot. A module address of 0 makes it a System.map.
+func kallsyms(text, xfs uint64) []byte {
+	var list []byte
+	for _, s := range kernelSymbols {
+		list = fmt.Appendf(list, "%016x T %s\n", text+s.offset, s.name)
+	}
+	if xfs != 0 {
+		list = fmt.Appendf(list, "%x t xfs_read\t[xfs]\n%x t xfs_write\t[xfs]\n%x t xfs_last\t[xfs]\n", xfs, xfs+0x100, xfs+0x200)
+		list = fmt.Appendf(list, "%x t bpf_prog_listed\t[bpf]\n", bpfBase)
+	}
+	return list
+}
+
+// vmlinux returns a kernel in which the functions from vfs_read on are moved, if it is to be another build.
+func vmlinux(buildID string, moved uint64) []byte {
+	f := elftest.File{Type: elf.ET_EXEC, BuildID: buildID, Sections: []elftest.Section{
+		elftest.Text(linked, 0x9000), {Name: ".init.text", Size: 8}, {Name: "__ksymtab", Size: 8}, {Name: "__param", Size: 8}, {Name: "__ksymtab_strings", Size: 8},
+	}}
+	for _, s := range kernelSymbols {
+		if s.offset >= 0x1200 {
+			s.offset += moved
+		}
+		f.Symbols = append(f.Symbols, elftest.Func(s.name, linked+s.offset, 0xf0))
+	}
+	return f.Bytes()
+}
+
+func kernelRecording(anchor, buildID string, chain ...uint64) *perftest.File {
+	f := perftest.New()
+	start := running + map[string]uint64{"_stext": 0x1000}[anchor]
+	f.MapKernel(anchor, start, running+textSize-start, buildID)
+	f.Map(perftest.Mapping{PID: -1, Start: xfsBase, Size: 0x1000, Path: "/lib/modules/xfs.ko"})
+	f.Sample(0, 1, append([]uint64{perftest.Kernel}, chain...)...)
+	return f
+}
+
+func TestTheKernelIsRelocatedAgainstItsOwnAnchor(t *testing.T) {
+	for _, anchor := range []string{"_text", "_stext"} {
+		for name, symbols := range map[string][]byte{
+			"vmlinux": vmlinux(idA, 0), "System.map": kallsyms(linked, 0), "kallsyms": kallsyms(running, xfsBase), "other boot": kallsyms(linked+0x2000000, 0),
+		} {
+			p := files{"perf.data": kernelRecording(anchor, idA, running+0x1210, running+0x8110).Bytes(), "symbols": symbols}.profile(t)
+			wantStacks(t, p, "vfs_read start_kernel")
+			if hasLinkAddresses := name == "vmlinux" || name == "System.map"; hasLinkAddresses && (p.Slide.Offset != slide || !strings.HasPrefix(p.Slide.How, anchor)) {
+				t.Errorf("%s with %s: got %+v", anchor, name, p.Slide)
+			}
+		}
+	}
+}
+
+func TestAnotherBootsModulesAreRebased(t *testing.T) {
+	recording := kernelRecording("_text", "", xfsBase+0x110, bpfBase+5).Bytes()
+	wantStacks(t, files{"perf.data": recording, "kallsyms": kallsyms(running, xfsBase)}.profile(t), "xfs_write bpf_prog_listed")
+	p := files{"perf.data": recording, "kallsyms": kallsyms(linked+0x200000, xfsBase-0x5000)}.profile(t)
+	wantStacks(t, p, "xfs_write [no-symbol]")
+	wantText(t, moduleOf(t, p, "xfs.ko").Notes[0], "another boot")
+}
+
+func TestTheSameBootsListIsPreferred(t *testing.T) {
+	recording := kernelRecording("_text", "", bpfBase+5).Bytes()
+	wantStacks(t, files{"perf.data": recording, "a": kallsyms(linked, 0), "b": kallsyms(running, xfsBase)}.profile(t), "bpf_prog_listed")
+}
+
+func TestHiddenKallsymsIsExplained(t *testing.T) {
+	var hidden []byte
+	for _, s := range kernelSymbols {
+		hidden = fmt.Appendf(hidden, "%016x T %s\n", 0, s.name)
+	}
+	f := kernelRecording("_text", idA, running+0x1210)
+	f.SetText(perftest.Release, "6.1.0-50-cloud-amd64")
+	s := files{"perf.data": f.Bytes(), "kallsyms": hidden}.session(t)
+	p := profileOf(t, s, Choices{})
+	wantStacks(t, p, "[no-file]")
+	wantText(t, statusOf(t, s, "kallsyms").Note, "kptr_restrict")
+	wantText(t, moduleOf(t, p, model.KernelPath).Next, "linux-image-6.1.0-50-cloud-amd64-dbg", idA)
+}
+
+func TestAnotherKernelBuildIsRefused(t *testing.T) {
+	f := kernelRecording("_text", idA, running+0x1210)
+	f.SetText(perftest.Release, "6.1.0-2")
+	longer := strings.Replace(string(kallsyms(linked, 0)), "81004000", "81004200", 1)
+	for name, data := range map[string][]byte{"vmlinux": vmlinux(idB, 0), "kallsyms": []byte(longer), "System.map-6.1.0-1": kallsyms(linked, 0)} {
+		wantStacks(t, files{"perf.data": f.Bytes(), name: data}.profile(t), "[build-id-mismatch]")
+	}
+	other := strings.Replace(string(kallsyms(linked, 0)), "81001200", "81001220", 1)
+	wantStacks(t, files{"perf.data": f.Bytes(), "a": kallsyms(linked, 0), "b": []byte(other)}.profile(t), "[ambiguous]")
+	wantStacks(t, files{"x/perf.data": f.Bytes(), "x/a": kallsyms(linked, 0), "y/b": []byte(other)}.profile(t), "vfs_read")
+}
+
+func TestAnInterruptedKernelAddressIsNotSteppedBack(t *testing.T) {
+	recording := kernelRecording("_text", idA, running+0x1310, running+0x1200, running+0x1500).Bytes()
+	wantStacks(t, files{"perf.data": recording, "kallsyms": kallsyms(running, 0)}.profile(t), "asm_sysvec_apic_timer_interrupt vfs_read schedule")
+}
+
+func TestRawAddressesNeedEvidenceOfTheSlide(t *testing.T) {
+	trace := fmt.Appendf(nil, " %#x\n %#x\n %#x\n", running+0x1210, running+0x1110, xfsBase+0x110)
+	s := files{"trace": trace, "vmlinux": vmlinux(idA, 0)}.session(t)
+	wantStacks(t, profileOf(t, s, Choices{}), "[no-kernel-base] [no-kernel-base] [no-kernel-base]")
+	wantStacks(t, profileOf(t, s, Choices{KernelSlide: new(slide)}), "vfs_read do_exit [no-symbol]")
+	files{"kallsyms": kallsyms(running, xfsBase)}.addTo(t, s)
+	wantStacks(t, profileOf(t, s, Choices{}), "vfs_read do_exit xfs_write")
+
+	named := fmt.Appendf(nil, " %#x : vfs_read+0x10/0x100 [kernel]\n %#x\n", running+0x1210, running+0x1110)
+	wantStacks(t, files{"trace": named, "vmlinux": vmlinux(idA, 0)}.profile(t), "vfs_read do_exit")
+	wantStacks(t, files{"trace": trace, "kallsyms": kallsyms(linked+0x8000000, 0)}.profile(t), "[no-kernel-base] [no-kernel-base] [no-kernel-base]")
+}
+
+func TestSizesInAnOopsExposeTheWrongVmlinux(t *testing.T) {
+	oops := []byte("Call Trace:\n do_exit+0x10/0x100\n vfs_read+0x20/0x100\n")
+	if m := moduleOf(t, files{"oops": oops, "vmlinux": vmlinux(idA, 0)}.profile(t), model.KernelPath); len(m.Files) != 1 {
+		t.Errorf("the right vmlinux was refused: %+v", m)
+	}
+	p := files{"oops": oops, "vmlinux": vmlinux(idA, 0x40)}.profile(t)
+	wantStacks(t, p, "do_exit vfs_read")
+	wantText(t, strings.Join(p.Warnings, " "), "vmlinux is of another build", "do_exit")
+	if m := moduleOf(t, p, model.KernelPath); len(m.Files) != 0 {
+		t.Errorf("the wrong vmlinux is in use: %+v", m)
+	}
+}
