@@ -153,6 +153,7 @@ Call trace:
 }
 
 const taskDump = `INFO: task backup:77 blocked for more than 120 seconds.
+      Tainted: G           OE     6.8.0-31-generic #31-Ubuntu
 task:backup          state:D stack:0     pid:77    tgid:70    ppid:1      flags:0x00000002
 Call Trace:
  schedule+0x5a/0xd0
@@ -173,8 +174,9 @@ func TestTaskDump(t *testing.T) {
 		"backup (PID 77): INFO: task backup:77 blocked for more than 120 seconds. | 1 | schedule+0x5a/0xd0^ wait_for_disk+0x10/0x20^",
 		"mail daemon (PID 1234) | 1 | schedule+0x29/0x70^",
 		"==> /proc/5/stack <== | 1 | do_wait+0x160/0x2f0^ kernel_wait4+0xb4/0x160^")
-	if location, _, _ := onLine(t, r, 12); location.Flags&model.NoAddress == 0 || r.Threads[0].PID != 70 {
-		t.Errorf("got %+v of %+v", location, r.Threads[0])
+	if location, _, _ := onLine(t, r, 13); location.Flags&model.NoAddress == 0 || r.Threads[0].PID != 70 ||
+		r.Facts.KernelRelease != "6.8.0-31-generic" {
+		t.Errorf("got %+v of %+v on %+v", location, r.Threads[0], r.Facts)
 	}
 }
 

@@ -56,7 +56,7 @@ func (p *parser) kernelMessage(i int) {
 	if i-log.report.line > reportReach {
 		log.report = noReport
 	}
-	if len(message) > 1024 { // the kernel's own limit
+	if len(message) > longestMessage {
 		return
 	}
 	fatal := hasAnyPrefix(message, fatalHeadings)
@@ -66,6 +66,12 @@ func (p *parser) kernelMessage(i int) {
 		p.noteHeading(i, fatal)
 	case strings.Contains(message, "omm: "):
 		p.noteRunningTask(i)
+	case strings.HasPrefix(message, "Not tainted ") || strings.HasPrefix(message, "Tainted: "):
+		// A report on a hung task has the release on a line of its own.
+		if before, _, ok := strings.Cut(message, " #"); ok {
+			_, release := textfile.LastField(before)
+			log.boots.noteBuild(release, "")
+		}
 	case strings.Contains(message, " state:"):
 		p.noteSleepingTask(i, sleepingTask.FindStringSubmatch(message))
 	case strings.HasPrefix(message[max(len(message)-len(" 0x00000000"), 0):], " 0x"):

@@ -7,6 +7,9 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 )
 
+// longestMessage is the kernel's own limit on a line of its log.
+const longestMessage = 1024
+
 // kernelLog is the state of reading a kernel's messages.
 type kernelLog struct {
 	boots  boots
@@ -28,6 +31,9 @@ func newKernelLog() kernelLog {
 // kernelStackLine reads a line that is part of a kernel stack, and reports whether it was.
 func (p *parser) kernelStackLine(i int) bool {
 	log, message := &p.log, p.lines[i].message
+	if len(message) > longestMessage {
+		return false
+	}
 	if lead, ok := cutTraceHeading(message); ok {
 		if log.inTrace {
 			p.closeKernelStack()

@@ -47,7 +47,7 @@ func (l *line) stripPrefix() {
 			l.skip(at)
 		}
 	}
-	for l.message != "" {
+	for shortest := max(len(l.message)-longestPrefix, 0); len(l.message) > shortest; {
 		n := 0
 		switch c := l.message[0]; {
 		case c == '[':

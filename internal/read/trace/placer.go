@@ -15,6 +15,9 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
 )
 
+// maxProcesses bounds the work for each stack, which is tried against every map.
+const maxProcesses = 10000
+
 // A placer ties the raw addresses of a stack to the memory map of the process that it came from.
 type placer struct {
 	in        read.Input
@@ -54,7 +57,19 @@ func (p *placer) load(ctx context.Context) error {
 			}
 		}
 	}
+	if len(p.processes) > maxProcesses {
+		return fmt.Errorf("the memory maps of more than %d processes were given; give only those that were traced", maxProcesses)
+	}
 	return ctx.Err()
+}
+
+// spend notes that some addresses were looked up, and now and then lets the work be cancelled.
+func (p *placer) spend(ctx context.Context, lookups int) error {
+	if p.work += lookups; p.work < 1<<16 {
+		return nil
+	}
+	p.work = 0
+	return task.Check(ctx)
 }
 
 func (f frame) needsPlacing() bool {
@@ -75,11 +90,8 @@ func (p *placer) place(ctx context.Context, s *stack) ([]*procfs.Mapping, error)
 	var best []*process
 	bestFit := 1
 	for i := range p.processes {
-		if p.work += len(s.frames); p.work > 1<<16 {
-			if err := task.Check(ctx); err != nil {
-				return nil, err
-			}
-			p.work = 0
+		if err := p.spend(ctx, len(s.frames)); err != nil {
+			return nil, err
 		}
 		switch fit := p.processes[i].fit(s); {
 		case fit > bestFit:
@@ -91,6 +103,9 @@ func (p *placer) place(ctx context.Context, s *stack) ([]*procfs.Mapping, error)
 	for i, f := range s.frames {
 		if !f.needsPlacing() {
 			continue
+		}
+		if err := p.spend(ctx, len(best)); err != nil {
+			return nil, err
 		}
 		place, agreed := agreedPlace(best, f)
 		switch places[i] = place; {

@@ -109,9 +109,16 @@ func TestTextIsKept(t *testing.T) {
 	}
 }
 
-func TestNoStacks(t *testing.T) {
-	if _, err := Read(t.Context(), read.Input{Data: strings.NewReader("hello")}); err == nil {
-		t.Error("no error")
+func TestRefusals(t *testing.T) {
+	for want, text := range map[string]string{
+		"no stacks":        "hello",
+		"cut out the part": x86Oops + strings.Repeat("\n", maxLines),
+		"10000 processes":  "0x401010\n" + strings.Repeat(redMaps, maxProcesses+1),
+	} {
+		_, err := Read(t.Context(), read.Input{Data: strings.NewReader(text), Files: droppedMaps{}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 
