@@ -92,6 +92,7 @@ func TestLongLineIsCutAndCountedOnce(t *testing.T) {
 
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	r := NewReader(ctx, strings.NewReader(strings.Repeat("line\n", chunkSize)), "")
 	count := 0
 	for range r.Lines {

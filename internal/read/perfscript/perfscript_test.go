@@ -112,7 +112,8 @@ func FuzzRead(f *testing.F) {
 }
 
 func BenchmarkRead(b *testing.B) {
-	text := strings.Repeat(example[strings.Index(example, "worker"):], 20000)
+	_, samples, _ := strings.Cut(example, "r-xp /opt/shop")
+	text := strings.Repeat(samples, 20000)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		if _, err := Read(b.Context(), read.Input{Data: strings.NewReader(text)}); err != nil {

@@ -136,6 +136,9 @@ func TestArm64Warning(t *testing.T) {
 	expect(t, samples(r),
 		"Registers of "+title+" | 0 | list_check+0x44/0xb0 list_check+0x40/0xb0^",
 		title+" | 1 | list_check+0x44/0xb0 el1h_64_irq+0x64/0x68^ spin+0x8/0x20 other+0x4/0x20 ret_from_fork+0x10/0x20^")
+	if r.Facts.KernelRelease != "6.1.0-9-arm64" {
+		t.Errorf("the release is %q, not the one before the build's number", r.Facts.KernelRelease)
+	}
 	if _, given, _ := onLine(t, r, 1); given.Symbol != "list_check" || r.Kernel.SlideFrom == "" || r.Kernel.Slide != 0 || r.Facts.Crash != "" {
 		t.Errorf("got %+v, %+v, %+v", given, r.Kernel, r.Facts)
 	}

@@ -41,14 +41,13 @@ func kernelFrame(message string) (f frame, before, after string, ok bool) {
 // rawKernelFrame reads a frame for which the kernel had no name: "0xADDRESS", "[<ADDRESS>]", or both.
 func rawKernelFrame(message string) (f frame, before string, ok bool) {
 	f.flags = model.NoAddress
-	before, last := textfile.LastField(message)
+	before = message
+	_, last := textfile.LastField(message)
 	if at := strings.LastIndex(last, "0x"); at == 0 || at > 0 && last[at-1] == ':' {
 		if f.address, ok = textfile.Hex(last[at:]); !ok {
 			return f, "", false
 		}
 		f.flags, before = 0, message[:len(message)-len(last)+at]
-	} else {
-		before = message
 	}
 	before = f.cutLead(before)
 	if isKernelAddress(f.address) {

@@ -25,7 +25,7 @@ const reportReach = 80
 
 var (
 	runningTask = regexp.MustCompile(`(?:CPU: (\d+) (?:UID: \d+ )?PID: (\d+) Comm|Pid: (\d+), comm): (.*?) +` +
-		`(?:Kdump: loaded +)?(?:Not tainted|Tainted:)(?:.* (\d+\.\d+\S*)(?: #|$))?`)
+		`(?:Kdump: loaded +)?(?:Not tainted|Tainted:)(?:.*? (\d+\.\d+\S*)(?: #|$))?`)
 	sleepingTask = regexp.MustCompile(`task:(.*?) +state:.* pid: *(\d+)(?: +tgid: *(\d+))?`)
 	// Before 5.9 a task's line has no labels: name, state, sometimes an address, free stack, pid, parent and flags.
 	oldSleepingTask = regexp.MustCompile(`^(\S.{0,15}?) +[RSDTtXZPI] +(?:running task +|[0-9a-f]{8,16} +)?\d+ +(\d+) +\d+ 0x[0-9a-f]{8}$`)

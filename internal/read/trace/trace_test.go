@@ -3,6 +3,7 @@ package trace
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -111,14 +112,20 @@ func TestTextIsKept(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, text := range map[string]string{
-		"no stacks":        "hello",
-		"cut out the part": x86Oops + strings.Repeat("\n", maxLines),
-		"10000 processes":  "0x401010\n" + strings.Repeat(redMaps, maxProcesses+1),
+		"no stacks":       "hello",
+		"10000 processes": "0x401010\n" + strings.Repeat(redMaps, maxProcesses+1),
 	} {
 		_, err := Read(t.Context(), read.Input{Data: strings.NewReader(text), Files: droppedMaps{}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestHugeTextIsRefusedUnread(t *testing.T) {
+	_, err := Read(t.Context(), read.Input{Data: io.NewSectionReader(nil, 0, maxBytes+1)})
+	if err == nil || !strings.Contains(err.Error(), "256 MiB") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -81,7 +81,8 @@ func TestAt(t *testing.T) {
 }
 
 func TestCutListDoesNotStretchItsLastSymbol(t *testing.T) {
-	list := readSymbols(t, kallsyms[:strings.Index(kallsyms, "ffffffff81000200")])
+	start, _, _ := strings.Cut(kallsyms, "ffffffff81000200")
+	list := readSymbols(t, start)
 	if got, ok := list.At(0xffffffff81000210); ok {
 		t.Errorf("got %v", got)
 	}
