@@ -24,6 +24,9 @@ func (t *Tables) goPlan(virtual, back uint64) (plan, bool) {
 		return plan{}, false
 	case table.IsTopFrame(virtual) && name != "runtime.sigtramp": // a root only to Go, which cannot read signal frames
 		return plan{end: model.Root, planted: true}, true
+	case back != 0 && (name == "runtime.mcall" || name == "runtime.morestack"):
+		// These put their goroutine aside and start the scheduler's stack afresh. What they call never returns.
+		return plan{end: model.Root}, true
 	case table.SwitchesStack(virtual):
 		return plan{end: model.NoTables, switchesStacks: true}, true
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/object"
+	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
 
 func TestStrippedGoAgreesWithItsRuntime(t *testing.T) {
@@ -58,5 +59,18 @@ func TestStrippedGoAgreesWithItsRuntime(t *testing.T) {
 	}
 	if end != model.Root || len(callers) < 7 || !slices.Equal(callers, seen.Callers) {
 		t.Errorf("got %s, want it to end with %x", spell(frames, end), seen.Callers)
+	}
+
+	// The same stack, as if the function that took the copy had been called by one that switches stacks.
+	for name, want := range map[string]model.End{"runtime.mcall": model.Root, "runtime.systemstack": model.NoTables} {
+		address := file.Section(".text").Address
+		for function := ""; function != name && address < 1<<24; address += 16 {
+			function, _, _, _ = tables.object.Go().Function(address)
+		}
+		registers.set(rbp, seen.SP+1<<16) // the goroutine's stack may be near, but no longer copy would hold it
+		copy(stack.Data, unwindtest.Words(address))
+		if frames, end := new(Walker).Walk(nil, registers, stack, space); len(frames) != 2 || end != want {
+			t.Errorf("from %s: got %s, want it to end there with %v", name, spell(frames, end), want)
+		}
 	}
 }

@@ -69,13 +69,14 @@ func (w *Walker) guessFramePointer() model.End {
 		}
 	}
 	sameStack := fp-w.floor < largestFrame
-	if fp%word != 0 || !sameStack && (!w.switchesStacks() || !w.switchStacks()) {
+	switches := w.planFor(w.frame).switchesStacks
+	if fp%word != 0 || !sameStack && (!w.Kernel && !switches || !w.switchStacks()) {
 		return model.NoTables
 	}
 	saved, ok := w.load(fp)
 	address, ok2 := w.load(fp + word)
 	switch {
-	case (!ok || !ok2) && sameStack:
+	case (!ok || !ok2) && sameStack && !switches:
 		return model.CopyEnded
 	case !ok || !ok2 || saved == fp:
 		return model.NoTables
@@ -87,9 +88,6 @@ func (w *Walker) guessFramePointer() model.End {
 	w.registers.set(w.arch.fp, saved)
 	return goOn
 }
-
-// switchesStacks reports whether the current frame's code is known to run its callees on another stack.
-func (w *Walker) switchesStacks() bool { return w.Kernel || w.planFor(w.frame).switchesStacks }
 
 // moveIfPlausible makes a guessed return address the current frame. The caller's stack pointer is sp, or else above it.
 func (w *Walker) moveIfPlausible(address, sp uint64, exactSP bool) bool {

@@ -25,7 +25,7 @@ const (
 	stacks        = 0xffffc90000010000 // each is a page, 64 KiB from the next
 
 	page          = 4096
-	physicalImage = 0x1_0020_0000 // past 4 GiB, and so in a later chunk of the bitmap
+	physicalImage = 0x4020_0000 // past 1 GiB, and so in the second chunk of the bitmap
 	kernelID      = "bb603a9147d3efe4"
 	moduleID      = "50196b385c8f0869"
 )
