@@ -50,7 +50,7 @@ func (p *Profile) Samples() iter.Seq[Sample] {
 			thread := named.Threads[s.Thread]
 			if !yield(Sample{
 				Time: s.Time, PID: int(thread.PID), TID: int(thread.TID), CPU: int(s.CPU), Comm: thread.Comm,
-				Event: named.Events[s.Event].Name, Weight: s.Weight, Truncated: named.Stacks.End(s.Stack).Cut(), Frames: p.frames(s.Stack),
+				Event: named.Events[s.Event].Name, Weight: s.Weight, Truncated: named.Stacks.End(s.Stack).Cut(), Frames: p.frames(s.Stack, thread.PID),
 			}) {
 				return
 			}
@@ -58,13 +58,14 @@ func (p *Profile) Samples() iter.Seq[Sample] {
 	}
 }
 
-func (p *Profile) frames(stack model.StackID) (frames []Frame) {
+func (p *Profile) frames(stack model.StackID, pid int32) (frames []Frame) {
 	for _, id := range p.named.Stacks.Locations(stack) {
 		place := &p.named.Places[id]
 		for i, frame := range place.Frames {
 			function := p.named.Functions[frame.Function]
 			frames = append(frames, Frame{
-				Address: place.Address, Module: p.named.Modules[place.Module].Path, Symbol: function.Symbol, Function: function.Name,
+				Address: p.named.Shifts.Address(pid, place), Module: p.named.Modules[place.Module].Path,
+				Symbol: function.Symbol, Function: function.Name,
 				File: frame.File, Line: int(frame.Line), Inlined: i < len(place.Frames)-1, Inexact: place.Flags&model.Inexact != 0,
 				Reason: place.Reason.String(),
 			})

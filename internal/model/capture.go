@@ -30,10 +30,26 @@ type Capture struct {
 	Samples      Samples
 	Stacks       Stacks
 	Timed        bool // the samples have times
+	Shifts       Shifts
 
 	// Text is the text in which frames were found, a line each: a trace as it was sent, or a dump's kernel log.
 	Text     []string
 	Warnings []string // whole sentences
+}
+
+// Shifts let processes that loaded one file at different addresses share its locations, and so their stacks.
+// A location has the address that it had in the first of them. Add the shift of a sample's process to get the recorded one.
+type Shifts map[Shifted]uint64
+
+// Shifted is a mapping as one process had it.
+type Shifted struct {
+	PID     int32
+	Mapping MappingID
+}
+
+// Address returns a place's address as it was recorded in a process.
+func (s Shifts) Address(pid int32, place *Place) uint64 {
+	return place.Address + s[Shifted{pid, place.Mapping}]
 }
 
 // Facts describe the recorded machine. Any may be empty.

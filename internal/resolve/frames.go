@@ -25,7 +25,7 @@ func (r *resolver) nameFrames(ctx context.Context) error {
 		}
 		m.unnamed = true
 		place.Reason = r.reasonFor(m, place)
-		place.Frames = append(r.room(1), model.Frame{Function: r.function(model.Function{Name: r.standIn(m, place), Module: m.id})})
+		place.Frames = append(r.room(1), model.Frame{Function: r.unnamedFunction(m, place)})
 	}
 	return nil
 }
@@ -108,13 +108,22 @@ func (r *resolver) reasonFor(m *module, place *model.Place) model.Reason {
 	return model.NoSymbol
 }
 
-// standIn is what an unnamed frame is called: its module and offset, or else its address.
-func (r *resolver) standIn(m *module, place *model.Place) string {
-	switch placed := place.Mapping != 0 && isPlaced(r.profile.Mappings[place.Mapping]) || m.base != 0; {
-	case placed && m.id != 0:
-		return m.Name() + "+0x" + strconv.FormatUint(place.Offset, 16)
-	case place.Flags&model.NoAddress != 0 && place.Address == 0:
-		return "[unknown]"
+// unnamedFunction returns what stands for a frame without a name: its module and offset, or else its address.
+func (r *resolver) unnamedFunction(m *module, place *model.Place) model.FunctionID {
+	inModule := m.id != 0 && (place.Mapping != 0 && isPlaced(r.profile.Mappings[place.Mapping]) || m.base != 0)
+	number := place.Address
+	if inModule {
+		number = place.Offset
 	}
-	return "0x" + strconv.FormatUint(place.Address, 16)
+	id, isNew := r.unnamed.Intern(uint64(m.id)<<1|uint64(score(inModule)), number, uint32(len(r.profile.Functions)))
+	if isNew {
+		name := "0x" + strconv.FormatUint(number, 16)
+		if inModule {
+			name = m.Name() + "+" + name
+		} else if place.Flags&model.NoAddress != 0 && number == 0 {
+			name = "[unknown]"
+		}
+		r.profile.Functions = append(r.profile.Functions, model.Function{Name: name, Module: m.id})
+	}
+	return model.FunctionID(id)
 }

@@ -75,12 +75,18 @@ func mayBeJIT(place *model.Place) bool {
 	return place.Reason != model.Named && place.Flags&(model.InKernel|model.Foreign|model.NoAddress) == 0
 }
 
+// recordedAddress returns the address to look up for a location in one process.
+func (r *resolver) recordedAddress(pid int32, id model.LocationID) uint64 {
+	place := &r.profile.Places[id]
+	return model.Location{Address: r.profile.Shifts.Address(pid, place), Flags: place.Flags}.Lookup()
+}
+
 func (r *resolver) jitPlace(places *intern.Pairs, id model.LocationID, tables []*jitTable, thread model.Thread, time uint64) model.LocationID {
 	place := r.profile.Places[id]
 	if !mayBeJIT(&place) {
 		return id
 	}
-	address := r.location(id).Lookup()
+	address := r.recordedAddress(thread.PID, id)
 	for _, table := range tables {
 		code, ok := table.find(address, time)
 		if !ok {
@@ -143,7 +149,7 @@ func (r *resolver) assignJITTables(ctx context.Context, tables []*jitTable) map[
 	for _, t := range tables {
 		covered := []int32{}
 		for _, pid := range slices.Sorted(maps.Keys(unnamed)) {
-			hits, anonymousHits, anonymous := r.coverage(t, unnamed[pid])
+			hits, anonymousHits, anonymous := r.coverage(t, pid, unnamed[pid])
 			if pid == t.pid && hits > 0 && (anonymousHits > 0 || anonymous == 0) {
 				covered = []int32{pid}
 				break
@@ -213,9 +219,9 @@ func (r *resolver) unnamedByProcess() map[int32][]unnamedAt {
 	return unnamed
 }
 
-func (r *resolver) coverage(t *jitTable, places []unnamedAt) (hits, anonymousHits, anonymous int) {
+func (r *resolver) coverage(t *jitTable, pid int32, places []unnamedAt) (hits, anonymousHits, anonymous int) {
 	for _, at := range places {
-		_, hit := t.find(r.location(at.id).Lookup(), at.time)
+		_, hit := t.find(r.recordedAddress(pid, at.id), at.time)
 		m := r.modules.list[r.profile.Places[at.id].Module]
 		isAnonymous := m.Kind == model.Anonymous || m.id == 0 && hit
 		hits, anonymous, anonymousHits = hits+score(hit), anonymous+score(isAnonymous), anonymousHits+score(hit && isAnonymous)

@@ -1,9 +1,7 @@
 package resolve
 
 import (
-	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -88,6 +86,25 @@ func (r *resolver) placeInMappings() {
 			}
 		}
 	}
+	r.profile.Shifts = nil
+	for key, shift := range r.recording.Shifts {
+		if r.profile.Shifts == nil {
+			r.profile.Shifts = make(model.Shifts, len(r.recording.Shifts))
+		}
+		key.Mapping = r.mappings[key.Mapping].id
+		r.profile.Shifts[key] = shift
+	}
+	// A stack that ends at a missing file hides which others it needs, so a dump lists them all.
+	for id := range model.StackID(r.recording.Stacks.Len()) {
+		if r.recording.Kind == model.Dump && r.recording.Stacks.End(id) == model.MissingFile {
+			for _, m := range r.recording.Modules[1:] {
+				if m.Kind == model.UserFile && !m.Ambiguous {
+					r.modules.add(m, 0)
+				}
+			}
+			break
+		}
+	}
 }
 
 func (r *resolver) placeMapping(mapping model.Mapping) placedMapping {
@@ -108,80 +125,4 @@ func (r *resolver) placeMapping(mapping model.Mapping) placedMapping {
 	}
 	r.profile.Mappings = append(r.profile.Mappings, mapping)
 	return placedMapping{model.MappingID(len(r.profile.Mappings) - 1), m}
-}
-
-// A Matcher finds the files of one recording's modules, for naming and for unwinding alike.
-type Matcher struct {
-	library *match.Library
-	facts   model.Facts
-	assign  map[string]string
-	folders map[string]string // for each name without a build-id, its path, or "" if it has several
-}
-
-// NewMatcher returns a matcher for a recording, which is nil while it is first being read.
-func NewMatcher(library *match.Library, recording *model.Recording, choices Choices) *Matcher {
-	m := &Matcher{library: library, assign: choices.Assign, folders: map[string]string{}}
-	if recording == nil {
-		return m
-	}
-	m.facts = recording.Facts
-	sampled := make([]bool, len(recording.Modules))
-	for _, location := range recording.Locations {
-		sampled[recording.Mappings[location.Mapping].Module] = true
-	}
-	for id, module := range recording.Modules {
-		if !sampled[id] || module.BuildID != "" || module.Kind != model.UserFile {
-			continue
-		}
-		// Distributions have merged /lib into /usr/lib, so those two are one folder.
-		folder := strings.TrimPrefix(path.Dir(module.Path), "/usr") + "/"
-		if known, seen := m.folders[module.Name()]; seen && known != folder {
-			folder = ""
-		}
-		m.folders[module.Name()] = folder
-	}
-	return m
-}
-
-// Files returns the files that match a module.
-func (m *Matcher) Files(ctx context.Context, module model.Module) []*catalog.File {
-	return m.match(ctx, module, nil).Files
-}
-
-func (m *Matcher) match(ctx context.Context, module model.Module, member *catalog.File) match.Result {
-	switch ext := path.Ext(module.Name()); {
-	case module.Kind == model.Anonymous || module.Kind == model.KernelCode:
-		return match.Result{Reason: model.NoFile}
-	case member == nil && (ext == ".apk" || ext == ".zip" || ext == ".jar"): // the offsets are the zip's, not the library's
-		return match.Result{Reason: model.NoFile}
-	}
-	folder, seen := m.folders[module.Name()]
-	request := match.Request{
-		Module: module, Machine: m.facts.Arch, Release: m.facts.KernelRelease, Assigned: m.assigned(module), Rivalled: seen && folder == "",
-	}
-	if member == nil || request.Assigned != "" {
-		return m.library.Match(ctx, request)
-	}
-	request.Assigned = member.Name
-	result := m.library.Match(ctx, request)
-	if result.How == model.ByUser {
-		result.How = model.ByName
-	}
-	return result
-}
-
-// assigned returns the file that the user chose for a module. An ambiguous one must be named by its key.
-func (m *Matcher) assigned(module model.Module) string {
-	if file, ok := m.assign[keyOf(module)]; ok || module.Ambiguous {
-		return file
-	}
-	return m.assign[module.Name()]
-}
-
-// keyOf returns a module's name in an assignment. It does not depend on what else was sampled or dropped.
-func keyOf(m model.Module) string {
-	if m.Ambiguous && m.Inode != 0 {
-		return fmt.Sprintf("%s@%d:%d:%d", m.Path, m.Device>>32, uint32(m.Device), m.Inode)
-	}
-	return m.Path
 }

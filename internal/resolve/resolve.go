@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/input/catalog"
 	"github.com/symdrop/symdrop/internal/model"
@@ -47,6 +48,7 @@ type resolver struct {
 	kernel   kernel
 
 	functions map[model.Function]model.FunctionID
+	unnamed   intern.Pairs
 	frames    []model.Frame // room for the next places' frames
 }
 

@@ -105,6 +105,8 @@ func defaultUse(f *catalog.File, named bool) resolve.Use {
 		return resolve.Use{Used: true, Note: "Its files are listed under it."}
 	case f.Format == nil:
 		return resolve.Use{Note: "It is not a recording, a symbol file or an archive of any known kind. If it is source code, it is used as that."}
+	case f.Format.Kind == identify.CollectorList:
+		return resolve.Use{Used: true, Note: "Tells apart files that had one path."}
 	case f.Format.Kind == identify.Recording && f.Packaged:
 		return resolve.Use{Note: "What lies in a package is not taken for a recording."}
 	case f.Format.Kind == identify.Recording:

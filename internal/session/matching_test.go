@@ -141,3 +141,13 @@ func TestReturnAddressesStepBackExceptIntoASignalTrampoline(t *testing.T) {
 	f.Sample(7, 2, base+0x10, base+0x10, base+0x20, base+0x5000, 0x1234)
 	wantStacks(t, files{"perf.data": f.Bytes(), "app": app.Bytes()}.profile(t), "never_ran ends_in_a_call __restore_rt [no-symbol] [no-mapping]")
 }
+
+func TestTheCollectorsListTellsContainersApart(t *testing.T) {
+	list := "# symdrop collector: process, inode, build-id and copy of each file that a living process had mapped\n" +
+		"1 10 - files/2049-10/app/server\n2 11 - files/77-11/app/server\n"
+	p := files{
+		"c/perf.data": twoContainers("", ""), "c/processes.txt": []byte(list),
+		"c/files/2049-10/app/server": library(idA, "billing"), "c/files/77-11/app/server": library(idB, "on another device"),
+	}.profile(t)
+	wantStacks(t, p, "billing", "[ambiguous]")
+}

@@ -26,7 +26,6 @@ type Choices = resolve.Choices
 // A Session is a set of files and the profiles made of them. It is safe for concurrent use.
 // Add, Remove and Profile take turns; the other methods never wait for them.
 type Session struct {
-	scratch source.Scratch
 	catalog *catalog.Catalog
 	turn    chan struct{}
 	cache   *match.Cache
@@ -46,7 +45,7 @@ type snapshot struct {
 // New returns an empty session.
 func New(scratch source.Scratch) *Session {
 	s := &Session{
-		scratch: scratch, catalog: catalog.New(scratch), turn: make(chan struct{}, 1),
+		catalog: catalog.New(scratch), turn: make(chan struct{}, 1),
 		cache: match.NewCache(scratch), states: map[*catalog.File]*state{},
 	}
 	s.refresh()
@@ -84,12 +83,15 @@ func (s *Session) Remove(name string) {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	s.catalog.Remove(name)
-	s.cache = match.NewCache(s.scratch)
+	s.cache.Clear()
 	s.refresh()
 }
 
 // Close frees the scratch space of the files. Profiles stay usable.
-func (s *Session) Close() error { return s.catalog.Close() }
+func (s *Session) Close() error {
+	s.cache.Clear()
+	return s.catalog.Close()
+}
 
 func (s *Session) refresh() {
 	files := s.catalog.Files()

@@ -49,6 +49,12 @@ func (t *Pairs) Intern(a, b uint64, next uint32) (id uint32, isNew bool) {
 	return next, true
 }
 
+// Reset empties the table and keeps its memory.
+func (t *Pairs) Reset() {
+	clear(t.slots)
+	t.count = 0
+}
+
 // Find returns the id of a pair that was interned before.
 func (t *Pairs) Find(a, b uint64) (id uint32, ok bool) {
 	if t.count == 0 {
@@ -96,6 +102,14 @@ const largestBlock = 1 << 18
 // Len returns the number of lists.
 func (t *Lists[T]) Len() int { return len(t.spans) }
 
+// Reset empties the table and keeps most of its memory.
+func (t *Lists[T]) Reset() {
+	clear(t.slots)
+	if t.spans = t.spans[:0]; len(t.blocks) > 0 {
+		t.blocks = [][]T{t.blocks[len(t.blocks)-1][:0]}
+	}
+}
+
 // At returns a list, which must not be changed.
 func (t *Lists[T]) At(id uint32) []T {
 	s := t.spans[id]
@@ -128,7 +142,10 @@ func (t *Lists[T]) Intern(list []T) uint32 {
 func (t *Lists[T]) store(list []T) {
 	last := len(t.blocks) - 1
 	if last < 0 || len(t.blocks[last])+len(list) > cap(t.blocks[last]) {
-		size := min(256<<min(len(t.blocks), 16), largestBlock)
+		size := 256
+		if last >= 0 {
+			size = min(2*cap(t.blocks[last]), largestBlock)
+		}
 		t.blocks = append(t.blocks, make([]T, 0, max(size, len(list))))
 		last++
 	}

@@ -11,6 +11,7 @@ var binaryFormats = []*Format{
 	{Name: "ELF file", Kind: ELF, Detect: startsWith("\x7fELF")},
 	{Name: "perf.data", Kind: Recording, Detect: perfdata.Detect, Read: perfdata.Read},
 	{Name: "pprof profile", Kind: Recording, Detect: pprof.Detect, Read: pprof.Read},
+	{Name: "collector's list of files", Kind: CollectorList, Detect: startsWith("# symdrop collector: process, inode")},
 	{Name: "Windows program", Kind: Unsupported, Detect: startsWith("MZ\x90\x00"), Advice: onlyELF},
 	{Name: "Windows debug file", Kind: Unsupported, Detect: startsWith("Microsoft C/C++ MSF"), Advice: onlyELF},
 	{Name: "macOS program", Kind: Unsupported, Detect: startsWith("\xcf\xfa\xed\xfe"), Advice: onlyELF},

@@ -22,7 +22,8 @@ const (
 	ProcessMaps        // /proc/PID/maps
 	PerfMap
 	JITDump
-	Unsupported // recognised only so that Advice can be given
+	CollectorList // the collector script's list of which process had which file
+	Unsupported   // recognised only so that Advice can be given
 )
 
 // HeadSize is how much of a file Detect sees.

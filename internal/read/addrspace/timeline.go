@@ -2,25 +2,28 @@ package addrspace
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
-// A Timeline is every process's mappings through time. Changes may be added in any order.
-// Until Settle, its answers are provisional: a change that comes far out of order has no effect yet.
+// A Timeline is every process's mappings through time. Changes may be added in any order, and count from the next Advance.
+// Its answers are right unless Revised says that a change came too late; after Settle they always are.
 type Timeline struct {
 	recording *model.Builder
 	processes map[int32]*Process
 	log       []change
 	applied   int
 	hasVDSO   bool
+	revised   bool
 }
 
 // A Process is everything that ran under one process id.
 type Process struct {
 	timeline *Timeline
+	asked    uint64 // the time before which its mappings have been relied on
 	times    []uint64
 	moments  []moment
 }
@@ -98,20 +101,35 @@ func (p *Process) record(c change) {
 	p.timeline.log = append(p.timeline.log, c)
 }
 
-// Settle replays all changes in order of time.
+// Advance applies, in order of time, the changes up to a time.
+func (t *Timeline) Advance(until uint64) {
+	if t.applied == len(t.log) {
+		return
+	}
+	slices.SortFunc(t.log[t.applied:], func(a, b change) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.serial, b.serial)) })
+	for ; t.applied < len(t.log) && t.log[t.applied].time <= until; t.applied++ {
+		t.log[t.applied].process.insert(t.applied)
+	}
+}
+
+// Revised reports whether an earlier answer may have been wrong, because a change was applied after a later time was asked about.
+func (t *Timeline) Revised() bool { return t.revised }
+
+// Settle applies all changes, from the start again if any came too late.
 func (t *Timeline) Settle() {
-	slices.SortFunc(t.log, func(a, b change) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.serial, b.serial)) })
+	if t.Advance(math.MaxUint64); !t.revised {
+		return
+	}
 	for _, p := range t.processes {
-		p.times, p.moments = nil, nil
+		*p = Process{timeline: t}
 	}
 	t.applied = 0
+	t.Advance(math.MaxUint64)
 }
 
 // At returns the process's mappings at a time, the changes of that very time included.
 func (p *Process) At(time uint64) Space {
-	for t := p.timeline; t.applied < len(t.log); t.applied++ {
-		t.log[t.applied].process.insert(t.applied)
-	}
+	p.asked = max(p.asked, time+1)
 	return p.after(p.changesUntil(time))
 }
 
@@ -140,7 +158,7 @@ func (p *Process) after(changes int) Space {
 func (p *Process) insert(index int) {
 	t := p.timeline
 	at := p.changesUntil(t.log[index].time)
-	if len(p.times)-at > reorderWindow {
+	if t.revised = t.revised || t.log[index].time < p.asked || at < len(p.times); len(p.times)-at > reorderWindow {
 		return
 	}
 	p.times = slices.Insert(p.times, at, t.log[index].time)
@@ -153,6 +171,7 @@ func (p *Process) insert(index int) {
 func (t *Timeline) apply(space Space, c change) Space {
 	switch {
 	case c.kind == forked:
+		c.parent.asked = max(c.parent.asked, c.time+1)
 		return c.parent.after(c.parent.changesUntil(c.time))
 	case c.kind == executed:
 		return Space{Version: intern.Mix(space.Version, c.serial), exec: &execState{before: space.root}}

@@ -39,7 +39,7 @@ func TestTimelineAgreesWithANaiveModel(t *testing.T) {
 			default:
 				s.mapping = b.AddMapping(model.Mapping{Start: s.start, End: s.end, Offset: uint64(i)})
 				p.Map(s.time, s.mapping)
-				p.At(s.time) // a provisional answer must leave no trace
+				timeline.Advance(rapid.Uint64Range(0, times).Draw(t, "until"))
 			}
 			steps = append(steps, s)
 		}

@@ -104,9 +104,12 @@ func isModulePath(path string) bool {
 	return strings.Contains(path, ".ko") || strings.HasPrefix(path, "[") && !strings.HasPrefix(path, "[kernel.")
 }
 
-// settleKernel lays the modules over the kernel in order of address. Since Linux 6.4 a module's size
+// mapKernel lays the modules that have been read over the kernel in order of address. Since Linux 6.4 a module's size
 // includes data that lies elsewhere, so each is clipped by the next.
-func (r *reader) settleKernel() {
+func (r *reader) mapKernel() {
+	if len(r.modules.kernelMappings) == 0 {
+		return
+	}
 	rank := func(id model.MappingID) model.ModuleKind { return r.Modules[r.Mappings[id].Module].Kind }
 	slices.SortStableFunc(r.modules.kernelMappings, func(a, b model.MappingID) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(r.Mappings[a].Start, r.Mappings[b].Start))
@@ -123,6 +126,7 @@ func (r *reader) settleKernel() {
 			r.Kernel.End = m.End
 		}
 	}
+	r.modules.kernelMappings = nil
 }
 
 func (r *reader) readKernelSymbol(rec record, c *cursor.Cursor) {

@@ -189,3 +189,45 @@ func TestAnotherMountNamespaceIsAContainer(t *testing.T) {
 		t.Errorf("got %+v", threads)
 	}
 }
+
+func TestProcessesShareTheStacksOfOneFile(t *testing.T) {
+	f := perftest.New()
+	loads := []perftest.Mapping{{PID: 7, Start: base}, {PID: 8, Start: base + 0x50000}, {PID: 8, Start: base + 0x90000}}
+	for _, load := range loads {
+		f.Library(load.PID, 1, load.Start, "/lib.so", "")
+		f.Sample(load.PID, 2, load.Start+0x10)
+	}
+	r := readBytes(t, f.Bytes())
+	wantStacks(t, r, "lib.so+0x1010", "lib.so+0x1010", "lib.so+0x1010")
+	for i, load := range loads {
+		location := r.Locations[r.Stacks.Locations(r.Samples.At(i).Stack)[0]]
+		if got := r.Shifts.Address(load.PID, &model.Place{Address: location.Address, Mapping: location.Mapping}); got != load.Start+0x10 {
+			t.Errorf("sample %d was recorded at %#x, not %#x", i, load.Start+0x10, got)
+		}
+	}
+	if r.Samples.At(0).Stack != r.Samples.At(1).Stack {
+		t.Error("the two processes have stacks of their own")
+	}
+}
+
+func TestAMappingMayComeRoundsLate(t *testing.T) {
+	const rounds, perRound = 12, batchSize / 2
+	for _, late := range []int{1, rounds - 1} { // within what perf promises, and far beyond it
+		f := perftest.New()
+		f.Library(7, 1, base, "/old.so", "")
+		for round := range rounds {
+			for i := range perRound {
+				f.Sample(7, uint64(10+round*perRound+i), base)
+			}
+			if round == late {
+				f.Library(7, 15, base, "/new.so", "")
+			}
+			f.Record(recordFinishedRound, 0)
+		}
+		for i, m := range leafModules(readBytes(t, f.Bytes())) {
+			if (m.Path == "/old.so") != (i < 5) {
+				t.Fatalf("%d rounds late: sample %d is in %s", late, i, m.Path)
+			}
+		}
+	}
+}

@@ -124,14 +124,14 @@ func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
 }
 
 // identifyModules settles the modules' build-ids, given which of them were sampled.
-func (r *reader) identifyModules(sampled []bool) {
+func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
 	type tally struct{ inodes, ids int }
 	byPath, byName := map[string]int{}, map[string]tally{}
 	for i, m := range r.Modules {
 		name := strings.TrimSuffix(m.Path, " (deleted)")
 		count := byName[name]
 		switch {
-		case !sampled[i] || m.Kind != model.UserFile:
+		case !sampled[model.ModuleID(i)] || m.Kind != model.UserFile:
 		case r.modules.ownID[model.ModuleID(i)]:
 			count.ids++
 		case m.Inode != 0:

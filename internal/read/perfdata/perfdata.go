@@ -1,7 +1,7 @@
 // Package perfdata reads the files of Linux's perf record.
 //
-// The file is streamed once. Samples keep their raw addresses while the records on processes go into timelines;
-// when all are known, each distinct stack is placed in the mappings of its own time. So the order of records never matters.
+// The file is streamed once. Samples keep their raw addresses while the records on processes go into timelines.
+// Once no earlier record can come, each distinct stack is placed in the mappings of its own time. So the order of records never matters.
 package perfdata
 
 import (
@@ -27,6 +27,7 @@ type reader struct {
 	spaces   *addrspace.Timeline
 	threads  threadTable
 	stacks   rawStacks
+	placer   placer
 	unwinder unwinder
 
 	latest        uint64 // the time given to a record that has none
@@ -39,8 +40,30 @@ type reader struct {
 
 // Read reads a perf.data file, or the folder of perf record --threads through its file "data".
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+	r, err := stream(ctx, in, true)
+	if err == nil && r.placer.placed > 0 && r.spaces.Revised() { // a record came later than its round allows
+		r, err = stream(ctx, in, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.usesRegisters() { // unwinding needs to know each module's file first
+		r.identifyModules(r.findSampledModules())
+		if err := r.unwindAgain(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.placeRest(ctx); err != nil {
+		return nil, err
+	}
+	r.identifyModules(r.placer.sampled)
+	r.warnOfGaps()
+	return r.Recording, r.finishSamples(ctx)
+}
+
+func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, error) {
 	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: deepestLBR}
-	r.spaces = addrspace.NewTimeline(r.Builder)
+	r.spaces, r.placer = addrspace.NewTimeline(r.Builder), newPlacer(trustRounds)
 	if err := r.readHeader(ctx); err != nil {
 		return nil, err
 	}
@@ -50,17 +73,10 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if len(r.events.list) == 0 {
 		return nil, errors.New("it ends before it describes any event")
 	}
-	r.settleKernel()
+	r.mapKernel()
 	r.spaces.Settle()
 	r.stacks.joinDeferred(&r.Samples)
-	if err := r.settleModules(ctx); err != nil {
-		return nil, err
-	}
-	if err := r.placeSamples(ctx); err != nil {
-		return nil, err
-	}
-	r.warnOfGaps()
-	return r.Recording, nil
+	return r, nil
 }
 
 // Record types.
@@ -80,6 +96,7 @@ const (
 	recordEventType         = 65
 	recordTracingData       = 66
 	recordBuildID           = 67
+	recordFinishedRound     = 68
 	recordAuxtrace          = 71
 	recordEventUpdate       = 78
 	recordFeature           = 80
@@ -88,10 +105,14 @@ const (
 )
 
 func (r *reader) handle(ctx context.Context, rec record) {
+	if rec.kind == recordSample {
+		r.addSample(ctx, rec)
+		return
+	}
 	c := cursor.New("record", rec.body, r.order)
 	switch rec.kind {
-	case recordSample:
-		r.addSample(ctx, rec)
+	case recordFinishedRound:
+		r.placer.rounds++
 	case recordMmap, recordMmap2:
 		r.readMapping(rec, &c)
 	case recordComm:

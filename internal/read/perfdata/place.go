@@ -2,7 +2,6 @@ package perfdata
 
 import (
 	"context"
-	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -12,34 +11,116 @@ import (
 
 type process = *addrspace.Process
 
-// A scene is all the mappings that one sample saw.
-type scene struct{ user, kernelImages, kernelCode addrspace.Space }
+// batchSize is how many samples are placed together. Their raw stacks then stay in the processor's cache.
+const batchSize = 1 << 14
 
-// eachScene calls visit for each sample. Samples with the same raw stack in the same mappings get the same number, counted from 0.
-func (r *reader) eachScene(ctx context.Context, visit func(sample *model.Sample, at *scene, number int)) error {
-	var seen intern.Pairs
-	var count uint32
-	at := scene{kernelImages: r.spaces.Process(kernelImages).At(0)}
-	code := r.spaces.Process(kernelCode)
-	for first, chunk := range r.Samples.Chunks() {
-		if err := task.Report(ctx, "Placing samples", int64(first), int64(r.Samples.Len())); err != nil {
+// A placer turns raw stacks into the recording's, a batch at a time.
+//
+// perf empties every processor's buffer in each round, so when the round after next has finished, nothing older than a batch is still to come.
+// A file without rounds is one batch, and so is one whose stacks are completed or unwound again at the end.
+type placer struct {
+	trustRounds bool
+	rounds      int
+
+	placed      int // the samples before this one are done
+	closed      int // those from there to this one are the batch that waits
+	closedRound int
+	closedRaw   intern.Lists[uint64]
+
+	seen     intern.Pairs // from a raw stack in its scene to the placed stack
+	standIns standIns
+	sampled  map[model.ModuleID]bool
+
+	kernelImages, kernelCode process
+	frames                   []model.Location
+	locations                []model.LocationID
+}
+
+func newPlacer(trustRounds bool) placer {
+	return placer{trustRounds: trustRounds, closedRound: -2, sampled: map[model.ModuleID]bool{}}
+}
+
+// placeEarlier places the waiting batch if its time has come, and closes the current one.
+func (r *reader) placeEarlier(ctx context.Context) {
+	p := &r.placer
+	if r.Samples.Len()-p.closed < batchSize || p.rounds < max(p.closedRound+2, 1) || !p.trustRounds {
+		return
+	}
+	if p.trustRounds = len(r.parts) == 1 && !r.usesRegisters() && r.stacks.waiting == nil && r.stacks.deferred == nil; !p.trustRounds {
+		return
+	}
+	var newest uint64
+	for i := p.placed; i < p.closed; i++ {
+		newest = max(newest, r.Samples.At(i).Time)
+	}
+	r.mapKernel()
+	r.spaces.Advance(newest)
+	r.placeBatch(ctx, p.closed, &p.closedRaw)
+	p.closedRaw.Reset()
+	p.closedRaw, r.stacks.Lists = r.stacks.Lists, p.closedRaw
+	p.closed, p.closedRound = r.Samples.Len(), p.rounds
+}
+
+func (r *reader) placeRest(ctx context.Context) error {
+	r.placeBatch(ctx, r.placer.closed, &r.placer.closedRaw)
+	for total := r.Samples.Len(); r.placer.placed < total; {
+		if err := task.Report(ctx, "Placing samples", int64(r.placer.placed), int64(total)); err != nil {
 			return err
 		}
-		for i := range chunk {
-			sample := &chunk[i]
-			at.user, at.kernelCode = r.threads.sampled[sample.Thread].process.At(sample.Time), code.At(sample.Time)
-			number, isNew := seen.Intern(intern.Mix(at.user.Version, 0)+at.kernelCode.Version, uint64(sample.Stack), count)
-			if isNew {
-				count++
-			}
-			visit(sample, &at, int(number))
-		}
+		r.placeBatch(ctx, min(r.placer.placed+batchSize, total), &r.stacks.Lists)
 	}
 	return nil
 }
 
+func (r *reader) placeBatch(ctx context.Context, end int, raw *intern.Lists[uint64]) {
+	p := &r.placer
+	p.seen.Reset()
+	var stacks []model.StackID
+	for ; p.placed < end; p.placed++ {
+		sample := r.Samples.At(p.placed)
+		at, pid := r.sceneOf(sample), r.threads.sampled[sample.Thread].pid
+		version := intern.Mix(at.user.Version, 0) + at.kernelCode.Version
+		number, isNew := p.seen.Intern(version, uint64(uint32(pid))<<32|uint64(sample.Stack), uint32(len(stacks)))
+		if isNew {
+			stacks = append(stacks, r.placeStack(ctx, raw.At(uint32(sample.Stack)), at, pid))
+		}
+		sample.Stack = stacks[number]
+	}
+}
+
+func (r *reader) placeStack(ctx context.Context, raw []uint64, at scene, pid int32) model.StackID {
+	p := &r.placer
+	var linkRegister uint64
+	if p.frames, linkRegister = at.place(p.frames[:0], raw); linkRegister != 0 {
+		p.frames = r.insertLeafCaller(ctx, p.frames, linkRegister, at.user)
+	}
+	p.locations = p.locations[:0]
+	var mapping model.MappingID
+	var stand standIn
+	for _, frame := range p.frames {
+		if frame.Mapping != mapping {
+			if mapping, stand = frame.Mapping, (standIn{mapping: frame.Mapping}); mapping != 0 && frame.Flags&model.InKernel == 0 {
+				stand = r.standInFor(pid, mapping)
+			}
+		}
+		p.locations = append(p.locations, r.AddLocation(frame.Address-stand.shift, stand.mapping, frame.Flags))
+	}
+	return r.Stacks.Intern(p.locations, model.End(raw[0]))
+}
+
+// A scene is all the mappings that one sample saw.
+type scene struct{ user, kernelImages, kernelCode addrspace.Space }
+
+func (r *reader) sceneOf(sample *model.Sample) scene {
+	p := &r.placer
+	if p.kernelImages == nil {
+		p.kernelImages, p.kernelCode = r.spaces.Process(kernelImages), r.spaces.Process(kernelCode)
+	}
+	return scene{r.threads.sampled[sample.Thread].process.At(sample.Time), p.kernelImages.At(0), p.kernelCode.At(sample.Time)}
+}
+
 // place appends a raw stack's frames, each tied to its mapping. If the stack has a link register, it returns that too.
-func (at *scene) place(frames []model.Location, raw []uint64) (_ []model.Location, linkRegister uint64) {
+func (at scene) place(frames []model.Location, raw []uint64) (_ []model.Location, linkRegister uint64) {
 	var mode uint64
 	var returns model.Flags // the first address of each mode is exact, and the rest are return addresses
 	for i := 1; i < len(raw); i++ {
@@ -73,74 +154,28 @@ func (at *scene) place(frames []model.Location, raw []uint64) (_ []model.Locatio
 	return frames, 0
 }
 
-// settleModules gives the modules their final build-ids, and unwinds again whatever was unwound on other terms.
-func (r *reader) settleModules(ctx context.Context) error {
-	sampled := make([]bool, len(r.Modules))
-	if r.sharesPaths() { // only then does it matter
-		var frames []model.Location
-		next := 0
-		err := r.eachScene(ctx, func(sample *model.Sample, at *scene, number int) {
-			if number == next {
-				next++
-				frames, _ = at.place(frames[:0], r.stacks.At(uint32(sample.Stack)))
-				for _, frame := range frames {
-					sampled[r.Mappings[frame.Mapping].Module] = true
-				}
-			}
-		})
-		if err != nil {
-			return err
-		}
-	}
-	r.identifyModules(sampled)
-	return r.unwindAgain(ctx)
-}
-
-func (r *reader) sharesPaths() bool {
-	seen := map[string]bool{}
-	for _, m := range r.Modules {
-		path := strings.TrimSuffix(m.Path, " (deleted)")
-		if seen[path] {
-			return true
-		}
-		seen[path] = true
-	}
-	return false
-}
-
-// placeSamples turns each sample's raw stack, thread and event into the recording's.
-func (r *reader) placeSamples(ctx context.Context) error {
+// finishSamples turns each sample's thread and event into the recording's.
+func (r *reader) finishSamples(ctx context.Context) error {
 	r.threads.settle()
 	var eventIndexes []uint16
 	r.Events, eventIndexes = r.events.sampledEvents()
 	r.Monotonic = r.events.list[0].flags&flagUseClock != 0 && r.events.list[0].clock == clockMonotonic
-
-	var placed []model.StackID
-	var frames []model.Location
-	var locations []model.LocationID
 	earliest, latest := ^uint64(0), uint64(0)
-	err := r.eachScene(ctx, func(sample *model.Sample, at *scene, number int) {
-		if number == len(placed) {
-			raw := r.stacks.At(uint32(sample.Stack))
-			var linkRegister uint64
-			if frames, linkRegister = at.place(frames[:0], raw); linkRegister != 0 {
-				frames = r.insertLeafCaller(ctx, frames, linkRegister, at.user)
-			}
-			locations = locations[:0]
-			for _, frame := range frames {
-				locations = append(locations, r.AddLocation(frame.Address, frame.Mapping, frame.Flags))
-			}
-			placed = append(placed, r.Stacks.Intern(locations, model.End(raw[0])))
+	for _, chunk := range r.Samples.Chunks() {
+		if err := task.Check(ctx); err != nil {
+			return err
 		}
-		sample.Stack, sample.Event = placed[number], eventIndexes[sample.Event]
-		sample.Thread = r.threadAt(&r.threads.sampled[sample.Thread], sample.Time)
-		if !r.Timed {
-			sample.Time = 0
+		for i := range chunk {
+			sample := &chunk[i]
+			sample.Thread, sample.Event = r.threadAt(&r.threads.sampled[sample.Thread], sample.Time), eventIndexes[sample.Event]
+			if !r.Timed {
+				sample.Time = 0
+			}
+			earliest, latest = min(earliest, sample.Time), max(latest, sample.Time)
 		}
-		earliest, latest = min(earliest, sample.Time), max(latest, sample.Time)
-	})
+	}
 	if latest > earliest {
 		r.Facts.Duration = int64(latest - earliest)
 	}
-	return err
+	return nil
 }

@@ -66,6 +66,7 @@ func (r *reader) addSample(ctx context.Context, rec record) {
 		r.Timed = true
 	}
 	r.latest = s.time
+	r.placeEarlier(ctx)
 	thread := r.threadOf(&s)
 	first := r.Samples.Len()
 	stack, waitsFor := r.rawStack(ctx, &s, r.threads.sampled[thread].process)

@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -80,6 +81,27 @@ func (r *reader) codeSpace(ctx context.Context, mappings addrspace.Space, interr
 	return s
 }
 
+func (r *reader) usesRegisters() bool {
+	return slices.ContainsFunc(r.events.list, func(e *event) bool { return e.fields&fieldUserRegs != 0 })
+}
+
+// findSampledModules looks ahead at what placing will find. It matters only where modules share a path.
+func (r *reader) findSampledModules() map[model.ModuleID]bool {
+	sampled, paths := map[model.ModuleID]bool{}, map[string]bool{}
+	for _, m := range r.Modules {
+		paths[strings.TrimSuffix(m.Path, " (deleted)")] = true
+	}
+	var frames []model.Location
+	for i := 0; i < r.Samples.Len() && len(paths) < len(r.Modules); i++ {
+		sample := r.Samples.At(i)
+		frames, _ = r.sceneOf(sample).place(frames[:0], r.stacks.At(uint32(sample.Stack)))
+		for _, frame := range frames {
+			sampled[r.Mappings[frame.Mapping].Module] = true
+		}
+	}
+	return sampled
+}
+
 func (s *sample) unwindable() bool {
 	return s.event.fields&fieldUserStack != 0 && s.abi != 0 && s.mode <= modeUser && s.event.branchFields&branchCallStack == 0
 }
@@ -107,6 +129,7 @@ func (r *reader) archOf(s *sample) *unwind.Arch {
 // appendUnwound replaces a stack's user part with what its registers and stack copy give.
 func (r *reader) appendUnwound(ctx context.Context, raw []uint64, s *sample, process process) []uint64 {
 	u := &r.unwinder
+	r.spaces.Advance(math.MaxUint64)
 	space := r.codeSpace(ctx, process.At(s.time), 0)
 	r.Facts.StackCopySize = max(r.Facts.StackCopySize, int(s.event.stackSize))
 	arch := r.archOf(s)

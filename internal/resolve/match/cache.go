@@ -96,8 +96,8 @@ func (o *Object) Companions() []*catalog.File {
 	return slices.SortedFunc(maps.Keys(o.finder.found), func(a, b *catalog.File) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Key is equal for equal lists of files.
-func Key(files []*catalog.File) string {
+// listKey is equal for equal lists of files.
+func listKey(files []*catalog.File) string {
 	var key []byte
 	for _, f := range files {
 		key = fmt.Appendf(key, "%p ", f)
@@ -116,7 +116,7 @@ func (l *Library) Object(ctx context.Context, files []*catalog.File) (*Object, e
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	key := Key(files)
+	key := listKey(files)
 	if l.objects[key] == nil {
 		companions := &finder{library: l, found: map[*catalog.File]bool{}}
 		l.objects[key] = &Object{object.New(opened, companions, l.scratch), companions}
@@ -124,15 +124,24 @@ func (l *Library) Object(ctx context.Context, files []*catalog.File) (*Object, e
 	return l.objects[key], nil
 }
 
-// forgetIncomplete drops the objects that have looked for a companion, since a new library may answer otherwise,
-// and points the rest at that library.
-func (c *Cache) forgetIncomplete(library *Library) {
+// adopt lets the open objects look for their missing companions in a new library.
+func (c *Cache) adopt(library *Library) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.objects, func(_ string, o *Object) bool {
+	for _, o := range c.objects {
 		o.finder.library = library
-		return o.finder.asked
-	})
+	}
+}
+
+// Clear forgets everything, and frees the scratch space of inflated sections.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, o := range c.objects {
+		o.Close()
+	}
+	clear(c.objects)
+	clear(c.parsed)
 }
 
 // A finder looks in the library for an object's companions.
@@ -140,14 +149,10 @@ type finder struct {
 	library *Library
 
 	mu    sync.Mutex
-	asked bool
 	found map[*catalog.File]bool
 }
 
 func (f *finder) offer(ctx context.Context, files []*catalog.File, take func(*elffile.File) bool) {
-	f.mu.Lock()
-	f.asked = true
-	f.mu.Unlock()
 	for _, file := range files {
 		if opened, err := f.library.openELF(ctx, file); err == nil && take(opened) {
 			f.mu.Lock()

@@ -52,7 +52,7 @@ func NewLibrary(files *catalog.Catalog, cache *Cache) *Library {
 			l.members[f.Parent] = append(l.members[f.Parent], f)
 		}
 	}
-	cache.forgetIncomplete(l)
+	cache.adopt(l)
 	return l
 }
 
