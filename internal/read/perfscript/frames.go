@@ -10,13 +10,14 @@ import (
 
 // A frame is a line "ADDRESS NAME+0xOFF (MODULE)", and the line "FILE:LINE" that -F +srcline puts below it.
 type frame struct {
-	address   uint64
-	call      model.Call
-	offset    uint64
-	hasOffset bool
-	module    string
-	kernel    bool
-	inlined   bool // into the next frame
+	address    uint64
+	call       model.Call
+	offset     uint64
+	hasOffset  bool
+	module     string
+	kernel     bool
+	interrupts bool // the next frame
+	inlined    bool // into the next frame
 }
 
 func parseFrame(line string) (f frame, ok bool) {
@@ -36,6 +37,10 @@ func parseFrame(line string) (f frame, ok bool) {
 	if rest != printed.Unknown {
 		f.call.Symbol, f.offset, f.hasOffset = printed.CutOffset(rest)
 	}
+	if f.call.Symbol == "@plt" || strings.HasPrefix(f.call.Symbol, "*ABS*") { // perf 6.1 cannot name an ifunc's stub
+		f.call.Symbol, f.offset, f.hasOffset = "", 0, false
+	}
+	f.interrupts = printed.Interrupts(f.call.Symbol)
 	return f, true
 }
 

@@ -210,7 +210,7 @@ func (r *reader) endSample() {
 		if f.kernel {
 			flags = model.InKernel
 		}
-		if first > 0 && f.kernel == wasKernel {
+		if first > 0 && f.kernel == wasKernel && !r.frames[r.stack[first-1]].interrupts {
 			flags |= model.Return
 		}
 		r.locations = append(r.locations, r.locate(r.stack[first:i+1], flags))

@@ -93,6 +93,17 @@ func TestOffsetsInFilesAreUsed(t *testing.T) {
 	}
 }
 
+func TestStubsAndInterrupts(t *testing.T) {
+	r := readText(t, `shop 78 5.5: 1 cycles:
+	ffffffff81000016 asm_exc_page_fault+0x16 ([kernel.kallsyms])
+	ffffffff81001008 copy+0x8 ([kernel.kallsyms])
+	26150 @plt+0x0 (/lib/libc.so.6)
+`)
+	if got := modeltest.Stacks(r); got[0] != "asm_exc_page_fault+0x16 copy+0x8 libc.so.6+0x26150" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLogsAreNotPerfScript(t *testing.T) {
 	for _, text := range []string{"Mar 3 09:15:01 db1 shop: added 12 (twelve)\n", "step 1 error: bad value (expected)\n"} {
 		if Detect([]byte(text)) {

@@ -125,9 +125,3 @@ func registerNamed(before string) (r register, user bool) {
 	}
 	return noRegister, false
 }
-
-// interruptsCaller reports whether a function is one of arm64's entries for an exception taken in the kernel.
-// The frame after it is then the interrupted instruction, not a return address.
-func interruptsCaller(name string) bool {
-	return name == "el1_irq" || name == "el1_sync" || strings.HasPrefix(name, "el1h_64_") && !strings.HasSuffix(name, "_handler")
-}

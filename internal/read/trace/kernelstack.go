@@ -5,6 +5,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/textfile"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/printed"
 )
 
 // longestMessage is the kernel's own limit on a line of its log.
@@ -140,7 +141,10 @@ func (p *parser) addCaller(f frame, after string) {
 		p.splitRegisters()
 	}
 	log.inTrace = true
-	interrupted := after == "(P)" || after == "(PK)" || len(s.frames) > 0 && interruptsCaller(s.frames[len(s.frames)-1].name)
+	interrupted := after == "(P)" || after == "(PK)"
+	if last := len(s.frames) - 1; last >= 0 && strings.HasPrefix(s.frames[last].name, "el1") { // x86 prints such a frame as RIP
+		interrupted = interrupted || printed.Interrupts(s.frames[last].name)
+	}
 	if !repeatsPC && !interrupted && (f.offset > 0 || f.name == "") {
 		f.flags |= model.Return
 	}

@@ -130,6 +130,11 @@ func TestBpftraceOutsideAMap(t *testing.T) {
 	expect(t, samples(r), "open by 77 | 1 | 0xffffffff81001010 0xffffffff81002020^", " | 1 | vfs_open+0x1 do_syscall_64+0x5d^")
 }
 
+func TestInterruptedFrameIsNoReturnAddress(t *testing.T) {
+	r := readText(t, "@[\n  tick+4\n  asm_sysvec_apic_timer_interrupt+22\n  spin+8\n  kthread+16\n]: 1\n")
+	expect(t, modeltest.Stacks(r), "tick+0x4 asm_sysvec_apic_timer_interrupt+0x16^ spin+0x8 kthread+0x10^")
+}
+
 const glibcOutput = `======= Backtrace: =========
 ./shop(handler+0x1d) [0x55000000119d]
 /lib/libc.so.6(+0x3c050)[0x7f000003c050]

@@ -92,10 +92,11 @@ func markKernel(frames []frame) []frame {
 	return frames
 }
 
-// markCallers flags as return addresses all frames but the first in the kernel and the first in the process.
+// markCallers flags as return addresses all frames but the first in the kernel, the first in the process, and interrupted ones.
 func markCallers(frames []frame) []frame {
 	for i := 1; i < len(frames); i++ {
-		if f := &frames[i]; f.inKernel() == frames[i-1].inKernel() && (!f.hasOffset || f.offset > 0) {
+		f, callee := &frames[i], frames[i-1]
+		if f.inKernel() == callee.inKernel() && !printed.Interrupts(callee.name) && (!f.hasOffset || f.offset > 0) {
 			f.flags |= model.Return
 		}
 	}
