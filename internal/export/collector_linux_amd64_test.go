@@ -85,7 +85,7 @@ func run(t *testing.T, folder string, command ...string) (string, error) {
 }
 
 func TestCollectorReachesIntoContainers(t *testing.T) {
-	record := []string{"perf", "record", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock", "-F", "500", "-o", "perf.data"}
+	record := []string{"perf", "record", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock", "-F", "2000", "-o", "perf.data"}
 	for _, probe := range [][]string{
 		slices.Concat(record, []string{"true"}),
 		slices.Concat([]string{"unshare"}, namespaces, []string{"mount", "-t", "tmpfs", "none", "/tmp"}),

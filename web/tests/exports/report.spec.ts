@@ -1,0 +1,34 @@
+import { writeFileSync } from 'node:fs';
+import { add, command, exampleFiles, exampleFolder, expect, exported, open, repoPath, test } from '../support/symdrop';
+
+test('the page and the command give the same bytes, plain and scrubbed', async ({ page }) => {
+  await open(page);
+  for (const file of exampleFiles().reverse()) await add(page, [file]);
+  const formats = 'top text folded jsonl pprof speedscope perf-script svg csv missing debuginfod collector'.split(' ');
+  for (const format of formats) {
+    for (const scrub of [false, true]) {
+      const wanted = command(`--format=${format}`, `--scrub=${scrub}`, ...exampleFiles());
+      expect((await exported(page, format, { scrub })).equals(wanted), `${format}, scrubbed: ${scrub}`).toBe(true);
+    }
+  }
+});
+
+test("the command's report opens with no other file, and can be saved again with its source", async ({
+  page,
+}, info) => {
+  const [first, second] = [info.outputPath('first.html'), info.outputPath('second.html')];
+  command('--format=html', '--with-source', '-o', first, exampleFolder, repoPath('testdata/example/src'));
+  const requests: string[] = [];
+  page.on('request', (request) => requests.push(request.url()));
+  await open(page, { path: first });
+  const samples = command('--format=jsonl', exampleFolder);
+  expect((await exported(page, 'jsonl')).equals(samples)).toBe(true);
+  expect(requests.filter((url) => !/^(blob|data):/.test(url))).toHaveLength(1);
+
+  const [withSource, without] = [await exported(page, 'html', { source: true }), await exported(page, 'html')];
+  expect(withSource.length - without.length).toBeGreaterThan(2000);
+  writeFileSync(second, withSource);
+  await open(page);
+  await add(page, [second]);
+  expect((await exported(page, 'jsonl')).equals(samples)).toBe(true);
+});
