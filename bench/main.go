@@ -1,0 +1,151 @@
+//go:build linux
+
+// Bench times the command and the page beside whichever peers are installed, on inputs that it makes itself.
+// Run it from the repository's root, after make. docs/performance.md has the method.
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const workFolder = "build/bench"
+
+// A job is a folder of files, the export to make of it, and the peers' commands for the same work.
+type job struct {
+	name, format string
+	prepare      func(folder string) error
+	peers        func(folder string) []contender
+}
+
+type contender struct {
+	name    string
+	command []string
+	stdin   string
+}
+
+type measurement struct {
+	seconds float64
+	memory  string
+}
+
+var jobs = []job{
+	{"stacks", "folded", recordWorkload("20s", "-F", "20000", "-g"), profilePeers},
+	{"unwind", "folded", recordWorkload("8s", "-F", "4000", "--call-graph", "dwarf"), profilePeers},
+	{"lines", "jsonl", makeAddresses, addressPeers},
+}
+
+func main() {
+	log.SetFlags(0)
+	runs := flag.Int("runs", 3, "how often to run each; the median counts")
+	own := flag.String("folder", "", "time this folder, with its perf.data and symbol files, in place of the jobs")
+	format := flag.String("format", "folded", "the export for -folder")
+	repeat := flag.Int("repeat", 1, "make each perf.data this many times as long, and leave the peers out")
+	flag.Parse()
+	if *own != "" {
+		jobs = []job{{filepath.Base(*own), *format, linkFolder(*own), func(string) []contender { return nil }}}
+	}
+	for _, j := range jobs {
+		if flag.NArg() > 0 && !slices.Contains(flag.Args(), j.name) {
+			continue
+		}
+		if err := j.run(*runs, *repeat); err != nil {
+			log.Fatalf("%s: %v", j.name, err)
+		}
+	}
+}
+
+func (j job) run(runs, repeat int) error {
+	folder := filepath.Join(workFolder, j.name)
+	if err := os.RemoveAll(folder); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	if err := j.prepare(folder); err != nil {
+		return err
+	}
+	peers := slices.DeleteFunc(j.peers(folder), func(c contender) bool {
+		_, err := exec.LookPath(c.command[0])
+		return err != nil || repeat > 1
+	})
+	if repeat > 1 && j.name != "lines" {
+		if err := lengthen(filepath.Join(folder, "perf.data"), repeat); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("%s: %d MB of files\n", j.name, sizeOf(folder)/1e6)
+	fastest := 0.0
+	for i, c := range append(peers,
+		contender{name: "symdrop command", command: []string{"dist/symdrop", "-q", "--format=" + j.format, folder}},
+		contender{name: pageName, command: []string{"node", "web/bench.mjs", j.format, folder}},
+	) {
+		m, err := c.median(runs)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		ratio := ""
+		if i < len(peers) && (fastest == 0 || m.seconds < fastest) {
+			fastest = m.seconds
+		} else if i >= len(peers) && fastest > 0 {
+			ratio = fmt.Sprintf("ratio %.2f  ", fastest/m.seconds)
+		}
+		fmt.Printf("  %-16s %7.2f s  %s%s\n", c.name, m.seconds, ratio, m.memory)
+	}
+	return nil
+}
+
+const pageName = "symdrop page"
+
+func (c contender) median(runs int) (measurement, error) {
+	all := make([]measurement, max(runs, 1))
+	for i := range all {
+		var err error
+		if all[i], err = c.measure(); err != nil {
+			return measurement{}, err
+		}
+	}
+	slices.SortFunc(all, func(a, b measurement) int { return int(1e6 * (a.seconds - b.seconds)) })
+	return all[len(all)/2], nil
+}
+
+func (c contender) measure() (measurement, error) {
+	var report strings.Builder
+	command := exec.Command(c.command[0], c.command[1:]...)
+	command.Stdin, command.Stderr, command.Env = strings.NewReader(c.stdin), &report, append(os.Environ(), "DEBUGINFOD_URLS=")
+	started := time.Now()
+	if err := command.Run(); err != nil {
+		return measurement{}, fmt.Errorf("%w: %.300s", err, report.String())
+	}
+	if c.name != pageName {
+		usage, _ := command.ProcessState.SysUsage().(*syscall.Rusage)
+		return measurement{time.Since(started).Seconds(), fmt.Sprintf("%d MiB", usage.Maxrss>>10)}, nil
+	}
+	var page struct {
+		Ready, Work   float64
+		Wasm, Scratch int64
+	}
+	err := json.Unmarshal([]byte(report.String()), &page)
+	return measurement{page.Work, fmt.Sprintf("%d MiB of wasm, %d MiB of scratch, ready in %.2f s", page.Wasm>>20, page.Scratch>>20, page.Ready)}, err
+}
+
+func sizeOf(folder string) (size int64) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(folder, entry.Name())); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
