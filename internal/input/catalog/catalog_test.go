@@ -191,6 +191,19 @@ func TestLimits(t *testing.T) {
 	newBench(t, limits, entry{"x", gz(gz(gz(lib.data)))}).expect("x, x is aa")
 }
 
+func TestBombOfNestedZipsIsGivenUp(t *testing.T) {
+	bomb := make([]byte, mib)
+	for range 4 {
+		bomb = makeZip(zip.Deflate, slices.Repeat([]entry{{"z", bomb}}, 16)...)
+	}
+	limits := tight()
+	limits.unrecognised = allowance{4 * mib, 0, gib}
+	files := newBench(t, limits, entry{"x", bomb})
+	if files.expectProblem("x", "no known kind"); len(files.Files()) > 30 {
+		t.Errorf("%d files are listed", len(files.Files()))
+	}
+}
+
 func TestNamesakes(t *testing.T) {
 	a, b := library(0xaa, 100*kib), library(0xbb, 1)
 	late := slices.Clone(a)

@@ -1,6 +1,9 @@
 package catalog
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 const (
 	mib = 1 << 20
@@ -43,3 +46,8 @@ type limitError string
 func (e limitError) Error() string { return string(e) + ": unpack it and add only what is needed" }
 
 func limitErrorf(format string, args ...any) error { return limitError(fmt.Sprintf(format, args...)) }
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[limitError](err)
+	return ok
+}

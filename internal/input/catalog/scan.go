@@ -20,6 +20,8 @@ const (
 	plainBlock = 64 << 10
 	// maxSearched is how much of an unpacked text is searched for a trace.
 	maxSearched = 256 * mib
+	// maxRefusals is how many members may be past a limit before the rest are given up, so that a bomb is soon done with.
+	maxRefusals = 8
 )
 
 // A scan is the first pass over a dropped file. It finds every file in it, and what each is.
@@ -30,6 +32,7 @@ type scan struct {
 	wanted func(*File) bool
 
 	members      int
+	refusals     int
 	nameBytes    int64
 	unrecognised int64 // how much more may be unpacked that is of no known format
 }
@@ -221,8 +224,7 @@ func (s *scan) decompress(f *File, content extent, at place, kept *keeping) erro
 	st, packed := content.stream, content.stream.packed
 	defer s.closeReader(st)
 	problem := s.unpack(f, content, at, kept)
-	var refusal limitError
-	if !errors.As(problem, &refusal) {
+	if !isRefusal(problem) {
 		s.drain(st)
 	}
 	if st.end == nil {
@@ -336,6 +338,11 @@ func (s *scan) walk(f *File, e extent, format *archive.Format, at place) error {
 		s.examine(member, e.slice(m.Offset, m.Size), m.Codec, m.Size, place{depth: at.depth})
 		if packaged && errors.Is(member.Problem, ErrEmpty) {
 			member.Problem = nil
+		}
+		if isRefusal(member.Problem) {
+			if s.refusals++; s.refusals > maxRefusals {
+				return member.Problem
+			}
 		}
 		return cmp.Or(s.err, task.Check(s.ctx))
 	})
