@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"sort"
 
@@ -19,7 +20,9 @@ const (
 	// maxWholeBlock is the largest block that is decoded in memory, beside others. xz's default is 24 MiB.
 	maxWholeBlock = 48 << 20
 	// maxAhead bounds the memory of the blocks that are decoded ahead of the one being read.
-	maxAhead = 128 << 20
+	maxAhead = 96 << 20
+	// maxWrapping is room for the header, padding, index and footer that make a file of a block.
+	maxWrapping = 64
 )
 
 // A BlockDecoder decodes the blocks of an xz file somewhere else, such as in a page's other workers.
@@ -47,6 +50,8 @@ type blockReader struct {
 	plan     []Range
 	decoder  BlockDecoder
 	position int64
+	// largestPacked sizes every buffer at once, since growing them would leave much garbage.
+	largestPacked int
 
 	jobs  []*blockJob // in order; the first is being read
 	spare []*blockJob // for their buffers
@@ -74,7 +79,13 @@ func newBlockReader(ctx context.Context, src source.Source, index *xzIndex, plan
 		decoder = BlockDecoder{task.Workers(), DecodeBlock}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	return &blockReader{ctx: ctx, cancel: cancel, src: src, index: index, plan: plan, decoder: decoder}
+	r := &blockReader{ctx: ctx, cancel: cancel, src: src, index: index, plan: plan, decoder: decoder}
+	for _, block := range index.blocks {
+		if !block.isLarge() {
+			r.largestPacked = max(r.largestPacked, int(block.packed.Size)+maxWrapping)
+		}
+	}
+	return r
 }
 
 func (r *blockReader) Read(p []byte) (int, error) {
@@ -143,16 +154,13 @@ func (r *blockReader) nextPlanned(after int) (int, bool) {
 
 // start reads a block here, so that the source is read in order and by one goroutine, and decodes it elsewhere.
 func (r *blockReader) start(number int) *blockJob {
-	job := &blockJob{}
-	if last := len(r.spare) - 1; last >= 0 {
-		job, r.spare = r.spare[last], r.spare[:last]
-	}
+	job := r.spareJob()
 	block := r.index.blocks[number]
 	in := r.input(block)
 	defer in.close()
 	size := int(alignUp(block.packed.Size, 4))
 	trailer := r.index.trailer(block)
-	packed := append(slices.Grow(job.packed[:0], xzEndSize+size+len(trailer)), r.index.header...)[:xzEndSize+size]
+	packed := append(slices.Grow(job.packed[:0], r.largestPacked), r.index.header...)[:xzEndSize+size]
 	_, err := io.ReadFull(&in, packed[xzEndSize:])
 	*job = blockJob{
 		number:  number,
@@ -172,6 +180,15 @@ func (r *blockReader) start(number int) *blockJob {
 			job.err = fmt.Errorf("xz block %d of %d does not decode: %s", number+1, len(r.index.blocks), err.Error())
 		}
 	}()
+	return job
+}
+
+func (r *blockReader) spareJob() *blockJob {
+	if len(r.spare) == 0 {
+		return new(blockJob)
+	}
+	job := r.spare[0]
+	r.spare = r.spare[1:]
 	return job
 }
 
@@ -216,7 +233,15 @@ func (r *blockReader) closeLarge() {
 func (r *blockReader) close() {
 	r.cancel()
 	r.closeLarge()
-	for _, job := range r.jobs {
+	held := 0
+	for _, job := range slices.Concat(r.jobs, r.spare) {
 		<-job.done
+		held += cap(job.content)
+	}
+	r.jobs, r.spare = nil, nil
+	// The collector has set its next goal at twice these buffers, and wasm's memory never shrinks.
+	// A collection here is quick, and lets what comes next use their space.
+	if held > maxWholeBlock/2 {
+		runtime.GC()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -27,9 +28,10 @@ const (
 // A scan is the first pass over a dropped file. It finds every file in it, and what each is.
 type scan struct {
 	*pass
-	drop   *drop
-	limits *limits
-	wanted func(*File) bool
+	drop     *drop
+	limits   *limits
+	wanted   func(*File) bool
+	lastHead []byte
 
 	members      int
 	refusals     int
@@ -185,8 +187,11 @@ func (s *scan) unpack(f *File, e extent, at place, kept *keeping) error {
 	return s.walk(f, e, format, at)
 }
 
+// head returns an extent's first bytes, which are valid until the next call.
 func (s *scan) head(e extent) ([]byte, error) {
-	head := make([]byte, min(e.size, identify.HeadSize))
+	size := int(min(e.size, identify.HeadSize))
+	s.lastHead = slices.Grow(s.lastHead[:0], size)
+	head := s.lastHead[:size]
 	n, err := s.view(e).ReadAt(head, 0)
 	if n < len(head) && (!errors.Is(err, io.EOF) || e.stream == nil) {
 		return nil, cmp.Or(noEOF(err), source.ErrCut)
