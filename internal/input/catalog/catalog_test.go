@@ -57,10 +57,13 @@ func TestRPM(t *testing.T) {
 	files.expectContent("x/opt/bin/twin", fixture("sample"))
 }
 
-func TestSparseMember(t *testing.T) {
+func TestSparseMembersTakeNoScratch(t *testing.T) {
 	files := newBench(t, tight(), entry{"x", fixture("sparse-pax.tar.gz")})
 	files.expectContent("x/first", append(make([]byte, mib), "first"...))
 	files.expectContent("x/second", append(make([]byte, mib), "second"...))
+	if files.scratch.peak > 16*kib {
+		t.Errorf("%d bytes went to scratch", files.scratch.peak)
+	}
 }
 
 func TestPerfArchive(t *testing.T) {
@@ -159,7 +162,7 @@ func TestNothingIsUsedThatMayBeDamaged(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	lib := entry{"lib", library(0xaa, 1)}
-	zeros := make([]byte, 8*mib)
+	ones := bytes.Repeat([]byte{1}, 8*mib)
 	limits := tight()
 	limits.depth, limits.members, limits.nameBytes = 3, 4, 300
 	limits.unpacked, limits.unrecognised = allowance{4 * mib, 2, gib}, allowance{mib, 2, gib}
@@ -171,12 +174,12 @@ func TestLimits(t *testing.T) {
 		{gz(gz(gz(gz(lib.data)))), "x", "more than 3 layers deep", mib},
 		{makeTar(lib, lib, lib, lib, lib), "x", "more than 4 members", 0},
 		{makeTar(lib, entry{strings.Repeat("n", 300), nil}), "x", "names come to more than", 0},
-		{gz(append(recording(1, 0), zeros...)), "x", "unpacks to more than 4 MiB,", 5 * mib},
-		{gz(zeros), "x", "1 MiB of data of no known kind", 2 * mib},
+		{gz(append(recording(1, 0), ones...)), "x", "unpacks to more than 4 MiB,", 5 * mib},
+		{gz(ones), "x", "1 MiB of data of no known kind", 2 * mib},
 		// A declared size is refused without decoding.
-		{gz(makeTar(lib, entry{"big", append(recording(1, 0), zeros...)})), "x/big", "unpacks to more than 4 MiB,", 64 * kib},
-		{gz(makeTar(lib, entry{"big", zeros[:2*mib]})), "x", "no known kind", 64 * kib},
-		{makeZip(zip.Deflate, entry{"big", zeros}, lib), "x/big", "unpacks to more than 4 MiB,", 64 * kib},
+		{gz(makeTar(lib, entry{"big", append(recording(1, 0), ones...)})), "x/big", "unpacks to more than 4 MiB,", 64 * kib},
+		{gz(makeTar(lib, entry{"big", ones[:2*mib]})), "x", "no known kind", 64 * kib},
+		{makeZip(zip.Deflate, entry{"big", ones}, lib), "x/big", "unpacks to more than 4 MiB,", 64 * kib},
 	} {
 		limits.budget = gib
 		files := newBench(t, limits, entry{"x", test.data})

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -18,6 +19,12 @@ const (
 	likely             // part of a recording or a kernel: large, and seldom dropped for nothing
 	needed             // part of a file that is wanted or was opened
 	stuck              // it was evicted while in use, so it now stays: the files in use must not evict each other for ever
+)
+
+const (
+	// heapPrice is what a byte of heap costs in the budget, which keeps the heap's share of it small.
+	heapPrice     = 16
+	chunkOverhead = 256
 )
 
 var errRemoved = errors.New("the file has been removed")
@@ -85,26 +92,27 @@ func (s *store) put(key chunkKey, data []byte) (*chunk, error) {
 	if key.stream.drop.removed.Load() {
 		return nil, errRemoved
 	}
-	// A scratch file may be a file descriptor, and an archive may hold 100,000 tiny streams. So small chunks stay in
-	// the heap, at a price that keeps them to a sixteenth of the budget, and the others cost a quarter chunk at least.
 	size := int64(len(data))
-	small := size <= s.limits.chunk/16
-	c := &chunk{key: key, pins: 1, cost: max(size, s.limits.chunk/4)}
-	if small {
-		c.cost = 16 * (size + 256)
-	}
-	s.makeRoom(c.cost)
-	if small {
-		c.data = bytes.NewReader(bytes.Clone(data))
-	} else {
-		file, err := s.write(data)
-		if err != nil && s.evictIdle() {
-			file, err = s.write(data)
+	c := &chunk{key: key, pins: 1}
+	switch {
+	case size > 0 && data[0] == 0 && bytes.Equal(data[1:], data[:size-1]):
+		// Most of a core dump can be zeros.
+		c.data, c.cost = zeros(size), heapPrice*chunkOverhead
+		s.makeRoom(c.cost)
+	case size <= s.limits.chunk/16:
+		// An archive may hold 100,000 tiny streams, which are not worth a scratch file each.
+		c.data, c.cost = bytes.NewReader(bytes.Clone(data)), heapPrice*(chunkOverhead+size)
+		s.makeRoom(c.cost)
+	default:
+		c.cost = max(size, s.limits.chunk/4) // the floor bounds the number of scratch files
+		s.makeRoom(c.cost)
+		var err error
+		if c.data, err = s.write(data); err != nil && s.evictIdle() {
+			c.data, err = s.write(data)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("there is no scratch space to unpack it: %w", err)
 		}
-		c.data = file
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -190,4 +198,17 @@ func (s *store) free(c *chunk) {
 	if file, ok := c.data.(source.ScratchFile); ok {
 		file.Close() // nothing in it is wanted, so a failure loses nothing
 	}
+}
+
+// zeros is a source of that many zero bytes.
+type zeros int64
+
+func (z zeros) Size() int64 { return int64(z) }
+
+func (z zeros) ReadAt(p []byte, offset int64) (int, error) {
+	n := int(max(0, min(int64(len(p)), int64(z)-offset)))
+	if clear(p[:n]); n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
 }
