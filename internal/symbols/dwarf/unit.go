@@ -71,6 +71,9 @@ const (
 
 // load reads a unit, or at least its root entry. The abbreviations of a unit in a .dwp count from a base.
 func (r *unitReader) load(f *file, offset, amount, abbrevBase uint64) (*unit, error) {
+	if err := r.worker.spend(longestHeader); err != nil {
+		return nil, err
+	}
 	head, err := r.read(offset, longestHeader)
 	if err != nil {
 		return nil, err
@@ -319,19 +322,20 @@ func (u *unit) locateString(v value) (*section, uint64) {
 // text returns a string without copying it. One that is stored in place is in holder.
 func (u *unit) text(v value, holder []byte) []byte {
 	var text []byte
-	if v.class == stringAt {
+	var err error
+	if u.worker.budget < 0 {
+		err = errOverBudget
+	} else if v.class == stringAt {
 		c := cursor.New("", holder, u.file.order)
 		c.Skip(v.n)
 		text = c.CBytes()
 	} else if s, offset := u.locateString(v); s != nil {
-		var err error
-		text, err = s.text(offset)
-		u.fail(err)
+		if text, err = s.text(offset); err != nil && offset < s.size {
+			u.worker.budget -= longestString // it looked that far for the end
+		}
 	}
-	if err := u.worker.spend(len(text)); err != nil {
-		u.fail(err)
-		return nil
-	}
+	u.worker.budget -= int64(len(text))
+	u.fail(err)
 	return text
 }
 

@@ -37,19 +37,6 @@ type symbolRef struct {
 	table uint8
 }
 
-// A function is a symbol in code.
-type function struct {
-	span
-	symbolRef
-	sized bool
-}
-
-// A piece is a range in which one group of aliases, functions[first:last], is the innermost.
-type piece struct {
-	span
-	first, last uint32
-}
-
 // A symbolIndex answers questions about all of an Object's symbol tables. Each part is built on first use.
 type symbolIndex struct {
 	object    *Object
@@ -178,106 +165,6 @@ func (x *symbolIndex) symbol(ref symbolRef) (*table, elffile.Symbol) {
 	return t, t.At(int(ref.index))
 }
 
-// cutPieces divides the code among the functions. Sizes are respected. A symbol without one, as assembly often has,
-// runs to the next symbol in its section, unless it is a label inside a function or comes from .dynsym, where
-// the next symbol may be many functions away.
-func (x *symbolIndex) cutPieces() []piece {
-	var functions []function
-	var stops []uint64 // data inside code
-	for ref, s := range x.all() {
-		t := &x.tables[ref.table]
-		in := t.image.sectionOf(s)
-		switch {
-		case s.Section == elffile.Absolute && !isFunction(s), !x.object.InCode(s.Value):
-		case !isFunction(s) && (s.Type != elf.STT_NOTYPE || in != nil && !in.IsCode()):
-			stops = append(stops, s.Value)
-		case s.Size > 0:
-			functions = append(functions, function{span{s.Value, s.Value + min(s.Size, ^s.Value)}, ref, true})
-		case t.dynamic || in == nil:
-			functions = append(functions, function{span{s.Value, s.Value + 1}, ref, false})
-		case s.Value-t.image.address(in) < in.Size:
-			functions = append(functions, function{span{s.Value, t.image.address(in) + in.Size}, ref, false})
-		}
-	}
-	slices.Sort(stops)
-	slices.SortFunc(functions, func(a, b function) int {
-		switch {
-		case a.start != b.start:
-			return cmp.Compare(a.start, b.start)
-		case a.sized && !b.sized:
-			return -1
-		case b.sized && !a.sized:
-			return 1
-		}
-		return cmp.Compare(b.end, a.end)
-	})
-	x.functions = boundLabels(functions, stops)
-	return flatten(x.functions)
-}
-
-// boundLabels drops the symbols without a size that a function covers, and ends the others at the next symbol.
-func boundLabels(functions []function, stops []uint64) []function {
-	kept, covered, next := functions[:0], uint64(0), 0
-	for i, f := range functions {
-		if f.sized {
-			covered = max(covered, f.end)
-		} else {
-			if f.start < covered {
-				continue
-			}
-			for next = max(next, i); next < len(functions) && functions[next].start <= f.start; {
-				next++
-			}
-			if next < len(functions) {
-				f.end = min(f.end, functions[next].start)
-			}
-			if stop, _ := slices.BinarySearch(stops, f.start+1); stop < len(stops) {
-				f.end = min(f.end, stops[stop])
-			}
-		}
-		kept = append(kept, f)
-	}
-	return kept
-}
-
-// flatten turns sorted functions, which may nest, into pieces that do not overlap.
-func flatten(functions []function) []piece {
-	pieces := make([]piece, 0, len(functions))
-	var open []piece
-	var done uint64
-	advance := func(to uint64) {
-		for len(open) > 0 && done < to {
-			p := open[len(open)-1]
-			if p.end <= to {
-				open = open[:len(open)-1]
-			}
-			if p.start, p.end = done, min(p.end, to); p.start < p.end {
-				pieces, done = append(pieces, p), p.end
-			}
-		}
-		done = to
-	}
-	for first, last := 0, 0; first < len(functions); first = last {
-		for last < len(functions) && functions[last].span == functions[first].span {
-			last++
-		}
-		advance(functions[first].start)
-		open = append(open, piece{functions[first].span, uint32(first), uint32(last)})
-	}
-	advance(^uint64(0))
-	return pieces
-}
-
-// aliasesAt returns the functions that share the innermost range around an address.
-func (x *symbolIndex) aliasesAt(address uint64) []function {
-	pieces := x.pieces()
-	i := sort.Search(len(pieces), func(i int) bool { return pieces[i].end > address })
-	if i == len(pieces) || pieces[i].start > address {
-		return nil
-	}
-	return x.functions[pieces[i].first:pieces[i].last]
-}
-
 // A nameIndex is a chained hash table, which is several times quicker to build than a map.
 type nameIndex struct {
 	seed    maphash.Seed
@@ -357,22 +244,4 @@ func (m *image) sameSection(a, b uint64) bool {
 		}
 	}
 	return false
-}
-
-// SymbolAt returns the function that covers an address, without the help of DWARF.
-func (o *Object) SymbolAt(virtual uint64) (Symbol, bool) {
-	if table := o.Go(); table != nil {
-		if name, entry, size, ok := table.Function(virtual); ok {
-			return Symbol{name, entry, size}, true
-		}
-	}
-	if o.InPLT(virtual) {
-		return o.stubAt(virtual)
-	}
-	x := o.symbols()
-	aliases := x.aliasesAt(virtual)
-	if aliases == nil {
-		return Symbol{}, false
-	}
-	return Symbol{x.choose(aliases, ""), aliases[0].start, aliases[0].end - aliases[0].start}, true
 }

@@ -95,13 +95,14 @@ func (t *Table) value(f function, table uint32, pc uint64) int32 {
 	for value, at := int32(-1), f.entry; ; {
 		change := uint32(c.ULEB())
 		step := c.ULEB() * t.quantum
-		if change == 0 && (at != f.entry || step == 0) {
+		if step == 0 || change == 0 && at != f.entry {
 			return -1
 		}
 		value += int32(-(change & 1) ^ change>>1)
-		if at += step; pc < at {
+		if step > pc-at {
 			return value
 		}
+		at += step
 	}
 }
 

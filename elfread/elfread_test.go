@@ -1,0 +1,72 @@
+package elfread_test
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/symdrop/symdrop/elfread"
+	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
+)
+
+const fixtures = "../internal/symbols/dwarf/testdata/"
+
+func fixture(t *testing.T, name string) elfread.Source {
+	t.Helper()
+	data, err := os.ReadFile(fixtures + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bytes.NewReader(data)
+}
+
+func TestStrippedFileWithItsDebugFile(t *testing.T) {
+	stripped := bytes.NewReader(elftest.Library("aabb").Bytes())
+	symbols := []elftest.Symbol{elftest.Func("_Z4lastv", 0x1020, 16), elftest.Func("first", 0x1000, 16)}
+	file, err := elfread.Open(stripped, bytes.NewReader(elftest.Library("aabb", symbols...).Bytes()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := slices.Collect(file.Segments()); file.BuildID() != "aabb" || len(got) != 1 || !got[0].Executable || got[0].Offset != 0x1000 {
+		t.Errorf("build-id %q, segments %+v", file.BuildID(), got)
+	}
+	if got := slices.Collect(file.Symbols()); !slices.Equal(got, []elfread.Symbol{{"first", 0x1000, 16}, {"_Z4lastv", 0x1020, 16}}) {
+		t.Errorf("symbols %+v", got)
+	}
+	if address, ok := file.Address(0x1024); !ok || address != 0x1024 {
+		t.Errorf("address %#x, %v", address, ok)
+	}
+	frames, err := file.Lookup(t.Context(), 0x1024, 0x1018, 0x1000, 0x1024)
+	last := []elfread.Frame{{Symbol: "_Z4lastv", Function: "last()"}}
+	if err != nil || !slices.EqualFunc(frames, [][]elfread.Frame{last, nil, {{Symbol: "first", Function: "first"}}, last}, slices.Equal) {
+		t.Errorf("frames %+v, %v", frames, err)
+	}
+	_, err = elfread.Open(stripped, bytes.NewReader(elftest.Library("ccdd", symbols...).Bytes()))
+	if err == nil || !strings.Contains(err.Error(), "aabb") || !strings.Contains(err.Error(), "ccdd") {
+		t.Errorf("another build: %v", err)
+	}
+}
+
+func TestCompanionsAreUsedOrAskedFor(t *testing.T) {
+	for program, companion := range map[string]string{"dwz.elf": "dwz.common", "clang-dwp.elf": "clang-dwp.dwp"} {
+		for _, companions := range [][]elfread.Source{nil, {fixture(t, companion)}} {
+			file, err := elfread.Open(fixture(t, program), companions...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var addresses []uint64
+			for s := range file.Symbols() {
+				for offset := range s.Size {
+					addresses = append(addresses, s.Address+offset)
+				}
+			}
+			frames, _ := file.Lookup(t.Context(), addresses...)
+			named := slices.ContainsFunc(slices.Concat(frames...), func(f elfread.Frame) bool { return f.Inlined && f.Function == "shop::mix(int)" })
+			if given := companions != nil; named != given || (len(file.Warnings()) == 0) != given {
+				t.Errorf("%s, companion given: %v; inlined call named: %v; warnings %q", program, given, named, file.Warnings())
+			}
+		}
+	}
+}
