@@ -17,7 +17,9 @@ import (
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/coredump"
 	"github.com/symdrop/symdrop/internal/read/elfcore/elfcoretest"
+	"github.com/symdrop/symdrop/internal/read/readtest"
 	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
+	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
 
@@ -102,9 +104,17 @@ func (p process) dump() []byte {
 	return dump
 }
 
+func given(t testing.TB, files ...elftest.File) read.Files {
+	names, objects := map[string]string{"a1a1a1a1": "app", "d5d5d5d5": "[vdso]"}, map[string]*object.Object{}
+	for _, file := range files {
+		objects[names[file.BuildID]] = unwindtest.Object(t, file)
+	}
+	return readtest.Files{Objects: objects}
+}
+
 func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Recording {
 	t.Helper()
-	r, err := coredump.Read(t.Context(), read.Input{Data: src, Files: elfcoretest.Given(t, files...)})
+	r, err := coredump.Read(t.Context(), read.Input{Data: src, Files: given(t, files...)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -233,13 +243,13 @@ func TestErrors(t *testing.T) {
 		"before any saved registers": bytes.NewReader(dump[:700]),
 		"the disk failed":            &elfcoretest.Disk{Data: dump, Length: 1 << 20, Good: 32 << 10},
 	} {
-		if _, err := coredump.Read(t.Context(), read.Input{Data: src, Files: elfcoretest.Given(t)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := coredump.Read(t.Context(), read.Input{Data: src, Files: given(t)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := coredump.Read(ctx, read.Input{Data: bytes.NewReader(dump), Files: elfcoretest.Given(t)}); !errors.Is(err, context.Canceled) {
+	if _, err := coredump.Read(ctx, read.Input{Data: bytes.NewReader(dump), Files: given(t)}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: got %v", err)
 	}
 }
@@ -247,7 +257,7 @@ func TestErrors(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(crashed(elf.EM_X86_64).dump())
 	f.Add(crashed(elf.EM_AARCH64).dump())
-	files := elfcoretest.Given(f, library(elf.EM_X86_64, "a1a1a1a1"))
+	files := given(f, library(elf.EM_X86_64, "a1a1a1a1"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		coredump.Is(data)
 		if r, err := coredump.Read(t.Context(), read.Input{Data: bytes.NewReader(data), Files: files}); err == nil {

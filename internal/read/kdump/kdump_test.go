@@ -16,7 +16,9 @@ import (
 	"github.com/symdrop/symdrop/internal/read/coredump"
 	"github.com/symdrop/symdrop/internal/read/elfcore/elfcoretest"
 	"github.com/symdrop/symdrop/internal/read/kdump"
+	"github.com/symdrop/symdrop/internal/read/readtest"
 	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
+	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
 
@@ -42,9 +44,17 @@ var (
 	dumpAlone   = []string{"panic+0x4 vfs_write+0x10^ entry+0x10^", "xfs_write+0x4 vfs_write+0x10^ entry+0x10^"}
 )
 
+func given(t testing.TB, files ...elftest.File) read.Files {
+	names, objects := map[string]string{kernelID: model.KernelPath, moduleID: "[xfs]"}, map[string]*object.Object{}
+	for _, file := range files {
+		objects[names[file.BuildID]] = unwindtest.Object(t, file)
+	}
+	return readtest.Files{Objects: objects}
+}
+
 func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Recording {
 	t.Helper()
-	r, err := kdump.Read(t.Context(), read.Input{Data: src, Files: elfcoretest.Given(t, files...)})
+	r, err := kdump.Read(t.Context(), read.Input{Data: src, Files: given(t, files...)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -273,13 +283,13 @@ func TestErrors(t *testing.T) {
 		"neither an ELF dump":        bytes.NewReader(flatten(make([]byte, 200))),
 		"the disk failed":            &elfcoretest.Disk{Data: file, Good: int64(len(file) - 1)},
 	} {
-		if _, err := kdump.Read(t.Context(), read.Input{Data: src, Files: elfcoretest.Given(t)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := kdump.Read(t.Context(), read.Input{Data: src, Files: given(t)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := kdump.Read(ctx, read.Input{Data: bytes.NewReader(file), Files: elfcoretest.Given(t)}); !errors.Is(err, context.Canceled) {
+	if _, err := kdump.Read(ctx, read.Input{Data: bytes.NewReader(file), Files: given(t)}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: got %v", err)
 	}
 }
@@ -293,7 +303,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}
-	files := map[bool]read.Files{false: elfcoretest.Given(f), true: elfcoretest.Given(f, m.vmlinux())}
+	files := map[bool]read.Files{false: given(f), true: given(f, m.vmlinux())}
 	f.Fuzz(func(t *testing.T, data []byte, withVmlinux bool) {
 		kdump.Is(data)
 		if r, err := kdump.Read(t.Context(), read.Input{Data: bytes.NewReader(data), Files: files[withVmlinux]}); err == nil {

@@ -2,16 +2,11 @@
 package elfcoretest
 
 import (
-	"context"
 	"debug/elf"
 	"errors"
-	"testing"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
-	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
-	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
 
@@ -36,26 +31,6 @@ func (s Status) Note(machine elf.Machine) []byte {
 
 // Note encodes one of the kernel's own notes.
 func Note(kind uint32, desc []byte) []byte { return elftest.Note(cursor.Little, "CORE", kind, desc) }
-
-// Files are the files that were given, matched by build-id.
-type Files struct {
-	read.Files
-	objects map[string]*object.Object
-}
-
-// Given builds some files.
-func Given(t testing.TB, files ...elftest.File) Files {
-	f := Files{objects: map[string]*object.Object{}}
-	for _, file := range files {
-		f.objects[file.BuildID] = unwindtest.Object(t, file)
-	}
-	return f
-}
-
-// Object implements read.Files.
-func (f Files) Object(_ context.Context, module model.Module) *object.Object {
-	return f.objects[module.BuildID]
-}
 
 // ErrDisk is how a Disk fails.
 var ErrDisk = errors.New("the disk failed")
