@@ -121,10 +121,10 @@ func TestQueries(t *testing.T) {
 		"label":   {view.Query{Label: "tenant=globex"}, cart},
 		"time":    {view.Query{From: 0.25, To: 0.75}, "checkout;main;cart::total(int);add 4000000\n"},
 		"kernel":  {view.Query{Space: view.KernelSpace}, write + idle},
-		"idle":    {view.Query{HideIdle: true}, cart + write},
+		"idle":    {view.Query{HideIdle: true}, write + cart},
 		"focus":   {view.Query{Rewrite: view.Rewrite{Focus: "vfs_write"}}, "payroll;vfs_write 3000000\n"},
-		"inlined": {view.Query{Rewrite: view.Rewrite{FoldInlined: true}}, "checkout;main;cart::total(int) 6000000\n" + write + idle},
-		"hide":    {view.Query{Rewrite: view.Rewrite{Hide: []string{"cart::total(int)"}}}, "checkout;main;add 6000000\n" + write + idle},
+		"inlined": {view.Query{Rewrite: view.Rewrite{FoldInlined: true}}, write + "checkout;main;cart::total(int) 6000000\n" + idle},
+		"hide":    {view.Query{Rewrite: view.Rewrite{Hide: []string{"cart::total(int)"}}}, write + "checkout;main;add 6000000\n" + idle},
 		"nothing": {view.Query{TIDs: []int32{99}}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,6 +1,8 @@
 package export
 
 import (
+	"cmp"
+	"compress/gzip"
 	"context"
 	"slices"
 	"strings"
@@ -23,12 +25,18 @@ func writePprof(ctx context.Context, out *output, r request) error {
 		locations: make([]*profile.Location, len(p.Places)),
 		mappings:  map[mappingKey]*profile.Mapping{},
 		functions: map[functionKey]*profile.Function{},
+		labelled:  map[[2]uint32]*profile.Sample{},
 	}
 	if err := b.addSamples(ctx); err != nil {
 		return err
 	}
 	b.putProgramFirst()
-	return b.out.Write(out)
+	// The library's own Write takes the default level, which is several times slower.
+	compressor, err := gzip.NewWriterLevel(out, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(b.out.WriteUncompressed(compressor), compressor.Close())
 }
 
 type pprofBuilder struct {
@@ -41,6 +49,7 @@ type pprofBuilder struct {
 	cutRoot   *profile.Location
 	mappings  map[mappingKey]*profile.Mapping
 	functions map[functionKey]*profile.Function
+	labelled  map[[2]uint32]*profile.Sample // by thread and label set, so that samples share their maps
 }
 
 type mappingKey struct {
@@ -101,7 +110,12 @@ func (b *pprofBuilder) addSample(s model.Sample) *profile.Sample {
 		}
 		sample.Location = append(sample.Location, b.cutRoot)
 	}
-	setLabels(sample, b.p.LabelSets[s.Labels], &b.p.Threads[s.Thread])
+	if like := b.labelled[[2]uint32{s.Thread, s.Labels}]; like != nil {
+		sample.Label, sample.NumLabel, sample.NumUnit = like.Label, like.NumLabel, like.NumUnit
+	} else {
+		setLabels(sample, b.p.LabelSets[s.Labels], &b.p.Threads[s.Thread])
+		b.labelled[[2]uint32{s.Thread, s.Labels}] = sample
+	}
 	b.out.Sample = append(b.out.Sample, sample)
 	return sample
 }

@@ -82,8 +82,13 @@ var (
 // readers decode each format that holds whole stacks, and fail on anything that is not well formed.
 var readers = map[string]func(t failer, text string, w stackWeights){
 	"folded": func(t failer, text string, w stackWeights) {
+		seen := map[string]bool{}
 		for line := range strings.Lines(text) {
 			space := strings.LastIndexByte(line, ' ')
+			if seen[line[:space]] {
+				t.Fatalf("%s is listed twice", line[:space])
+			}
+			seen[line[:space]] = true
 			w.add(strings.Split(line[:space], ";")[1:], number(t, strings.TrimSpace(line[space:])))
 		}
 	},
