@@ -26,12 +26,17 @@ lacks() { printf 'Not found: %s\n' "$1" | tr -c '\n[:print:]' '?' >>"$work/lacks
 inode() { stat -L -c %i "$1" 2>/dev/null; }
 linked() { readelf -p "$2" "$1" 2>/dev/null | sed -n 's/^ *\[ *0\]  //p'; }
 
-# pack FILE PATH: only an ELF file or a jitdump, whatever a container's links point at.
+# pack FILE PATH [MAJOR:MINOR]: only an ELF file or a jitdump, whatever a container's links point at.
 # The folder is named after the file's identity, because one path may be a different file in each container.
 pack() {
   [ -f "$1" ] || return 1
   case $(od -An -N4 -tx1 "$1" 2>/dev/null | tr -d ' ') in 7f454c46 | 4454694a | 4a695444) ;; *) return 1 ;; esac
-  copy=$out/files/$(stat -L -c %d-%i "$1")$(printf '/%s' "${2#/}" | sed 's,/\.\./,/_/,g; s,/\.\./,/_/,g')
+  identity=$(stat -L -c %d-%i "$1")
+  if [ $# -gt 2 ]; then # perf records the device that the process's maps show, which on overlayfs is not the one of stat
+    device=$((0x${3#*:} & 255 | 0x${3%:*} << 8 | 0x${3#*:} >> 8 << 20))
+    identity=$device-${identity#"$device"-}
+  fi
+  copy=$out/files/$identity$(printf '/%s' "${2#/}" | sed 's,/\.\./,/_/,g; s,/\.\./,/_/,g')
   [ -e "$copy" ] || { mkdir -p "${copy%/*}" && cat "$1" >"$copy"; }
 }
 
@@ -56,10 +61,10 @@ pack_debug() {
 pack_mapped() {
   path=${3%' (deleted)'}
   root=/proc/$1/root
-  mapped=$(path=$path awk -v inode="$2" 'inode != 0 && $5 "" != inode { next } { range = $1; sub(/^[^\/]*/, ""); sub(/ \(deleted\)$/, "") }
-    $0 == ENVIRON["path"] { sub(/^0+/, "", range); sub(/-0+/, "-", range); print range; exit }' "/proc/$1/maps" 2>/dev/null)
+  mapped=$(path=$path awk -v inode="$2" 'inode != 0 && $5 "" != inode { next } { range = $1; device = $4; sub(/^[^\/]*/, ""); sub(/ \(deleted\)$/, "") }
+    $0 == ENVIRON["path"] { sub(/^0+/, "", range); sub(/-0+/, "-", range); print range, device; exit }' "/proc/$1/maps" 2>/dev/null)
   if [ -n "$mapped" ]; then
-    pack "/proc/$1/map_files/$mapped" "$path" || pack "$root$path" "$path"
+    pack "/proc/$1/map_files/${mapped% *}" "$path" "${mapped#* }" || pack "$root$path" "$path" "${mapped#* }"
   else
     root=
     { [ "$2" = 0 ] || [ "$2" = "$(inode "$path")" ]; } && pack "$path" "$path"

@@ -99,6 +99,7 @@ func TestCollectorReachesIntoContainers(t *testing.T) {
 		ln -s /dev/null segments.lm; echo $pid; LD_LIBRARY_PATH=$PWD exec ./server 100000000`)
 	jit := startContainer(t, `cd '/tmp/my app'; cat >server; chmod +x server; echo $pid; SYMDROP_TEST_JIT=1 exec ./server`)
 
+	// Without --buildid-mmap, only the collector can say which server is which.
 	for name, options := range map[string][]string{"chains": {"-g", "--buildid-mmap"}, "copies": {"--call-graph", "dwarf,2048"}} {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
@@ -117,7 +118,7 @@ func TestCollectorReachesIntoContainers(t *testing.T) {
 				t.Fatal(err)
 			}
 			checkMembers(t, archive, jit)
-			checkSymbolizes(t, archive, slices.Contains(options, "--buildid-mmap"))
+			checkSymbolizes(t, archive)
 
 			if said, err := run(t, folder, "sh", "-c", exported(t, "collector", Job{})); err == nil || !strings.Contains(said, "exists already") {
 				t.Errorf("a second run ended with %v, and said:\n%s", err, said)
@@ -157,13 +158,9 @@ func checkMembers(t *testing.T, archive []byte, jit string) {
 	}
 }
 
-func checkSymbolizes(t *testing.T, archive []byte, withIDs bool) {
+func checkSymbolizes(t *testing.T, archive []byte) {
 	folded := exported(t, "folded", Job{Profile: symbolized(t, map[string]string{"collected.tar.gz": string(archive)})})
-	wanted := []string{"codec::checksum(", "jitted_countdown"}
-	if withIDs { // without them, the recording does not say which server is which
-		wanted = append(wanted, "logmill::tokenize<", "::find_slot(", ";runtime.")
-	}
-	for _, want := range wanted {
+	for _, want := range []string{"logmill::tokenize<", "::find_slot(", "codec::checksum(", ";runtime.", "jitted_countdown"} {
 		if !strings.Contains(folded, want) {
 			t.Errorf("%s is not in:\n%.3000s", want, folded)
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -178,6 +179,27 @@ func TestTwinModulesStayApart(t *testing.T) {
 		}
 		if got := exported(t, "folded", Job{Profile: b.Profile, Scrub: true}); strings.Count(got, "\n") != 2 {
 			t.Errorf("scrubbing merges the twins:\n%s", got)
+		}
+	}
+}
+
+func TestEachProcessKeepsItsOwnAddresses(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
+	b.Threads = []model.Thread{{PID: 1, TID: 1}, {PID: 2, TID: 2}}
+	b.Module(0x10000, model.ModuleStatus{Module: model.Module{Path: "/unsampled"}})
+	library := b.Module(0x50000, model.ModuleStatus{Module: model.Module{Path: "/libz.so"}})
+	b.Shifts = model.Shifts{{PID: 2, Mapping: model.MappingID(library)}: 0x20000}
+	place := b.Place(library, 8, 0, exporttest.Call{Name: "inner"}, exporttest.Call{Name: "outer"})
+	for _, thread := range []uint32{0, 1, 0, 1} {
+		b.Sample(model.Sample{Weight: 1, Thread: thread}, model.Root, place)
+	}
+	const twoSamples = "50008 50008 70008 70008"
+	for _, p := range []*model.Profile{b.Profile, loadReport(t, exported(t, "html", Job{Profile: b.Profile, Scrub: true}))} {
+		for _, format := range []string{"jsonl", "perf-script"} {
+			got := regexp.MustCompile(`\d0008`).FindAllString(exported(t, format, Job{Profile: p}), -1)
+			if strings.Join(got, " ") != twoSamples+" "+twoSamples {
+				t.Errorf("%s has the addresses %s", format, got)
+			}
 		}
 	}
 }

@@ -44,7 +44,7 @@ type jsonlEncoder struct {
 	events, modules []string
 	threads, labels *textCache[uint32]
 	functions       *textCache[model.FunctionID]
-	places          *textCache[model.LocationID]
+	places          *placeCache
 }
 
 func newJSONLEncoder(p *model.Profile) *jsonlEncoder {
@@ -65,7 +65,7 @@ func newJSONLEncoder(p *model.Profile) *jsonlEncoder {
 	e.functions = newTextCache(len(p.Functions), func(out []byte, id model.FunctionID) []byte {
 		return appendText(appendText(out, `"symbol":`, p.Functions[id].Symbol), `"function":`, p.Functions[id].Name)
 	})
-	e.places = newTextCache(len(p.Places), e.appendPlace)
+	e.places = newPlaceCache(p, e.appendPlace, func(out []byte, address uint64) []byte { return strconv.AppendUint(out, address, 16) })
 	return e
 }
 
@@ -90,7 +90,7 @@ func (e *jsonlEncoder) appendSample(out []byte, s *model.Sample) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = e.places.appendTo(out, id)
+		out = e.places.appendTo(out, id, e.p.Threads[s.Thread].PID)
 	}
 	return append(out, "]}\n"...)
 }
@@ -131,7 +131,7 @@ func (e *jsonlEncoder) appendPlace(out []byte, id model.LocationID) []byte {
 	for i, frame := range place.Frames {
 		out = append(out, '{')
 		if place.Flags&model.NoAddress == 0 {
-			out = append(strconv.AppendUint(append(out, `"address":"0x`...), place.Address, 16), `",`...)
+			out = append(append(out, `"address":"0x`...), addressMark, '"', ',')
 		}
 		out = e.functions.appendTo(append(out, e.modules[place.Module]...), frame.Function)
 		out = appendText(out, `"file":`, frame.File)

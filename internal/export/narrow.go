@@ -45,7 +45,7 @@ func narrow(ctx context.Context, s *view.Selection, everyEvent bool) (*model.Pro
 		n.to.Samples.Append(sample)
 	}
 	n.addLogPlaces()
-	n.dropOtherProcesses()
+	n.carryProcesses()
 	return n.to, nil
 }
 
@@ -192,10 +192,17 @@ func (n *narrower) addLogPlaces() {
 	}
 }
 
-func (n *narrower) dropOtherProcesses() {
+// carryProcesses keeps what the profile says of the processes that are left.
+func (n *narrower) carryProcesses() {
 	kept := map[int32]bool{}
 	for _, t := range n.to.Threads {
 		kept[t.PID] = true
+	}
+	n.to.Shifts = model.Shifts{}
+	for key, shift := range n.from.Shifts {
+		if mapping := n.mappings[key.Mapping]; mapping != 0 && kept[key.PID] {
+			n.to.Shifts[model.Shifted{PID: key.PID, Mapping: model.MappingID(mapping - 1)}] = shift
+		}
 	}
 	for i := range n.to.Modules {
 		m := &n.to.Modules[i]

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
+	"strconv"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/export/escape"
@@ -27,7 +29,7 @@ func writePerfScript(ctx context.Context, out *output, r request) error {
 		pid, tid := max(t.PID, 0), max(t.TID, 0)
 		return fmt.Appendf(out, "%s %d/%d ", comm, cmp.Or(pid, tid), cmp.Or(tid, pid))
 	})
-	places := newTextCache(len(p.Places), perfScriptFrames(p))
+	places := newPlaceCache(p, perfScriptFrames(p), appendPaddedHex)
 	event := cmp.Or(strings.Join(strings.Fields(escape.Terminal(p.Events[0].Name)), "_"), "samples")
 	return writeSamples(ctx, out, p, func(out []byte, s *model.Sample) []byte {
 		out = threads.appendTo(out, s.Thread)
@@ -36,10 +38,10 @@ func writePerfScript(ctx context.Context, out *output, r request) error {
 		}
 		out = fmt.Appendf(out, "%d.%09d: %d %s:\n", s.Time/1e9, s.Time%1e9, s.Weight, event)
 		for _, id := range p.Stacks.Locations(s.Stack) {
-			out = places.appendTo(out, id)
+			out = places.appendTo(out, id, p.Threads[s.Thread].PID)
 		}
 		if p.Stacks.End(s.Stack).Cut() {
-			out = appendPerfScriptFrame(out, 0, view.CutName, "[unknown]")
+			out = fmt.Appendf(out, "\t%16x %s ([unknown])\n", 0, view.CutName)
 		}
 		return append(out, '\n')
 	})
@@ -67,12 +69,13 @@ func perfScriptFrames(p *model.Profile) func([]byte, model.LocationID) []byte {
 			if i == len(place.Frames)-1 {
 				where = brackets.Replace(path)
 			}
-			out = appendPerfScriptFrame(out, place.Address, name, where)
+			out = fmt.Appendf(out, "\t%c %s (%s)\n", addressMark, escape.Terminal(name), escape.Terminal(where))
 		}
 		return out
 	}
 }
 
-func appendPerfScriptFrame(out []byte, address uint64, name, where string) []byte {
-	return fmt.Appendf(out, "\t%16x %s (%s)\n", address, escape.Terminal(name), escape.Terminal(where))
+func appendPaddedHex(out []byte, address uint64) []byte {
+	const padding = "                "
+	return strconv.AppendUint(append(out, padding[:bits.LeadingZeros64(address|1)/4]...), address, 16)
 }

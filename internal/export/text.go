@@ -84,7 +84,11 @@ func writeStack(out *output, s *view.Selection, frames []view.Frame) {
 	for depth, run := range byPlace(frames) {
 		place := &p.Places[run[0].Place]
 		address, mark := "", " "
-		if place.Flags&model.NoAddress == 0 {
+		switch {
+		case place.Flags&model.NoAddress != 0:
+		case p.Kind == model.Sampled && place.Mapping != 0: // the stack may be that of several processes
+			address = fmt.Sprintf("+%#x", place.Offset)
+		default:
 			address = fmt.Sprintf("0x%016x", place.Address)
 		}
 		if place.Flags&model.Inexact != 0 {

@@ -143,6 +143,11 @@ func (d *decoder) modules(p *model.Profile) {
 	p.Mappings = list(d, 5, func() model.Mapping {
 		return model.Mapping{Start: d.ULEB(), End: d.ULEB(), Offset: d.ULEB(), Module: model.ModuleID(d.index()), Virtual: d.flag()}
 	})
+	p.Shifts = model.Shifts{}
+	for count := d.Count(d.ULEB(), 3); count > 0 && d.more(); count-- {
+		key := model.Shifted{PID: d.int32(), Mapping: model.MappingID(d.within(0, int64(len(p.Mappings)-1), int64(d.ULEB())))}
+		p.Shifts[key] = uint64(d.signed())
+	}
 }
 
 func (d *decoder) places(p *model.Profile) {

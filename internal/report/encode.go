@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"maps"
@@ -129,6 +130,14 @@ func (e *encoder) modules(p *model.Profile) {
 	for _, m := range p.Mappings {
 		e.unsigned(m.Start, m.End, m.Offset, uint64(m.Module))
 		e.flag(m.Virtual)
+	}
+	e.count(len(p.Shifts))
+	for _, key := range slices.SortedFunc(maps.Keys(p.Shifts), func(a, b model.Shifted) int {
+		return cmp.Or(cmp.Compare(a.PID, b.PID), cmp.Compare(a.Mapping, b.Mapping))
+	}) {
+		e.signed(int64(key.PID))
+		e.unsigned(uint64(key.Mapping))
+		e.signed(int64(p.Shifts[key]))
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 
 func shop() *model.Profile {
 	p := exporttest.Shop()
+	p.Shifts = model.Shifts{{PID: 40, Mapping: 1}: 0x7000, {PID: 40, Mapping: 2}: ^uint64(0xfff)}
 	p.Sources = map[string][]string{"/home/alice/shop/main.cpp": {"int main() {", "", "}"}}
 	return p
 }

@@ -16,9 +16,10 @@ func Random(t *rapid.T, names *rapid.Generator[string]) *model.Profile {
 	upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "number") }
 	name := func() string { return names.Draw(t, "name") }
 	b := NewBuilder(model.Sampled, model.Event{Name: "cycles", Unit: "count"})
-	b.Timed = true
+	b.Timed, b.Shifts = true, model.Shifts{}
 	for i := range 1 + upTo(2) {
-		b.Threads = append(b.Threads, model.Thread{PID: 1, TID: int32(1 + i), Comm: name()})
+		b.Threads = append(b.Threads, model.Thread{PID: int32(1 + i), TID: int32(1 + i), Comm: name()})
+		b.Shifts[model.Shifted{PID: int32(1 + upTo(i)), Mapping: model.MappingID(1 + i)}] = uint64(upTo(3)) << 32
 		b.LabelSets = append(b.LabelSets, []model.Label{{Key: "k", Text: name()}})
 		path := fmt.Sprintf("/%s/%d", name(), i)
 		b.Module(uint64(i+1)<<20, model.ModuleStatus{Module: model.Module{Path: path, BuildID: fmt.Sprint(10 + i)}, Next: name()})
@@ -50,6 +51,11 @@ func Renumbered(p *model.Profile) *model.Profile {
 	q.LabelSets, q.Modules, q.Mappings = reversed(p.LabelSets, 1), reversed(p.Modules, 1), reversed(p.Mappings, 1)
 	for i := range q.Mappings {
 		flip(&q.Mappings[i].Module, len(p.Modules), 1)
+	}
+	q.Shifts = model.Shifts{}
+	for key, shift := range p.Shifts {
+		flip(&key.Mapping, len(p.Mappings), 1)
+		q.Shifts[key] = shift
 	}
 	for i := range q.Functions {
 		flip(&q.Functions[i].Module, len(p.Modules), 1)
