@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -69,14 +70,42 @@ func (s *Session) Add(ctx context.Context, inputs []catalog.Input) error {
 	}
 	defer release()
 	defer s.refresh()
-	var modules []model.Module
+	var wanted func(*catalog.File) bool
+	listed := -1
+	return s.catalog.Add(ctx, inputs, func(f *catalog.File) bool {
+		if f.ELF == nil {
+			return false
+		}
+		if now := s.catalog.Count(); now != listed {
+			wanted, listed = match.Wanted(s.recordedModules(ctx)), now
+		}
+		return wanted(f)
+	})
+}
+
+// recordedModules returns the modules of the recordings that have been read, so that their files are kept as a package
+// streams by. The default recording is read now if it has come: the catalog scans large archives last.
+func (s *Session) recordedModules(ctx context.Context) (modules []model.Module) {
+	s.refresh()
+	if files := s.readable(); len(files) > 0 && s.states[files[0]] == nil && files[0].Format.Read != nil && files[0].Size <= largestEarlyRead {
+		var early state
+		matcher := resolve.NewMatcher(s.current.library, nil, Choices{})
+		if early.read(ctx, files[0], newReaderFiles(files[0], s.current, matcher)) == nil {
+			s.mu.Lock()
+			s.states[files[0]] = &early
+			s.mu.Unlock()
+		}
+	}
 	for _, known := range s.states {
 		if known.recording != nil {
 			modules = append(modules, known.recording.Modules...)
 		}
 	}
-	return s.catalog.Add(ctx, inputs, match.Wanted(modules))
+	return modules
 }
+
+// largestEarlyRead bounds what is wasted if the package then makes the recording be read again.
+const largestEarlyRead = 256 << 20
 
 // Remove takes out a dropped file, with whatever was inside it.
 func (s *Session) Remove(name string) {
@@ -130,6 +159,8 @@ func (s *Session) Recordings() []Recording {
 	return recordings
 }
 
+var copyNumber = regexp.MustCompile(` \(\d+\)(/|$)`)
+
 // readable puts traces last, because a log often comes along with the recording that matters.
 func (s *Session) readable() []*catalog.File {
 	s.mu.Lock()
@@ -143,7 +174,11 @@ func (s *Session) readable() []*catalog.File {
 		}
 		return 0
 	}
-	slices.SortStableFunc(files, func(a, b *catalog.File) int { return cmp.Compare(rank(a), rank(b)) })
+	// The second file of one name is "perf.data (2)", whichever came second, so that number must not decide.
+	name := func(f *catalog.File) string { return copyNumber.ReplaceAllString(f.Name, "$1") }
+	slices.SortStableFunc(files, func(a, b *catalog.File) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(name(a), name(b)), cmp.Compare(a.Size, b.Size))
+	})
 	return files
 }
 

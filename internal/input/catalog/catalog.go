@@ -225,6 +225,13 @@ func (c *Catalog) Files() []*File {
 	return slices.Clone(c.files)
 }
 
+// Count returns the length of Files.
+func (c *Catalog) Count() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.files)
+}
+
 // Remove takes out the dropped file of that Name, with its members. Any other name is ignored.
 func (c *Catalog) Remove(name string) {
 	c.mu.Lock()
