@@ -13,7 +13,7 @@ const (
 
 	// The library recurses as deeply as a name nests, and a browser's stack is small.
 	longestSymbol  = 64 << 10
-	deepestNesting = 512
+	deepestNesting = 1024
 )
 
 // Name returns the full readable name of a symbol, or the symbol itself if it is not mangled.
@@ -56,7 +56,7 @@ func byLibrary(symbol string, short bool) string {
 	if !isRust && !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "___Z") && !strings.HasPrefix(symbol, "_GLOBAL_") {
 		return ""
 	}
-	if len(symbol) > longestSymbol || len(symbol) > deepestNesting && nesting(symbol) > deepestNesting {
+	if len(symbol) > longestSymbol || len(symbol) > deepestNesting && nesting(symbol, isRust) > deepestNesting {
 		return outline(symbol)
 	}
 	var name string
@@ -77,24 +77,30 @@ func try(symbol string, options ...demangle.Option) (name string) {
 	return name
 }
 
-// nesting estimates from above how deeply a symbol nests. In both schemes a list opens with one of a few letters
-// and closes with E, and a run of letters with no name in it may be as many types inside each other.
-func nesting(symbol string) (deepest int) {
-	lists, run := 0, 0
-	for rest := symbol; rest != ""; {
+// nesting estimates from above how deeply a symbol nests. A list opens with one of a few letters and closes with E.
+// Until it closes, each of its parts may hold the next.
+func nesting(symbol string, isRust bool) (deepest int) {
+	openers, references := "IJFXLZN", "ST"
+	if isRust {
+		openers, references = "ITFD", "Bs"
+	}
+	var outer []int
+	depth := 0
+	for rest := symbol; rest != ""; deepest = max(deepest, depth) {
+		depth++
 		if _, after, ok := identifier(rest); ok {
-			rest, run = after, 0
+			rest = after
 			continue
 		}
-		switch rest[0] {
-		case 'I', 'J', 'F', 'X', 'L', 'Z':
-			lists++
-		case 'E':
-			lists, run = max(lists-1, 0), 0
-		case 'P', 'R', 'O', 'K', 'Q', 'A', 'S', 'N', 'M', 'T', 'D', 'Y':
-			run++
+		switch c, end := rest[0], strings.IndexByte(rest[:min(len(rest), 14)], '_'); {
+		case strings.IndexByte(references, c) >= 0 && end > 0 && (isRust || rest[:end] == strings.ToUpper(rest[:end])):
+			rest = rest[end:]
+		case strings.IndexByte(openers, c) >= 0:
+			outer = append(outer, depth)
+		case c == 'E' && len(outer) > 0:
+			depth, outer = outer[len(outer)-1], outer[:len(outer)-1]
 		}
-		rest, deepest = rest[1:], max(deepest, lists+run)
+		rest = rest[1:]
 	}
 	return deepest
 }

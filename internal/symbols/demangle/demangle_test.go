@@ -41,7 +41,8 @@ func TestNames(t *testing.T) {
 
 func TestHugeNamesAreReadableAndBounded(t *testing.T) {
 	for _, symbol := range []string{
-		"_ZN4shop5totalE" + strings.Repeat("N4shop4CartE", 2000),
+		"_ZN4shop5totalE" + strings.Repeat("N4shop4CartE", 500),
+		"_ZN4shop5totalE" + strings.Repeat("MN4CartE", 7000) + "i",
 		"_ZN4shop5totalE" + strings.Repeat("N4shop4CartE", 20000),
 		"_ZN4shop5totalE" + strings.Repeat("P", 60000) + "i",
 		"_ZN4shop5totalE" + strings.Repeat("4CartI", 5000) + "i" + strings.Repeat("E", 5000),

@@ -137,7 +137,7 @@ func isMarker(head string) bool {
 	case head[0] != '$' || len(head) == 1:
 		return false
 	}
-	return strings.Contains("adtx", head[1:2]) && (len(head) == 2 || head[2] == '.' || head == "$xr")
+	return strings.ContainsAny(head[1:2], "adtx") && (len(head) == 2 || head[2] == '.' || head == "$xr")
 }
 
 func (x *symbolIndex) placed(t *table, s elffile.Symbol) elffile.Symbol {
