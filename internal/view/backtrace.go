@@ -26,6 +26,8 @@ type BacktraceLine struct {
 	Text   string
 	Frame  Frame
 	Traits Traits
+	// InStack says that it is a frame, or text in which one was found.
+	InStack bool
 }
 
 // Backtrace returns a dump's stacks, and then the profile's text with the frames of each line below it.
@@ -51,7 +53,7 @@ func Backtrace(ctx context.Context, s *Selection) ([]BacktraceLine, error) {
 		}
 	}
 	for i, text := range p.Text {
-		lines = append(lines, BacktraceLine{Kind: TextLine, Text: text})
+		lines = append(lines, BacktraceLine{Kind: TextLine, Text: text, InStack: len(placesOn[int32(i+1)]) > 0})
 		for _, id := range placesOn[int32(i+1)] {
 			lines = s.appendPlace(lines, id, text)
 		}
@@ -105,5 +107,5 @@ func (s *Selection) frameLine(frame Frame) BacktraceLine {
 	if frame.Inlined {
 		traits |= Inlined
 	}
-	return BacktraceLine{Kind: FrameLine, Frame: frame, Traits: traits}
+	return BacktraceLine{Kind: FrameLine, Frame: frame, Traits: traits, InStack: true}
 }

@@ -20,7 +20,7 @@ type Detail struct {
 type Neighbour struct {
 	Function model.FunctionID
 	Weight   int64
-	Traits   Traits // for Inlined, those of the call's callee
+	Traits   Traits
 }
 
 // A LineWeight is a source line's samples: its own, and those of the calls that it makes as well.
@@ -95,7 +95,7 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 			lineTotals.add(lineOf[at], stack, t.weight, 0)
 			if i > 0 {
 				caller := s.sites[kept[i-1]]
-				callers.add(uint32(caller.function), stack, t.weight, caller.traits&^Inlined|here.traits&Inlined)
+				callers.add(uint32(caller.function), stack, t.weight, caller.traits)
 			}
 			if i+1 < len(kept) {
 				callee := s.sites[kept[i+1]]

@@ -15,6 +15,7 @@ type Search struct {
 
 	pattern string
 	short   bool
+	match   func(string) bool
 	matches []bool // by function; nil for the empty pattern
 }
 
@@ -28,14 +29,13 @@ func (s *Selection) Search(ctx context.Context, pattern string) (*Search, error)
 	if pattern == "" {
 		return search, nil
 	}
-	var match func(string) bool
-	match, search.Literal = compileSearch(pattern)
+	search.match, search.Literal = compileSearch(pattern)
 	search.matches = make([]bool, len(s.Profile.Functions))
 	for id := range model.FunctionID(len(search.matches)) {
 		if err := checkEvery(ctx, int(id)<<3); err != nil {
 			return nil, err
 		}
-		search.matches[id] = match(s.Name(id)) || pattern == s.Profile.Functions[id].Symbol
+		search.matches[id] = search.match(s.Name(id)) || pattern == s.Profile.Functions[id].Symbol
 	}
 	s.search = search
 	return search, nil
@@ -63,6 +63,9 @@ func (s *Search) Active() bool { return s.matches != nil }
 
 // Matches reports whether a function matches. Nothing matches the empty pattern.
 func (s *Search) Matches(id model.FunctionID) bool { return s.matches != nil && s.matches[id] }
+
+// MatchesText is Matches for any other text.
+func (s *Search) MatchesText(text string) bool { return s.match != nil && s.match(text) }
 
 // MatchedWeight returns the weight of the samples that have a matching frame.
 func (s *Selection) MatchedWeight(ctx context.Context, search *Search) (int64, error) {

@@ -150,6 +150,33 @@ type Summary struct {
 type Coverage struct {
 	Named   float64 `json:"named"`
 	Missing int     `json:"missing"` // modules with frames that more files would name
+	// Advice is what to drop next, if the views are of little use without it.
+	Advice string `json:"advice"`
+}
+
+func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
+	coverage := Coverage{Named: summary.Named}
+	var frames, gains, greatest int64
+	for _, m := range summary.Modules {
+		frames += m.Frames
+		if m.Next == "" {
+			continue
+		}
+		if m.Unnamed > 0 {
+			coverage.Missing++
+		}
+		gain := m.Unnamed
+		if p.Kind != model.Sampled { // a trace is brought for its lines, even if it has all its names
+			gain = m.Frames
+		}
+		if gains += gain; gain > greatest {
+			greatest, coverage.Advice = gain, m.Next
+		}
+	}
+	if 3*gains <= frames {
+		coverage.Advice = ""
+	}
+	return coverage
 }
 
 // GetSummary describes the selection.
@@ -159,13 +186,7 @@ func GetSummary(ctx context.Context, s Scene) (Summary, error) {
 		if err != nil {
 			return Coverage{}, err
 		}
-		coverage := Coverage{Named: summary.Named}
-		for _, m := range summary.Modules {
-			if m.Next != "" && m.Unnamed > 0 {
-				coverage.Missing++
-			}
-		}
-		return coverage, nil
+		return coverageOf(s.index.Profile, summary), nil
 	}, s.Query.Event)
 	if err != nil {
 		return Summary{}, err
@@ -193,7 +214,8 @@ type Module struct {
 	Path      string       `json:"path"`
 	BuildID   string       `json:"buildId"`
 	Kernel    bool         `json:"kernel"`
-	Mapped    bool         `json:"mapped"` // false for the addresses that no mapping holds
+	Mapped    bool         `json:"mapped"`   // false for the addresses that no mapping holds
+	Namesake  bool         `json:"namesake"` // another module has its name
 	Self      float64      `json:"self"`
 	Total     float64      `json:"total"`
 	Unnamed   float64      `json:"unnamed"` // of its own frames
@@ -211,11 +233,15 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 	if err != nil {
 		return Rows[Module]{}, err
 	}
-	processes := processNames(selection.Profile)
+	processes, names := processNames(selection.Profile), map[string]int{}
+	for _, m := range summary.Modules {
+		names[m.Name()]++
+	}
 	return window(summary.Modules, s.Request, func(m view.ModuleShare) Module {
 		return Module{
 			Key: m.Key, Label: m.Label, Path: m.Path, BuildID: m.BuildID, Kernel: m.Kind.InKernel(), Mapped: m.ID != 0,
-			Self: selection.Share(m.Self), Total: selection.Share(m.Total), Unnamed: float64(m.Unnamed) / float64(max(m.Frames, 1)),
+			Namesake: m.ID != 0 && names[m.Name()] > 1,
+			Self:     selection.Share(m.Self), Total: selection.Share(m.Total), Unnamed: float64(m.Unnamed) / float64(max(m.Frames, 1)),
 			Files: append([]string{}, m.Files...), Match: m.Match, Detail: m.Detail,
 			Notes: append([]string{}, m.Notes...), Next: m.Next, Processes: listProcesses(m.PIDs, processes),
 		}

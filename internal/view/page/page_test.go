@@ -118,3 +118,34 @@ func TestSortFront(t *testing.T) {
 		}
 	})
 }
+
+func TestAdviceIsGivenWhenMuchIsMissing(t *testing.T) {
+	for _, c := range []struct {
+		stack string
+		kind  model.Kind
+		want  string
+	}{
+		{"a b lib`0x1", model.Sampled, ""},
+		{"a lib`0x1 lib`0x2", model.Sampled, "Drop lib."},
+		{"lib`f", model.Sampled, ""},
+		{"lib`f", model.Trace, "Drop lib."},
+	} {
+		p := viewtest.Profile(sample{Stack: c.stack})
+		p.Kind, p.Modules[1].Next = c.kind, "Drop lib." // the leaf's module
+		if got := ask(t, new(Viewer), GetSummary, Request{}, p).Advice; got != c.want {
+			t.Errorf("%s: got %q, want %q", c.stack, got, c.want)
+		}
+	}
+}
+
+func TestBacktraceStops(t *testing.T) {
+	p := viewtest.Profile(sample{Stack: "c b a"})
+	p.Kind, p.Text = model.Trace, []string{"boot", "a", "<IRQ>", "b", "", "oops", "c"}
+	p.Places[0].InputLine, p.Places[1].InputLine, p.Places[2].InputLine = 2, 4, 7
+	var v Viewer
+	for search, want := range map[string][]int{"": {1, 6}, "oo": {0, 5}} {
+		if got := ask(t, &v, GetBacktrace, Request{Search: search}, p).Stops; !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", search, got, want)
+		}
+	}
+}

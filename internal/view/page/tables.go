@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -214,57 +213,4 @@ func GetDetail(ctx context.Context, s Scene) (*Detail, error) {
 		detail.Lines[i] = Line{line.File, line.Line, selection.Share(line.Self), selection.Share(line.Total)}
 	}
 	return detail, nil
-}
-
-// A BacktraceLine is a row of the backtrace view. Only a frame has more than Kind and Text.
-type BacktraceLine struct {
-	Kind view.LineKind `json:"kind"`
-	Text string        `json:"text"`
-	Name
-	Traits  view.Traits `json:"traits"`
-	Address string      `json:"address"`
-	File    string      `json:"file"`
-	Line    int32       `json:"line"`
-	Reason  string      `json:"reason"` // why it has no name
-}
-
-// Backtrace is some rows of the backtrace view.
-type Backtrace struct {
-	Rows[BacktraceLine]
-	FirstFrame int `json:"firstFrame"` // a long log has its stacks far down
-}
-
-var reasons = map[model.Reason]string{
-	model.NoMapping:       "nothing is known to be mapped here",
-	model.NoFile:          "its file was not dropped",
-	model.BuildIDMismatch: "the dropped file is of another build",
-	model.Ambiguous:       "several files fit; assign one in Modules",
-	model.NoSymbol:        "the file has no name for this address",
-	model.NoKernelBase:    "where the kernel was loaded is not known",
-}
-
-// GetBacktrace returns some rows of a dump or trace.
-func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
-	selection, search, err := s.searched(ctx)
-	if err != nil {
-		return Backtrace{}, err
-	}
-	lines, err := s.backtrace.get(func() ([]view.BacktraceLine, error) { return view.Backtrace(ctx, selection) }, selection)
-	rows := window(lines, s.Request, func(line view.BacktraceLine) BacktraceLine {
-		row := BacktraceLine{Kind: line.Kind, Text: line.Text, Traits: line.Traits}
-		if line.Kind != view.FrameLine {
-			return row
-		}
-		place := selection.Profile.Places[line.Frame.Place]
-		row.Name, row.File, row.Line = nameOf(selection, line.Frame.Function), line.Frame.File, line.Frame.Line
-		row.Reason = reasons[place.Reason]
-		if place.Flags&model.NoAddress == 0 {
-			row.Address = fmt.Sprintf("%#x", place.Address)
-		}
-		if search.Matches(line.Frame.Function) {
-			row.Traits |= view.Matched
-		}
-		return row
-	})
-	return Backtrace{rows, slices.IndexFunc(lines, func(l view.BacktraceLine) bool { return l.Kind == view.FrameLine })}, err
 }

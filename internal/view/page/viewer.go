@@ -65,6 +65,7 @@ type side struct {
 	changes   memo[[]view.Change]
 	outline   memo[[]view.OutlineRow]
 	backtrace memo[[]view.BacktraceLine]
+	stops     memo[[]int]
 }
 
 // A memo remembers the latest result, so that scrolling through a list does not compute it again.

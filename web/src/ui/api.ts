@@ -84,6 +84,7 @@ export interface Summary {
   named: number;
   idle: number;
   missing: number;
+  advice: string;
   cuts: { samples: number; weight: number; why: string; cure: string }[];
 }
 
@@ -94,6 +95,7 @@ export interface Module {
   buildId: string;
   kernel: boolean;
   mapped: boolean;
+  namesake: boolean;
   self: number;
   total: number;
   unnamed: number;
@@ -187,6 +189,7 @@ export interface Detail extends Name {
 export interface BacktraceLine extends Frame {
   kind: 'heading' | 'text' | 'frame' | 'note';
   text: string;
+  inStack: boolean;
   address: string;
   file: string;
   line: number;
@@ -205,7 +208,7 @@ export interface Answers {
   function: FunctionRow | null;
   changes: Rows<Change> & { baselineEvent: string };
   detail: Detail | null;
-  backtrace: Rows<BacktraceLine> & { firstFrame: number };
+  backtrace: Rows<BacktraceLine> & { stops: number[] };
   source: { name: string; lines: string[] };
   /** What an export would tell about the customer. */
   private: { kind: string; values: string[]; more: number }[];

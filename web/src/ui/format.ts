@@ -49,3 +49,11 @@ export function baseName(path: string): string {
 export function position(file: string, line: number): string {
   return file && line ? `${file}:${line}` : file;
 }
+
+/** Pairs each path with what is left of it without the folders that all of them are in. */
+export function withoutSharedFolders(paths: string[]): [path: string, rest: string][] {
+  const [first = ''] = paths;
+  let folder = first.slice(0, first.lastIndexOf('/') + 1);
+  while (!paths.every((path) => path.startsWith(folder))) folder = folder.replace(/[^/]*\/$/, '');
+  return paths.map((path) => [path, path.slice(folder.length)]);
+}

@@ -15,7 +15,9 @@ export const viewTitles = {
 export type View = keyof typeof viewTitles;
 
 /** Everything that Back brings back. A field that is left out has its default. */
-export interface State extends Query {
+export interface State extends Omit<Query, 'shortNames'> {
+  /** A query has full names unless it says otherwise, but a screen is too narrow for that. */
+  fullNames?: boolean;
   view?: string;
   recording?: string;
   baseline?: string;
@@ -60,7 +62,7 @@ const ids = integers(10, -1, 2 ** 31 - 1);
 
 type Codecs<T> = { [Field in keyof Required<T>]: Codec<NonNullable<T[Field]>> };
 
-const queryCodecs: Codecs<Query> = {
+const queryCodecs: Codecs<Omit<Query, 'shortNames'>> = {
   event: text,
   pids: ids,
   tids: ids,
@@ -76,7 +78,6 @@ const queryCodecs: Codecs<Query> = {
   hideModules: texts,
   foldInlined: flag,
   chargeSystem: flag,
-  shortNames: flag,
 };
 
 const codecs: Codecs<State> = {
@@ -84,6 +85,7 @@ const codecs: Codecs<State> = {
   recording: text,
   baseline: text,
   ...queryCodecs,
+  fullNames: flag,
   search: text,
   selected: text,
   inverted: flag,
@@ -113,7 +115,8 @@ export function readState(fragment: string): State {
 }
 
 export function queryOf(state: State): Query {
-  return Object.fromEntries(Object.entries(state).filter(([field, value]) => field in queryCodecs && isSet(value)));
+  const fields = Object.entries(state).filter(([field, value]) => field in queryCodecs && isSet(value));
+  return { ...Object.fromEntries(fields), shortNames: !state.fullNames };
 }
 
 /** The change that lets every sample and frame through again. How frames are shown stays. */

@@ -70,7 +70,7 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
       e: () => openDialog('export'),
       i: () => go({ inverted: !state.inverted, zoom: [] }),
       t: () => go({ tracks: !state.tracks }),
-      n: () => go({ shortNames: !state.shortNames }),
+      n: () => go({ fullNames: !state.fullNames }),
       x: () => go(noFilters),
       0: () => go({ zoom: [] }),
       f: selected !== '' && (() => go(focusOn(selected))),

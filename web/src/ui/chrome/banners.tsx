@@ -86,6 +86,10 @@ export function Problems({ failures }: { failures: string[] }) {
   );
 }
 
+export function countCut(summary?: Summary): number {
+  return summary?.cuts.reduce((sum, { samples }) => sum + samples, 0) ?? 0;
+}
+
 export function describeCut({ samples, why, cure }: Summary['cuts'][number]): string {
   return `${count(samples)} because ${why}. ${cure}`.trim();
 }
@@ -96,7 +100,10 @@ export function Findings() {
   const [warnings, dismissWarnings] = useUnread(overview.warnings);
   const cuts = summary?.cuts ?? [];
   const [unreadCuts, dismissCuts] = useUnread(cuts.map(({ why }) => why));
-  const cutSamples = cuts.reduce((sum, { samples }) => sum + samples, 0);
+  const cutSamples = countCut(summary);
+  // The status line is enough for a few.
+  const manyCut = cutSamples >= 0.01 * (summary?.samples ?? 0);
+  const [[advice], dismissAdvice] = useUnread(summary?.advice ? [summary.advice] : []);
   const more = (n: number, noun: string) =>
     n > 0 && (
       <Button kind="link" onClick={() => go({ view: 'facts' })}>
@@ -107,12 +114,25 @@ export function Findings() {
   return (
     <>
       <NewRecording />
+      {advice && view !== 'modules' && (
+        <Banner
+          kind="news"
+          actions={
+            <Button kind="link" onClick={() => go({ view: 'modules' })}>
+              What is missing?
+            </Button>
+          }
+          onDismiss={dismissAdvice}
+        >
+          {advice}
+        </Banner>
+      )}
       {warnings.length > 0 && (
         <Banner kind="warning" actions={more(warnings.length - 1, 'warning')} onDismiss={dismissWarnings}>
           {warnings[0]}
         </Banner>
       )}
-      {summary && cuts[0] && unreadCuts.length > 0 && view !== 'backtrace' && (
+      {summary && cuts[0] && unreadCuts.length > 0 && manyCut && view !== 'backtrace' && (
         <Banner kind="warning" actions={more(cuts.length - 1, 'reason')} onDismiss={dismissCuts}>
           <b>
             {count(cutSamples, 'stack')} ({percent(cutSamples / summary.samples)}) {cutSamples === 1 ? 'is' : 'are'} cut

@@ -54,7 +54,7 @@ export function FilterBar() {
         <Switch on={state.chargeSystem} onChange={(chargeSystem) => go({ chargeSystem })}>
           Charge system headers and libraries to the caller
         </Switch>
-        <Switch on={state.shortNames} onChange={(shortNames) => go({ shortNames })}>
+        <Switch on={!state.fullNames} onChange={(short) => go({ fullNames: !short })}>
           Shorten C++ and Rust names
         </Switch>
       </Menu>
@@ -144,7 +144,7 @@ function Chips() {
 function Search() {
   const { state, view, go } = useScene();
   const { search = '' } = state;
-  const match = useView('match', search ? { search } : undefined);
+  const match = useView('match', search && view !== 'backtrace' ? { search } : undefined);
   if (view === 'modules') return null;
   function leave(input: HTMLElement) {
     input.closest('.page')?.querySelector<HTMLElement>('main [tabindex="0"]')?.focus();

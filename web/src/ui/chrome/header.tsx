@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useScene, useShell } from '../context';
-import { count, percent } from '../format';
+import { baseName, count, percent, withoutSharedFolders } from '../format';
 import { Button, FilePicker, Menu, Select } from '../parts/controls';
 import { showRecording, viewTitles } from '../state';
 
@@ -35,12 +35,12 @@ export function Header({ recording, children }: { recording: string; children?: 
         <Select
           label="Recording"
           value={recording}
-          options={recordings.map(({ name }) => [name, name])}
+          options={withoutSharedFolders(recordings.map(({ name }) => name))}
           onChange={(name) => go(showRecording(name))}
         />
       ) : (
         <span class="recording" title={recording}>
-          {recording}
+          {baseName(recording)}
         </span>
       )}
       {children}

@@ -3,9 +3,12 @@ import { useScene } from '../context';
 import { count, weight } from '../format';
 import { changeColour, frameColour } from '../palette';
 import { Swatch } from '../parts/cells';
+import { Button } from '../parts/controls';
+import { countCut } from './banners';
 
 export function StatusBar() {
-  const { summary, overview, event, view, dark } = useScene();
+  const { summary, overview, event, view, dark, go } = useScene();
+  const cut = countCut(summary);
   const noun = overview.backtrace ? 'stack' : 'sample';
   const legend: [string, string][] =
     view === 'compare'
@@ -28,7 +31,12 @@ export function StatusBar() {
         {summary && summary.total !== summary.samples && ` · ${weight(summary.total, event.unit)}`}
         {!overview.backtrace && ` of ${event.name}`}
       </p>
-      <ul aria-label="Legend">
+      {cut > 0 && (
+        <Button kind="link" title="Why, and the cure" onClick={() => go({ view: 'facts' })}>
+          {count(cut)} cut short
+        </Button>
+      )}
+      <ul aria-label="Legend" hidden={['modules', 'files', 'facts'].includes(view)}>
         {legend.map(([name, colour]) => (
           <li key={name}>
             <Swatch colour={colour} hatched={name === 'inexact'} />

@@ -5,7 +5,7 @@ import { baseName, count } from '../format';
 import { useAnswer } from '../hooks';
 import { Action, CopyButton, Dialog, Fields, Segments, Switch } from '../parts/controls';
 import { save } from '../parts/transfer';
-import { isFiltered, noFilters, queryOf } from '../state';
+import { isFiltered, noFilters } from '../state';
 
 /** These ask for files and hold no samples, so they are in the Modules view. */
 const elsewhere = ['missing', 'debuginfod', 'collector'];
@@ -22,10 +22,11 @@ export function ExportDialog() {
   const [chosen, setChosen] = useState('html');
   const [scope, setScope] = useState('filtered');
   const [scrub, setScrub] = useState(false);
+  const [shortNames, setShortNames] = useState(false);
   const [source, setSource] = useState(false);
 
   const format = offered.find(({ name }) => name === chosen);
-  const options = { recording, query: scope === 'all' ? queryOf({ ...query, ...noFilters }) : query };
+  const options = { recording, query: { ...query, ...(scope === 'all' && noFilters), shortNames } };
   const details = useAnswer('private', { recording });
   async function write(): Promise<Blob> {
     try {
@@ -68,6 +69,9 @@ export function ExportDialog() {
           ) : (
             <p>All of them: no filter is set.</p>
           )}
+          <Switch on={shortNames} onChange={setShortNames}>
+            Shorten C++ and Rust names
+          </Switch>
           <h3>Customer details that it may carry</h3>
           <section class={scrub ? 'private scrubbed' : 'private'} aria-label="Customer details">
             {details?.length === 0 && <p>None.</p>}

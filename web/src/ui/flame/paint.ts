@@ -1,5 +1,5 @@
 import { reference, Trait } from '../api';
-import { changeColour, frameColour, ink, sansSerif } from '../palette';
+import { changeColour, frameColour, inkOnBoxes, inkOnPaper, sansSerif } from '../palette';
 import type { Box, Layout } from './boxes';
 
 export const rowHeight = 19;
@@ -37,7 +37,7 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hat
   const synthetic = box.traits & Trait.synthetic;
   const faded = box.depth < layout.zoomed.depth || (scene.searching && !matched);
 
-  context.globalAlpha = faded ? 0.45 : 1;
+  context.globalAlpha = faded ? 0.38 : 1;
   context.fillStyle =
     box.before === undefined
       ? frameColour(dark, box.traits, box)
@@ -52,19 +52,29 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hat
   context.globalAlpha = faded ? 0.7 : 1;
   if (width > 24) {
     context.font = `${box.traits & Trait.inlined ? 'italic ' : ''}${cutRoot ? 'bold ' : ''}11.5px ${sansSerif}`;
-    context.fillStyle = ink(dark);
-    const label = box.traits & Trait.inexact ? `? ${box.name}` : box.name;
-    context.fillText(fit(context, label, width - 8), left + 4, top + rowHeight / 2);
+    context.fillStyle = faded ? inkOnPaper(dark) : inkOnBoxes;
+    const mark = box.traits & Trait.inexact ? '? ' : '';
+    context.fillText(mark + fitName(context, box.name, width - 8 - 5 * mark.length), left + 4, top + rowHeight / 2);
   }
 
   context.globalAlpha = 1;
   const selected = scene.selected !== undefined && !synthetic && reference(box) === scene.selected;
   if (selected || box === scene.pointed) {
-    context.strokeStyle = ink(dark);
+    context.strokeStyle = inkOnPaper(dark);
     context.lineWidth = selected && width > 4 ? 2 : 1;
     const inset = context.lineWidth / 2;
     context.strokeRect(left + inset, top + inset, Math.max(width - 2 * inset, 0), rowHeight - 1 - 2 * inset);
   }
+}
+
+/** A name's end says the most, so it first loses its namespaces or its Go package's path. */
+function fitName(context: CanvasRenderingContext2D, name: string, room: number): string {
+  const parts = /[<[ ]/.test(name.replaceAll('(anonymous namespace)', ''))
+    ? [name]
+    : name.split(/(?<=::|\/)/).slice(-6);
+  let shown = name;
+  for (let i = 1; i < parts.length && context.measureText(shown).width > room; i++) shown = parts.slice(i).join('');
+  return fit(context, shown, room);
 }
 
 /** Cuts a text at the end until it fits. */
@@ -85,7 +95,7 @@ function hatchPattern(context: CanvasRenderingContext2D, dark: boolean): CanvasP
   const tile = Object.assign(document.createElement('canvas'), { width: size, height: size });
   const pen = tile.getContext('2d');
   if (!pen) return null;
-  pen.fillStyle = dark ? '#0007' : '#fffb';
+  pen.fillStyle = dark ? '#fff7' : '#fffb';
   for (let i = 0; i < size; i++) for (const shift of [0, 1]) pen.fillRect((size - i + shift) % size, i, 1, 1);
   return context.createPattern(tile, 'repeat');
 }

@@ -1,14 +1,15 @@
-import { type BacktraceLine, reference } from '../api';
+import { useEffect, useState } from 'preact/hooks';
+import { type BacktraceLine, reference, Trait } from '../api';
 import { useScene } from '../context';
 import { position } from '../format';
 import { useView } from '../hooks';
 import { FunctionName } from '../parts/cells';
-import { CopyButton } from '../parts/controls';
+import { Button, CopyButton } from '../parts/controls';
 import { SlideField } from '../parts/slide-field';
 import { type Column, Table, useRange } from '../parts/table';
 
 function Line({ line }: { line: BacktraceLine }) {
-  if (line.kind !== 'frame') return <code>{line.text}</code>;
+  if (line.kind !== 'frame') return <code>{line.traits & Trait.matched ? <mark>{line.text}</mark> : line.text}</code>;
   return (
     <span class="frame">
       <code class="number">{line.text}</code>
@@ -29,12 +30,29 @@ export function BacktraceView() {
   const { engine, status, state, recording, query, overview, go } = useScene();
   const [range, setRange] = useRange();
   const rows = useView('backtrace', { search: state.search, ...range });
+  const stops = rows?.stops ?? [];
+  const [stop, setStop] = useState(0);
+  useEffect(() => setStop(0), [state.search, stops.length]);
+  const step = (by: number) => setStop((stop + by + stops.length) % stops.length);
   const slideMatters = overview.unplaced || status.choices[recording]?.kernelSlide;
   const crash = overview.facts.find(({ name }) => name === 'Crash')?.value;
   return (
     <section class="pane">
       <div class="bar">
         <h2 title={crash}>{crash ?? (overview.dump ? 'Stacks' : 'Your text, with what the files add')}</h2>
+        {(stops.length > 1 || state.search) && (
+          <div class="field">
+            <span class="muted">
+              {state.search ? 'Match' : 'Stack'} {Math.min(stop + 1, stops.length)} of {stops.length}
+            </span>
+            <Button label="Previous" disabled={stops.length < 2} onClick={() => step(-1)}>
+              ↑
+            </Button>
+            <Button label="Next" disabled={stops.length < 2} onClick={() => step(1)}>
+              ↓
+            </Button>
+          </div>
+        )}
         {slideMatters && <SlideField />}
         <CopyButton text={() => engine.export('text', { recording, query })} />
       </div>
@@ -46,8 +64,8 @@ export function BacktraceView() {
         rows={rows}
         onRange={setRange}
         rowHeight={20}
-        rowClass={({ kind }) => `is-${kind}`}
-        start={rows?.firstFrame}
+        rowClass={({ kind, inStack }) => `is-${kind} ${inStack ? 'in-stack' : ''}`}
+        start={stops[stop]}
         empty="No stack passes the filters."
         onOpen={(line) => line.kind === 'frame' && go({ selected: reference(line), view: 'source' })}
       />

@@ -84,10 +84,10 @@ export function Inspector() {
         </Button>
         <ModuleActions module={detail.module} />
       </div>
-      {detail.lines.length === 0 && detail.next && <p class="next">{detail.next}</p>}
       <List title="Callers" items={detail.callers} show={neighbour} />
       <List title="Callees" items={detail.callees} show={neighbour} />
       <List title="Lines" items={detail.lines.toSorted((a, b) => b.total - a.total)} show={line} />
+      {detail.lines.length === 0 && detail.next && <p class="next">{detail.next}</p>}
     </aside>
   );
 }

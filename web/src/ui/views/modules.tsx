@@ -1,10 +1,10 @@
 import { useState } from 'preact/hooks';
 import type { Module } from '../api';
 import { useScene } from '../context';
-import { baseName, count, percent } from '../format';
+import { baseName, count, percent, withoutSharedFolders } from '../format';
 import { useView } from '../hooks';
 import { Share } from '../parts/cells';
-import { Action, CopyButton, Fields, type Option, Select } from '../parts/controls';
+import { Action, CopyButton, Fields, Select } from '../parts/controls';
 import { SlideField } from '../parts/slide-field';
 import { type Column, Table, useRange } from '../parts/table';
 import { save } from '../parts/transfer';
@@ -34,8 +34,15 @@ function Level({ module }: { module: Module }) {
     <span class="level">
       <i style={{ '--reached': `${level * 7}px` }} />
       {words}
+      {module.match && <span class="muted"> · {matches[module.match]}</span>}
     </span>
   );
+}
+
+/** The row has the build-id already. */
+function advice({ mapped, next, buildId }: Module): string {
+  if (!mapped && !next) return 'Addresses at which nothing was mapped.';
+  return next.replace(` with build-id ${buildId}`, '');
 }
 
 const columns: Column<Module>[] = [
@@ -43,25 +50,29 @@ const columns: Column<Module>[] = [
   { title: 'Total', width: '68px', class: 'figure', needs: 700, cell: (m) => <Share of={m.total} /> },
   {
     title: 'Module and build-id',
-    width: '22%',
+    width: '19%',
     cell: (m) => (
       <>
         <b title={m.path}>{m.label}</b>
-        <code class="muted">{m.buildId || (m.mapped && 'no build-id')}</code>
+        {m.namesake && m.processes.length > 0 ? (
+          <span class="muted">{m.processes.join(', ')}</span>
+        ) : (
+          <code class="muted">{m.buildId || (m.mapped && 'no build-id')}</code>
+        )}
       </>
     ),
   },
   {
-    title: 'Detail and file',
-    width: '28%',
+    title: 'Detail, match and file',
+    width: '27%',
     cell: (m) => (
       <>
         <Level module={m} />
-        <span class="muted">{[m.files.map(baseName).join(', '), matches[m.match]].filter(Boolean).join(' · ')}</span>
+        <span class="muted">{m.files.map(baseName).join(', ') || m.notes[0]?.replace(/^\S*\//, '')}</span>
       </>
     ),
   },
-  { title: 'What to drop next', cell: (m) => <p class={m.unnamed > 0 ? 'next' : 'muted'}>{m.next}</p> },
+  { title: 'What to drop next', cell: (m) => <p class={m.unnamed > 0 && m.next ? 'next' : 'muted'}>{advice(m)}</p> },
 ];
 
 export function ModulesView() {
@@ -117,9 +128,12 @@ function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }
   const choices = status.choices[recording] ?? {};
   const assigned = new Map(Object.entries(choices.assign ?? {}));
   // A file of another build is never used, so it is not offered.
-  const candidates = status.files
-    .filter(({ symbols, buildId }) => symbols && (!buildId || !module.buildId || module.buildId.startsWith(buildId)))
-    .map(({ name }): Option => [name, name]);
+  const fitting = status.files.filter(
+    ({ symbols, buildId }) => symbols && (!buildId || !module.buildId || module.buildId.startsWith(buildId)),
+  );
+  const likely = (name: string) => Number(baseName(name).startsWith(baseName(module.path)));
+  const candidates = withoutSharedFolders(fitting.map(({ name }) => name).sort((a, b) => likely(b) - likely(a)));
+  const open = module.mapped && (module.match !== 'build-id' || assigned.has(module.key));
   function assign(file: string) {
     if (file) assigned.set(module.key, file);
     else assigned.delete(module.key);
@@ -130,6 +144,17 @@ function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }
     <>
       <h2>{module.label}</h2>
       {module.next && <p class="next">{module.next}</p>}
+      {open && candidates.length > 0 && (
+        <div class="field">
+          Assigned file
+          <Select
+            label="Assigned file"
+            value={assigned.get(module.key)}
+            options={[['', 'None'], ...candidates]}
+            onChange={assign}
+          />
+        </div>
+      )}
       {module.notes.map((note) => (
         <p key={note}>{note}</p>
       ))}
@@ -147,17 +172,6 @@ function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }
       <div class="buttons">
         <ModuleActions module={module.label} view={views[0]} />
       </div>
-      {module.mapped && candidates.length > 0 && (
-        <div class="field">
-          Use the file
-          <Select
-            label="Assign a file"
-            value={assigned.get(module.key)}
-            options={[['', 'that matches'], ...candidates]}
-            onChange={assign}
-          />
-        </div>
-      )}
     </>
   );
 }

@@ -65,7 +65,7 @@ export function Welcome({ banners, inert }: { banners: ComponentChildren; inert:
           <ol>
             <li>
               <h3>A recording</h3>
-              <p>Without frame pointers, use --call-graph dwarf for -g.</p>
+              <p>No frame pointers? Add --call-graph dwarf.</p>
               <Command text="sudo perf record -a -g -- sleep 10" />
             </li>
             <li>

@@ -1,0 +1,53 @@
+import { add, expect, exported, open, test } from '../support/symdrop';
+import { button, copied, examplePath, openText, point, row, rows, show } from './workbench';
+
+// The addresses are those of the example's kallsyms.
+const oops = `[  12.000001] Call Trace:
+[  12.000002]  [<ffffffff81d0c2f0>] ? 0xffffffff81d0c2f0
+[  12.000003]  [<ffffffff817d0940>] 0xffffffff817d0940
+`;
+
+test('a pasted trace opens as the same text with names, and is copied', async ({ page }) => {
+  await open(page);
+  await add(page, [examplePath('files/kallsyms')]);
+  await button(page, 'Paste a trace').click();
+  await page.getByRole('textbox', { name: 'Trace' }).fill(oops);
+  await button(page, 'Symbolize').click();
+  await expect(rows(page, 'Backtrace')).toContainText([
+    'Call Trace:',
+    '[<ffffffff81d0c2f0>]',
+    '_copy_to_iterinexact',
+    '[<ffffffff817d0940>]',
+    'vfs_read',
+  ]);
+  await expect(button(page, 'Flame graph')).toBeHidden();
+  const text = await copied(page, button(page, 'Copy'));
+  expect(text).toContain('vfs_read');
+  expect(text).toBe((await exported(page, 'text')).toString());
+});
+
+test("the kernel's slide can be typed in", async ({ page }) => {
+  await openText(page, oops.replaceAll('ffffffff81', 'ffffffff9f'));
+  const map = [
+    'ffffffff81000000 T _text',
+    'ffffffff817d0930 T vfs_read',
+    'ffffffff817d0a00 T vfs_write',
+    'ffffffff82000000 T _etext',
+  ];
+  await add(page, [{ name: 'System.map', content: `${map.join('\n')}\n` }]);
+  await expect(rows(page, 'Backtrace').last()).toContainText('where the kernel was loaded is not known');
+  await page.getByLabel('Kernel slide').fill('1e000000');
+  await page.getByLabel('Kernel slide').press('Enter');
+  await expect(row(page, 'Backtrace', 'vfs_read')).toBeVisible();
+});
+
+test('a trace with counts also has a flame graph', async ({ page }) => {
+  await openText(
+    page,
+    '@[\n    0xffffffff81d0c2f0\n    0xffffffff817d0940\n]: 30\n@[\n    0xffffffff817d0940\n]: 10\n',
+  );
+  await add(page, [examplePath('files/kallsyms')]);
+  await expect(row(page, 'Backtrace', '_copy_to_iter')).toBeVisible();
+  await show(page, 'Flame graph');
+  await expect(await point(page, 2, 0.3, '_copy_to_iter')).toContainText('Total75.0%');
+});

@@ -1,0 +1,62 @@
+import { writeFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
+import type { Page } from '@playwright/test';
+import { add, command, downloaded, exampleFolder, expect, open, test } from '../support/symdrop';
+import { button, copied, examplePath, openExample, percent, perfCount, rows, show, status } from './workbench';
+
+async function save(page: Page, format: string, choose?: () => Promise<void>): Promise<Buffer> {
+  await button(page, 'Export').click();
+  await page.getByRole('radio', { name: new RegExp(`^${format} `) }).check();
+  await choose?.();
+  return downloaded(page, () => button(page, 'Save').click());
+}
+
+const checksum = 'codec::checksum(unsigned char const*, unsigned long)';
+
+test('each format is saved as the command writes it', async ({ page }) => {
+  await openExample(page);
+  for (const format of ['top', 'text', 'folded', 'jsonl', 'pprof', 'speedscope', 'perf-script', 'svg', 'csv']) {
+    const saved = await save(page, format);
+    expect(saved.equals(command(`--format=${format}`, exampleFolder)), format).toBe(true);
+    expect((format === 'pprof' ? gunzipSync(saved) : saved).toString(), format).toContain('crc_byte');
+  }
+});
+
+test('an export holds what is filtered, or all', async ({ page }) => {
+  await openExample(page, 'focus=codec::checksum&foldInlined=1');
+  const period = 1_001_001;
+  await button(page, 'Export').click();
+  await page.getByRole('radio', { name: /^folded/ }).check();
+  const filtered = await copied(page, button(page.getByRole('dialog'), 'Copy'));
+  expect(filtered).toBe(`archiver;${checksum} ${perfCount({ symbol: 'checksum' }) * period}\n`);
+  await page.keyboard.press('Escape');
+  const all = await save(page, 'folded', () => button(page, 'All (2,177)').click());
+  expect(all).toEqual(command('--format=folded', '--fold-inlined', exampleFolder));
+});
+
+test('a report shows what it would carry, and opens alone', async ({ page }, info) => {
+  await openExample(page);
+  await add(page, examplePath('src'));
+  const plain = await save(page, 'html', async () => {
+    const details = page.getByRole('region', { name: 'Customer details' });
+    for (const detail of ['shop-web-1', '/opt/logmill/bin/logmill 5000', 'archiver'])
+      await expect(details).toContainText(detail);
+  });
+  const scrubbed = await save(page, 'html', async () => {
+    await page.getByLabel('Scrub these details').check();
+    await page.getByLabel('Include the dropped source').check();
+  });
+
+  for (const [name, report] of Object.entries({ plain, scrubbed })) {
+    const path = info.outputPath(`${name}.html`);
+    writeFileSync(path, report);
+    await open(page, { path });
+    await expect(status(page)).toHaveText(/^2,177 samples/);
+    await expect(page.getByRole('region', { name: 'Timeline' })).toBeVisible();
+    await expect(rows(page, 'Functions').first()).toContainText(percent(perfCount({ symbol: 'checksum' })));
+    await show(page, 'Source');
+    await expect(page.locator('tr.hottest')).toHaveText(name === 'plain' ? /%12$/ : /0xedb88320/);
+    await show(page, 'Facts');
+    await expect(page.getByText('shop-web-1')).toHaveCount(name === 'plain' ? 1 : 0);
+  }
+});

@@ -1,0 +1,85 @@
+// Ways to drive the page as a person does, and what perf itself says of the example.
+import { readFileSync } from 'node:fs';
+import type { Locator, Page } from '@playwright/test';
+import { add, exampleFiles, expect, open, repoPath } from '../support/symdrop';
+
+export function examplePath(...parts: string[]): string {
+  return repoPath('testdata/example', ...parts);
+}
+
+interface Where {
+  thread?: string;
+  module?: string;
+  /** A part of the mangled name. */
+  symbol?: string;
+}
+
+/** How many of a recording's samples perf puts there. */
+export function perfCount({ thread = '', module = '', symbol = '' }: Where = {}, recording = 'files'): number {
+  return readFileSync(examplePath('expected', `${recording}.self.tsv`), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => line.split('\t'))
+    .filter((row) => row[1]?.includes(thread) && row[2]?.includes(module) && row[3]?.includes(symbol))
+    .reduce((sum, [samples]) => sum + Number(samples), 0);
+}
+
+export function percent(part: number, whole = perfCount()): string {
+  return `${((part / whole) * 100).toFixed(1)}%`;
+}
+
+export async function openExample(page: Page, fragment = ''): Promise<void> {
+  await open(page, { fragment });
+  await add(page, exampleFiles());
+  await expect(page.getByRole('navigation', { name: 'Views' })).toBeVisible();
+}
+
+/** Opens the page on made-up text, such as folded stacks or a trace. */
+export async function openText(page: Page, content: string, fragment = ''): Promise<void> {
+  await open(page, { fragment });
+  await add(page, [{ name: 'input.txt', content }]);
+  await expect(page.getByRole('navigation', { name: 'Views' })).toBeVisible();
+}
+
+export function button(within: Page | Locator, name: string | RegExp): Locator {
+  return within.getByRole('button', { name, exact: true });
+}
+
+export async function show(page: Page, view: string): Promise<void> {
+  await page.getByRole('navigation', { name: 'Views' }).getByRole('button', { name: view }).click();
+}
+
+export function rows(page: Page, table: string): Locator {
+  return page.getByRole('grid', { name: table }).locator('tr[aria-rowindex]');
+}
+
+export function row(page: Page, table: string, name: string): Locator {
+  return rows(page, table).filter({ has: page.getByText(name, { exact: true }) });
+}
+
+/** The line that says how many samples pass the filters. */
+export function status(page: Page): Locator {
+  return page.locator('.status p');
+}
+
+export function flame(page: Page): Locator {
+  return page.locator('canvas[aria-label="Flame graph"]');
+}
+
+/** Moves the pointer to the flame graph's box at a depth and a part of its width, once that box says the text. */
+export async function point(page: Page, depth: number, across: number, text: string): Promise<Locator> {
+  const tooltip = page.getByRole('tooltip');
+  await expect(async () => {
+    const { x = 0, y = 0, width = 0 } = (await flame(page).boundingBox()) ?? {};
+    await page.mouse.move(x + across * width, y + depth * 19 + 9, { steps: 2 });
+    await expect(tooltip).toContainText(text, { timeout: 300 });
+  }).toPass({ timeout: 20_000 });
+  return tooltip;
+}
+
+export async function copied(page: Page, copyButton: Locator): Promise<string> {
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await copyButton.click();
+  await expect(button(page, 'Copied')).toBeVisible();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
