@@ -24,14 +24,11 @@ type (
 	}
 )
 
-var given = map[string]uint32{}
-
 func add(ctx context.Context, w *worker, args struct{ Files []namedFile }) (nothing, error) {
 	ctx, done := longWork(ctx)
 	defer done()
 	inputs := make([]catalog.Input, len(args.Files))
 	for i, f := range args.Files {
-		given[f.Name] = f.ID
 		inputs[i] = catalog.Input{Name: f.Name, Data: f.file}
 	}
 	err := w.session.Add(ctx, inputs)
@@ -42,10 +39,8 @@ func add(ctx context.Context, w *worker, args struct{ Files []namedFile }) (noth
 // listedNames returns the session's name for each dropped file, by id. Namesakes are numbered and copies left out.
 func listedNames(_ context.Context, w *worker, _ nothing) (map[uint32]string, error) {
 	names := map[uint32]string{}
-	for _, f := range w.session.Files() {
-		if id, ok := given[f.Name]; ok {
-			names[id] = f.Name
-		}
+	for name, input := range w.session.Inputs() {
+		names[input.(file).ID] = name
 	}
 	return names, nil
 }

@@ -59,7 +59,9 @@ export class Core {
     const worker = new Worker(workerURL);
     worker.onerror = (event) => {
       event.preventDefault();
-      this.#die({ cause: event.message || 'the browser refused to run a worker' });
+      this.#die({
+        cause: event.message || "the browser refused a worker; a host's policy must allow worker-src blob:",
+      });
     };
     this.#workers.push(worker);
     return worker;

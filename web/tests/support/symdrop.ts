@@ -50,7 +50,8 @@ export interface MadeFile {
 /** Hands files on disk, one folder, or made-up files to symdrop.add, and waits for the work. */
 export async function add(page: Page, files: string | string[] | MadeFile[]): Promise<void> {
   const input = await page.evaluateHandle(
-    (webkitdirectory) => Object.assign(document.createElement('input'), { type: 'file', webkitdirectory }),
+    (webkitdirectory) =>
+      Object.assign(document.createElement('input'), { type: 'file', multiple: true, webkitdirectory }),
     typeof files === 'string',
   );
   await input.evaluate((input) => document.head.append(input));

@@ -1,0 +1,16 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { test } from '@playwright/test';
+
+/** Writes a file in the test's own folder, and returns its path. */
+export function onDisk(name: string, content: string | Buffer): string {
+  const path = test.info().outputPath(name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+  return path;
+}
+
+/** Folded stacks that are all different, about 40 bytes each. */
+export function manyStacks(count: number): string {
+  return Array.from({ length: count }, (_, i) => `server;main;serve_${i % 97};handle_${i} ${1 + (i % 5)}\n`).join('');
+}
