@@ -18,7 +18,10 @@ func (o *Object) Address(m model.Mapping, address uint64) (virtual uint64, ok bo
 	case o.main.Type == elf.ET_REL:
 		return within, within < elsewhere
 	case o.runnable:
-		return virtualAt(o.main.Segments, m.Offset+within)
+		if virtual, ok := virtualAt(o.main.Segments, m.Offset+within); ok {
+			return virtual, true
+		}
+		return virtualInCode(o.main.Sections, m.Offset+within)
 	}
 	segments := o.inference()
 	if start, ok := startBySize(segments, m); ok {
@@ -30,6 +33,16 @@ func (o *Object) Address(m model.Mapping, address uint64) (virtual uint64, ok bo
 func virtualAt(segments []elffile.Segment, offset uint64) (uint64, bool) {
 	for _, s := range segments {
 		if s.Type == elf.PT_LOAD && offset-s.Offset < s.FileSize {
+			return s.Address + offset - s.Offset, true
+		}
+	}
+	return 0, false
+}
+
+// virtualInCode is for the files of perf inject, which have no segment, or in some versions one that ends too early.
+func virtualInCode(sections []elffile.Section, offset uint64) (uint64, bool) {
+	for i := range sections {
+		if s := &sections[i]; s.IsCode() && s.HasData() && offset-s.Offset < s.Size {
 			return s.Address + offset - s.Offset, true
 		}
 	}
