@@ -12,10 +12,12 @@ func shorten(f *model.Function) string {
 	if f.Symbol == "" {
 		return f.Name
 	}
-	if short := demangle.Short(f.Symbol); short != f.Symbol {
-		return short
+	if f.Symbol != f.Name {
+		if short := demangle.Short(f.Symbol); short != f.Symbol {
+			return short
+		}
 	}
-	return stripArguments(f.Name)
+	return stripArguments(demangle.Short(f.Name))
 }
 
 // stripArguments shortens a C++ name that came already demangled, as in folded stacks and pprof files.
