@@ -7,8 +7,30 @@ export function named(file: File | NamedFile): NamedFile {
 
 /** Lists a drop's files, walking its folders. Call it inside the drop event, after which the list is emptied. */
 export async function filesOfDrop(transfer: DataTransfer): Promise<NamedFile[]> {
-  const items = [...transfer.items].map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
-  const lists = items.map(({ entry, file }) => (entry?.isDirectory ? walk(entry) : file ? [named(file)] : []));
+  return (await Promise.all([...transfer.items].map(filesOfItem))).flat();
+}
+
+interface DroppedItem extends DataTransferItem {
+  getAsFileSystemHandle?(): Promise<FileSystemDirectoryHandle>;
+}
+
+async function filesOfItem(item: DroppedItem): Promise<NamedFile[]> {
+  const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+  if (!entry?.isDirectory) return file ? [named(file)] : [];
+  // Chromium cannot list an entry for a page on file://.
+  const handle = location.protocol === 'file:' ? item.getAsFileSystemHandle?.() : undefined;
+  const files = await (handle?.then((folder) => walkHandle(folder, entry.name)) ?? walk(entry)).catch(() => []);
+  if (files.length === 0) throw new Error(`${entry.name} is empty, or the browser hides it: try “Choose a folder”.`);
+  return files;
+}
+
+async function walkHandle(
+  handle: FileSystemDirectoryHandle | FileSystemFileHandle,
+  name: string,
+): Promise<NamedFile[]> {
+  if (handle.kind === 'file') return [{ name, file: await handle.getFile() }];
+  const lists: Promise<NamedFile[]>[] = [];
+  for await (const child of handle.values()) lists.push(walkHandle(child, `${name}/${child.name}`).catch(() => []));
   return (await Promise.all(lists)).flat();
 }
 
