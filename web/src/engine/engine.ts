@@ -199,7 +199,7 @@ export class Engine {
     const core = this.#core;
     try {
       await core.call('remove', { names: this.#shelf.takeRemoved() });
-      await this.#load(core, signal);
+      for (const drop of this.#shelf.waitingDrops()) await this.#load(core, drop, signal);
       await core.call('choose', { choices: this.state.choices });
       // Naming is left to the last of several changes that came together.
       if (this.#queued === 1) await core.call('resolve', {}, signal);
@@ -211,16 +211,14 @@ export class Engine {
     return core.call<Status>('status').catch(() => undefined);
   }
 
-  async #load(core: Core, signal: AbortSignal): Promise<void> {
-    const waiting = this.#shelf.at('waiting');
-    if (waiting.length === 0) return;
+  async #load(core: Core, waiting: Entry[], signal: AbortSignal): Promise<void> {
     let whole = false;
     try {
       await core.share(waiting.map(({ id, file }) => [id, file]));
       await core.call('add', { files: waiting.map(({ id, name, file }) => ({ id, name, size: file.size })) }, signal);
       whole = true;
     } finally {
-      const renamed = this.#shelf.list(await core.call('listedNames'), whole);
+      const renamed = this.#shelf.list(waiting, await core.call('listedNames'), whole);
       if (renamed.size > 0) this.#update({ choices: renameChoices(this.state.choices, renamed) });
     }
   }

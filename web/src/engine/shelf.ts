@@ -5,6 +5,8 @@ type Stage = 'waiting' | 'loaded' | 'skipped';
 
 export interface Entry extends NamedFile {
   id: number;
+  /** The same for files that were dropped together. */
+  drop: number;
   stage: Stage;
   /** Its name in the core, which numbers namesakes: "perf.data (2)". */
   listed?: string;
@@ -27,9 +29,10 @@ export class Shelf {
         if (again || !(await readable(entry.file))) this.remove(entry);
       }),
     );
+    const drop = this.#lastID;
     // The core looks at files in the order of their names, and the worker reads ahead in the order of their ids.
     for (const file of files.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))) {
-      this.#entries.set(++this.#lastID, { ...file, id: this.#lastID, stage: 'waiting' });
+      this.#entries.set(++this.#lastID, { ...file, id: this.#lastID, drop, stage: 'waiting' });
     }
   }
 
@@ -50,11 +53,11 @@ export class Shelf {
 
   /**
    * Takes in the names under which the core lists files. After a whole load, a waiting file that has none was a copy.
-   * Returns the new names by the old: a restarted core may number namesakes differently.
+   * Returns the new names by the old: a restarted core closes the gap that a removed namesake left.
    */
-  list(names: Record<number, string>, whole: boolean): Map<string, string> {
+  list(entries: Entry[], names: Record<number, string>, whole: boolean): Map<string, string> {
     const renamed = new Map<string, string>();
-    for (const entry of this.at('waiting')) {
+    for (const entry of entries) {
       const listed = names[entry.id];
       if (listed === undefined) {
         if (whole) this.remove(entry);
@@ -76,6 +79,12 @@ export class Shelf {
 
   at(stage: Stage): Entry[] {
     return this.all().filter((entry) => entry.stage === stage);
+  }
+
+  /** The waiting files, drop by drop, so that a restarted core numbers namesakes as the last one did. */
+  waitingDrops(): Entry[][] {
+    const waiting = this.at('waiting');
+    return [...new Set(waiting.map(({ drop }) => drop))].map((drop) => waiting.filter((entry) => entry.drop === drop));
   }
 
   move(from: Stage, to: Stage): void {
