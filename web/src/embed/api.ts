@@ -1,3 +1,4 @@
+import { abortError } from '../engine/core';
 import type { Engine } from '../engine/engine';
 import type { ExportOptions, FileInfo, Memory, Symdrop } from './symdrop';
 
@@ -6,6 +7,7 @@ export class Api implements Symdrop {
   readonly version: string;
   readonly ready: Promise<void>;
   readonly #engine: Engine;
+  #closed = false;
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -17,6 +19,7 @@ export class Api implements Symdrop {
     const list = [...files];
     if (!list.every(isFile)) throw new TypeError('symdrop.add takes a FileList or an array of File');
     await Promise.all([this.#engine.add(list), this.ready]);
+    if (this.#closed) throw abortError('symdrop was closed');
   }
 
   export(format: string, { recording, event, scrub, source }: ExportOptions = {}): Promise<Blob> {
@@ -39,6 +42,7 @@ export class Api implements Symdrop {
   }
 
   close(): void {
+    this.#closed = true;
     this.#engine.close();
   }
 }

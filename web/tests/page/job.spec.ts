@@ -184,12 +184,14 @@ for (const byteStreams of [true, false]) {
 }
 
 test('unpacked data and a long export pass through whole, and memory() counts the space', async ({ page }) => {
+  await add(page, exampleFiles());
   const before = await page.evaluate(() => window.symdrop.memory());
   expect(before.wasm).toBeGreaterThan(4 << 20);
   const stacks = manyStacks(150_000);
   const path = onDisk('large.folded.gz', gzipSync(stacks));
   await add(page, [path]);
-  expectSame(await exported(page, 'folded'), command('--format=folded', path), 'folded');
+  const recording = 'large.folded.gz';
+  expectSame(await exported(page, 'folded', { recording }), command('--format=folded', path), 'folded');
   const after = await page.evaluate(() => window.symdrop.memory());
   expect(after.wasm).toBeGreaterThan(before.wasm);
   expect(after.scratch).toBeGreaterThan(stacks.length);

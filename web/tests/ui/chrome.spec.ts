@@ -9,7 +9,7 @@ test('help lists the keys, the version, the memory and the notices, and gives th
   await expect(help).toContainText('Search by regular expression');
   await expect(help).toContainText(/Versionsymdrop \S+,/);
   await expect(help).toContainText(/Peak memory\d+(\.\d+)? MiB/);
-  await help.getByText('Third-party notices').click();
+  await help.getByText('Third-party notices', { exact: true }).click();
   await expect(help.locator('pre')).toContainText('github.com/google/pprof');
   await page.keyboard.press('Escape');
   await expect(button(page, 'Frames')).toBeFocused();

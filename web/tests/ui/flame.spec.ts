@@ -107,11 +107,15 @@ test('cut stacks have one root, a count, a reason and a cure, until the file com
   await add(page, [examplePath('dwarf/perf.data')]);
   const banner = page.getByRole('status').filter({ hasText: 'cut short' });
   await expect(banner).toContainText(`${perfCount({}, 'dwarf')} stacks (100%) are cut short`);
-  await expect(banner).toContainText(/Drop (libcodec\.so|logmill)\./);
-  await expect(await point(page, 1, 0.99, '[cut stacks]')).toContainText('Total100%');
+  await expect(banner).toContainText('libc.so.6, which is missing. Drop libc.so.6.');
+  await expect(await point(page, 1, 0.99, '[cut stacks]')).toContainText('Drop libcodec.so.');
   await add(
     page,
     exampleFiles().filter((path) => !path.endsWith('perf.data')),
   );
-  await expect(banner).toContainText('Drop libc.so.6.');
+  await button(banner, '1 more reason').click();
+  await expect(page.getByRole('list', { name: 'Stacks that are cut short' }).getByRole('listitem')).toHaveText([
+    /Drop libc\.so\.6\.$/,
+    /the stack copy of 8192 bytes ended\. Record with --call-graph dwarf,32768\.$/,
+  ]);
 });
