@@ -100,12 +100,20 @@ func TestCollectorReachesIntoContainers(t *testing.T) {
 	jit := startContainer(t, `cd '/tmp/my app'; cat >server; chmod +x server; echo $pid; SYMDROP_TEST_JIT=1 exec ./server`)
 
 	// Without --buildid-mmap, only the collector can say which server is which.
+	folders := map[string]string{}
 	for name, options := range map[string][]string{"chains": {"-g", "--buildid-mmap"}, "copies": {"--call-graph", "dwarf,2048"}} {
+		folders[name] = t.TempDir()
+		if out, err := run(t, folders[name], slices.Concat(record, options, []string{"-p", mill + "," + jit, "sleep", "1"})...); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	// The programs must live on, but would take the processors from the collector.
+	if out, err := run(t, t.TempDir(), "sh", "-c", "kill -STOP "+mill+" "+jit); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for name, folder := range folders {
 		t.Run(name, func(t *testing.T) {
-			folder := t.TempDir()
-			if out, err := run(t, folder, slices.Concat(record, options, []string{"-p", mill + "," + jit, "sleep", "1"})...); err != nil {
-				t.Fatalf("%v: %s", err, out)
-			}
+			t.Parallel()
 			said, err := run(t, folder, "sh", "-c", exported(t, "collector", Job{}))
 			if err != nil || !strings.Contains(said, "Not found: the debug file of /tmp/my app/libcodec.so\n") || strings.Contains(said, "server") {
 				t.Errorf("it ended with %v, and said:\n%s", err, said)
