@@ -36,11 +36,8 @@ func (w *Walker) guessFramelessCall() bool {
 	}
 	if w.arch != ARM64 {
 		// A call through a bad pointer has done nothing but push its return address.
-		if w.frame.Mapping != 0 {
-			return false
-		}
 		address, ok := w.load(w.floor)
-		return ok && w.moveIfPlausible(address, w.floor+uint64(w.arch.wordSize), true)
+		return ok && (w.frame.Mapping == 0 || w.justCalledFrom(address)) && w.moveIfPlausible(address, w.floor+uint64(w.arch.wordSize), true)
 	}
 	// After a call of its own, a function's link register points into itself. So one that points elsewhere is its caller.
 	link, ok := w.register(linkRegister)
@@ -53,6 +50,22 @@ func (w *Walker) guessFramelessCall() bool {
 		}
 	}
 	return w.moveIfPlausible(link, w.floor, w.frame.Mapping == 0)
+}
+
+// justCalledFrom reports whether an x86 return address follows a direct call to just before the current address.
+// That is so in short assembly functions, and in glibc's clone, whose tables end on purpose at its system call.
+func (w *Walker) justCalledFrom(address uint64) bool {
+	const near, callLength = 0x100, 5
+	caller := w.caller(address, false)
+	if caller.Mapping == 0 {
+		return false
+	}
+	code := w.codeBefore(caller)
+	if len(code) < longestCall || code[longestCall-callLength] != 0xe8 {
+		return false
+	}
+	target := address + uint64(int32(binary.LittleEndian.Uint32(code[longestCall-4:])))
+	return w.frame.Address-target < near
 }
 
 // guessFramePointer reads the frame record, a saved frame pointer and a return address, that the frame pointer should point at.

@@ -83,6 +83,15 @@ func TestWalkByGuessing(t *testing.T) {
 	}.check(t, AMD64, running(t, amd64Library()))
 }
 
+func TestShortFunctionWithoutTables(t *testing.T) {
+	file := amd64Library()
+	copy(file.Sections[0].Data[0xb:], "\xe8\xf0\x0b\x00\x00") // call 0x1c00
+	walks{
+		"just called":      {thread{0x1c19, nil, []uint64{0x1010}}, "1c19 ?1010^ root"},
+		"another function": {thread{0x1e00, nil, []uint64{0x1010}}, "1e00 no-tables"},
+	}.check(t, AMD64, running(t, file))
+}
+
 func TestEntryPointIsARoot(t *testing.T) {
 	file := amd64Library()
 	file.Entry = 0x1e00
