@@ -34,14 +34,35 @@ func NewMatcher(library *match.Library, recording *model.Recording, choices Choi
 		if !sampled[id] || module.BuildID != "" || module.Kind != model.UserFile {
 			continue
 		}
-		// Distributions have merged /lib into /usr/lib, so those two are one folder.
-		folder := strings.TrimPrefix(path.Dir(module.Path), "/usr") + "/"
-		if known, seen := m.folders[module.Name()]; seen && known != folder {
-			folder = ""
+		folder := folderOf(module.Path)
+		if known, seen := m.folders[module.Name()]; seen {
+			folder = commonFolder(known, folder)
 		}
 		m.folders[module.Name()] = folder
 	}
 	return m
+}
+
+// folderOf returns a path's folder with a slash at its end. A relative one starts with "./", and keeps only what it says for sure.
+func folderOf(file string) string {
+	folder := path.Dir(file)
+	if !path.IsAbs(folder) {
+		return "." + strings.TrimSuffix(path.Clean("/"+folder), "/") + "/"
+	}
+	return strings.TrimPrefix(folder, "/usr") + "/" // distributions have merged /lib into /usr/lib
+}
+
+// commonFolder returns the fuller of two spellings of one folder, or "" if they are two folders.
+// In one log, glibc prints a program as it was started, "./app", and a sanitizer prints its whole path.
+func commonFolder(a, b string) string {
+	endsWith := func(whole, part string) bool { return strings.HasPrefix(part, "./") && strings.HasSuffix(whole, part[1:]) }
+	switch {
+	case a == b || endsWith(a, b):
+		return a
+	case endsWith(b, a):
+		return b
+	}
+	return ""
 }
 
 // Files returns the files that match a module.

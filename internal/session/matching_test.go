@@ -70,6 +70,15 @@ func TestNamesakesAreNeverChosenByLuck(t *testing.T) {
 	wantStacks(t, files{"perf.data": twoFolders.Bytes(), "app": library(idA, "one")}.profile(t), "[ambiguous]", "[ambiguous]")
 }
 
+func TestARelativePathIsNoRivalOfItsWholePath(t *testing.T) {
+	for path, want := range map[string]string{"./app": "main", "app": "main", "../bin/app": "main", "lib/app": "[ambiguous]"} {
+		f := sampleIn("/opt/bin/app", "")
+		f.Library(8, 1, base, path, "")
+		f.Sample(8, 2, base+0x10)
+		wantStacks(t, files{"perf.data": f.Bytes(), "app": library(idA, "main")}.profile(t), want, want)
+	}
+}
+
 func twoContainers(ids ...string) []byte {
 	f := perftest.New()
 	for i, id := range ids {
