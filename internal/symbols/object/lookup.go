@@ -3,6 +3,7 @@ package object
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
@@ -92,9 +93,17 @@ func (o *Object) nameFunctions(ctx context.Context, sorted []uint64, indexes []i
 				last.aliases, last.described, last.name = &aliases[0], outer.Symbol, x.choose(aliases, outer.Symbol)
 			}
 			outer.Symbol, outer.Name = last.name, ""
+			if isPadding(last.name) {
+				calls[i] = []model.Call{{Symbol: last.name}}
+			}
 		}
 	}
 	return nil
+}
+
+// isPadding recognises what Linux 6.2 and later put before each function. The previous function's last line runs on over it.
+func isPadding(symbol string) bool {
+	return strings.HasPrefix(symbol, "__pfx_") || strings.HasPrefix(symbol, "__cfi_")
 }
 
 // startsElsewhere reports whether none of some labels is the function that DWARF describes. A label has no size,

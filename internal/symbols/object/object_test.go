@@ -209,6 +209,17 @@ func TestSymbolTablesNameTheOuterFunction(t *testing.T) {
 	}
 }
 
+func TestKernelPaddingHasNoLine(t *testing.T) {
+	data := read(t, withDWARF+"gcc5.elf")
+	names := open(t, data).Section(".strtab")
+	table := data[names.Offset:][:names.Size]
+	copy(table, bytes.ReplaceAll(table, []byte("checkout.cold"), []byte("__pfx_example")))
+	stacks := slices.DeleteFunc(allStacks(t, of(open(t, data))), func(s string) bool { return !strings.Contains(s, "__pfx_") })
+	if stacks = slices.Compact(stacks); len(stacks) != 1 || stacks[0] != "__pfx_example" {
+		t.Errorf("got %q", stacks)
+	}
+}
+
 func TestBadDWARFNeverCostsTheSymbols(t *testing.T) {
 	for _, name := range []string{"gcc5", "zlib"} {
 		data := read(t, withDWARF+name+".elf")

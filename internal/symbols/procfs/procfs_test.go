@@ -80,6 +80,13 @@ func TestAt(t *testing.T) {
 	}
 }
 
+func TestASystemCallIsNotKnownByIts32BitEntry(t *testing.T) {
+	list := readSymbols(t, "ffffffff81000000 T __ia32_sys_sync\nffffffff81000000 T __x64_sys_sync\nffffffff81000040 T _etext\n")
+	if got, _ := list.At(0xffffffff81000010); got.Name != "__x64_sys_sync" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestCutListDoesNotStretchItsLastSymbol(t *testing.T) {
 	start, _, _ := strings.Cut(kallsyms, "ffffffff81000200")
 	list := readSymbols(t, start)

@@ -97,6 +97,9 @@ func obscurity(name string, kind byte) int {
 	if kind|0x20 == 'w' {
 		score += 16
 	}
+	if strings.HasPrefix(name, "__ia32_") { // a system call without arguments is also its 32-bit entry
+		score++
+	}
 	if name == "init_module" || name == "cleanup_module" || strings.HasPrefix(name, "__pfx_") || strings.HasPrefix(name, "__cfi_") {
 		score += 32
 	}
