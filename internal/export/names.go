@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"strconv"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/model"
 )
@@ -70,7 +71,9 @@ func (r request) name(id model.FunctionID) string {
 }
 
 // title is a profile's name without its folder, which depends on how the file was dropped.
-func title(p *model.Profile) string { return path.Base(cmp.Or(p.Name, "recording")) }
+func title(p *model.Profile) string {
+	return path.Base(cmp.Or(strings.TrimSuffix(p.Name, "/log.xml"), "recording")) // a gprofng experiment is known by its folder
+}
 
 // position is "file:line", or as much of it as is known.
 func position(file string, line int32) string {

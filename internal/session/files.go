@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -34,8 +35,12 @@ func (s *Session) Files() []FileStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	uses := map[*catalog.File]resolve.Use{}
+	folders := map[string]*catalog.File{} // that are recordings
 	named := false
 	for _, recording := range s.current.library.OfKind(identify.Recording) {
+		if folder := path.Dir(recording.Name); recording.Format.Folder && folder != "." {
+			folders[folder] = recording
+		}
 		if st := s.states[recording]; st != nil {
 			st.addUses(uses, recording)
 			named = named || st.namedFrom == s.current
@@ -44,6 +49,9 @@ func (s *Session) Files() []FileStatus {
 	statuses := make([]FileStatus, len(s.current.files))
 	for i, f := range s.current.files {
 		use, known := uses[f]
+		if whole := folders[path.Dir(f.Name)]; whole != nil && f.Format == nil && !known {
+			use, known = partOf(whole), true
+		}
 		if problem := problemOf(f); problem != nil && !use.Failed {
 			// An empty file is no fault where it is a part of a recording or lies in an archive.
 			if empty := errors.Is(problem, catalog.ErrEmpty); !empty || !use.Used {
@@ -76,7 +84,7 @@ func (st *state) addUses(uses map[*catalog.File]resolve.Use, recording *catalog.
 	}
 	if st.asked != nil {
 		for _, part := range st.asked.parts {
-			uses[part] = resolve.Use{Used: true, Note: "Belongs to " + recording.Name + "."}
+			uses[part] = partOf(recording)
 		}
 	}
 	if st.failure != nil {
@@ -84,6 +92,10 @@ func (st *state) addUses(uses map[*catalog.File]resolve.Use, recording *catalog.
 	} else if st.Profile != nil {
 		uses[recording] = resolve.Use{Used: true, Note: fmt.Sprintf("A recording of %d samples.", st.Profile.Samples.Len())}
 	}
+}
+
+func partOf(recording *catalog.File) resolve.Use {
+	return resolve.Use{Used: true, Note: "Belongs to " + recording.Name + "."}
 }
 
 func problemOf(f *catalog.File) error {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"sync"
@@ -175,7 +176,13 @@ func (s *Session) readable() []*catalog.File {
 		return 0
 	}
 	// The second file of one name is "perf.data (2)", whichever came second, so that number must not decide.
-	name := func(f *catalog.File) string { return copyNumber.ReplaceAllString(f.Name, "$1") }
+	name := func(f *catalog.File) string {
+		name := copyNumber.ReplaceAllString(f.Name, "$1")
+		if f.Format.Folder { // so that an experiment comes before those of its children, which lie inside it
+			name, _ = path.Split(name)
+		}
+		return name
+	}
 	slices.SortStableFunc(files, func(a, b *catalog.File) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(name(a), name(b)), cmp.Compare(a.Size, b.Size))
 	})

@@ -54,6 +54,19 @@ func TestEachRecordingHasItsOwnKernel(t *testing.T) {
 	}
 }
 
+func TestAnExperimentComesBeforeItsChildrenAndOwnsItsFolder(t *testing.T) {
+	log := []byte(`<experiment version="12.4"><collector>`)
+	s := files{"a.er/log.xml": log, "a.er/overview": {1, 2}, "a.er/_f1.er/log.xml": log, "a.er/_f1.er/dyntext": nil}.session(t)
+	if got := s.Recordings(); len(got) != 2 || got[0].Name != "a.er/log.xml" {
+		t.Errorf("got %+v", got)
+	}
+	for _, name := range []string{"a.er/overview", "a.er/_f1.er/dyntext"} {
+		if status := statusOf(t, s, name); !status.Used || status.Failed {
+			t.Errorf("got %+v", status)
+		}
+	}
+}
+
 func TestCancellingAtAnyPointChangesNothing(t *testing.T) {
 	dropped := example(t, "files", "dwarf")
 	want := stacks(dropped.profile(t))

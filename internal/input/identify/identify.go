@@ -43,6 +43,7 @@ type Format struct {
 	Capture model.Kind
 	Read    read.Func
 	Load    func(ctx context.Context, src source.Source) (*model.Profile, error)
+	Folder  bool // the file stands for the folder that it is in
 
 	Advice string // for an Unsupported file: what to do instead
 }

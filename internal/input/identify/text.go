@@ -13,7 +13,7 @@ import (
 // A trace comes before the lists because a crash report may end with a memory map, and after perf's text, whose frames look like its own.
 var textFormats = []*Format{
 	{Name: "jitdump", Kind: JITDump, Detect: jit.IsDump},
-	{Name: "gprofng experiment", Kind: Recording, Capture: model.Sampled, Detect: gprofng.Detect, Read: gprofng.Read},
+	{Name: "gprofng experiment", Kind: Recording, Capture: model.Sampled, Detect: gprofng.Detect, Read: gprofng.Read, Folder: true},
 	{Name: "kernel symbol list", Kind: KernelSymbols, Detect: procfs.IsSymbols},
 	{Name: "perf script", Kind: Recording, Capture: model.Sampled, Detect: perfscript.Detect, Read: perfscript.Read},
 	{Name: "folded stacks", Kind: Recording, Capture: model.Sampled, Detect: folded.Detect, Read: folded.Read},
