@@ -42,9 +42,10 @@ function packCore(path) {
 }
 
 function buildPayload() {
-  const wasm = join(root, 'build/symdrop.wasm');
+  const [linked, wasm] = [join(root, 'build/linked.wasm'), join(root, 'build/symdrop.wasm')];
   const target = { GOOS: 'js', GOARCH: 'wasm' };
-  go(['build', '-trimpath', '-buildvcs=false', '-ldflags=-s -w -buildid=', '-o', wasm, './wasm'], target);
+  go(['build', '-trimpath', '-buildvcs=false', '-ldflags=-w -buildid=', '-o', linked, './wasm'], target);
+  go(['run', '-buildvcs=false', './scripts/reloop', linked, wasm]);
   const folder = join(root, 'testdata/example/files');
   const example = readdirSync(folder)
     .sort()

@@ -1,0 +1,87 @@
+package main
+
+import "github.com/symdrop/symdrop/internal/base/cursor"
+
+// Opcodes.
+const (
+	opUnreachable  = 0x00
+	opNop          = 0x01
+	opBlock        = 0x02
+	opLoop         = 0x03
+	opIf           = 0x04
+	opElse         = 0x05
+	opEnd          = 0x0b
+	opBr           = 0x0c
+	opBrIf         = 0x0d
+	opBrTable      = 0x0e
+	opReturn       = 0x0f
+	opCall         = 0x10
+	opCallIndirect = 0x11
+	opDrop         = 0x1a
+	opSelect       = 0x1b
+	opLocalGet     = 0x20
+	opLocalSet     = 0x21
+	opGlobalGet    = 0x23
+	opGlobalSet    = 0x24
+	opFirstLoad    = 0x28
+	opLastStore    = 0x3e
+	opMemorySize   = 0x3f
+	opMemoryGrow   = 0x40
+	opI32Const     = 0x41
+	opI64Const     = 0x42
+	opF32Const     = 0x43
+	opF64Const     = 0x44
+	opI32Eqz       = 0x45
+	opLastNumeric  = 0xc4
+	opExtended     = 0xfc
+
+	typeNone = 0x40
+	typeI32  = 0x7f
+)
+
+type instruction struct {
+	op      byte
+	operand uint64   // the first
+	table   []uint64 // of a br_table, with its default last
+	code    []byte   // as it was encoded
+}
+
+func (in instruction) is(op byte, operand uint64) bool { return in.op == op && in.operand == operand }
+
+// readInstruction knows what Go emits, and fails on anything else.
+func readInstruction(c *cursor.Cursor) instruction {
+	start := c.Rest()
+	in := instruction{op: c.U8()}
+	switch op := in.op; {
+	case op >= opBlock && op <= opIf, op == opBr, op == opBrIf, op == opCall,
+		op >= opLocalGet && op <= opGlobalSet, op == opMemorySize, op == opMemoryGrow:
+		in.operand = c.ULEB()
+	case op == opCallIndirect, op >= opFirstLoad && op <= opLastStore:
+		c.ULEB()
+		c.ULEB()
+	case op == opBrTable:
+		for range c.Count(c.ULEB()+1, 1) {
+			in.table = append(in.table, c.ULEB())
+		}
+	case op == opI32Const, op == opI64Const:
+		in.operand = uint64(c.SLEB())
+	case op == opF32Const:
+		c.Skip(4)
+	case op == opF64Const:
+		c.Skip(8)
+	case op == opExtended:
+		const lastConversion, memoryCopy, memoryFill = 7, 10, 11
+		if in.operand = c.ULEB(); in.operand == memoryCopy {
+			c.Skip(2)
+		} else if in.operand == memoryFill {
+			c.Skip(1)
+		} else if in.operand > lastConversion {
+			c.Failf("unknown extended opcode %d", in.operand)
+		}
+	case op <= opNop, op == opElse, op == opEnd, op == opReturn, op == opDrop, op == opSelect, op >= opI32Eqz && op <= opLastNumeric:
+	default:
+		c.Failf("unknown opcode %#x", op)
+	}
+	in.code = start[:len(start)-c.Len()]
+	return in
+}
