@@ -1,8 +1,8 @@
 package export
 
 import (
-	"cmp"
 	"context"
+	"math/bits"
 	"reflect"
 	"slices"
 	"strconv"
@@ -95,76 +95,138 @@ func (f *folder) sum(ctx context.Context) ([]foldedLine, error) {
 	samples := &s.Profile.Samples
 	lines := make([]foldedLine, 0, s.Profile.Stacks.Len()*9/8)
 	// Most stacks are seen under one thread name only. A table by stack serves that one, and a hash table the others.
-	first := make([]uint32, s.Profile.Stacks.Len()) // a line plus one
+	type first struct {
+		comm, line uint32 // the line plus one
+		weight     int64
+	}
+	firsts := make([]first, s.Profile.Stacks.Len())
 	var others intern.Pairs
+	var selected []view.Weighed
 	for start, chunk := range samples.Chunks() {
 		if err := task.Report(ctx, "Exporting", int64(start), int64(samples.Len())); err != nil {
 			return nil, err
 		}
-		for i := range chunk {
-			if !s.Includes(start + i) {
-				continue
+		selected = s.AppendSelected(selected[:0], start, chunk)
+		for _, sample := range selected {
+			switch comm, first := f.comms[sample.Thread], &firsts[sample.Stack]; {
+			case first.line == 0:
+				lines = append(lines, foldedLine{stack: sample.Stack, comm: comm})
+				first.comm, first.line, first.weight = comm, uint32(len(lines)), sample.Weight
+			case first.comm == comm:
+				first.weight += sample.Weight
+			default:
+				id, isNew := others.Intern(uint64(sample.Stack), uint64(comm), uint32(len(lines)))
+				if isNew {
+					lines = append(lines, foldedLine{stack: sample.Stack, comm: comm})
+				}
+				lines[id].weight += sample.Weight
 			}
-			stack, comm, next := chunk[i].Stack, f.comms[chunk[i].Thread], uint32(len(lines))
-			first[stack] = cmp.Or(first[stack], next+1)
-			id := first[stack] - 1
-			if id != next && lines[id].comm != comm {
-				id, _ = others.Intern(uint64(stack), uint64(comm), next)
-			}
-			if id == next {
-				lines = append(lines, foldedLine{stack: stack, comm: comm})
-			}
-			weight, _ := samples.Weight(start+i, s.Event)
-			lines[id].weight += weight
+		}
+	}
+	for _, first := range firsts {
+		if first.line != 0 {
+			lines[first.line-1].weight = first.weight
 		}
 	}
 	return lines, nil
 }
 
+// A wordsHash is a hash of a run of words that can be had from the hashes of its parts, wherever the run is split.
+type wordsHash struct{ sum, scale uint32 }
+
+func hashOfWords(words ...uint32) wordsHash {
+	const base = 0x9e3779b1
+	h := wordsHash{0, 1}
+	for _, word := range words {
+		h = h.then(wordsHash{uint32(intern.Mix(1, uint64(word))), base})
+	}
+	return h
+}
+
+func (h wordsHash) then(next wordsHash) wordsHash {
+	return wordsHash{h.sum*next.scale + next.sum, h.scale * next.scale}
+}
+
+// hashes returns a hash of each line's words.
+func (f *folder) hashes(ctx context.Context, lines []foldedLine) ([]uint32, error) {
+	const linesPerJob = 1 << 13
+	hashes := make([]uint32, len(lines))
+	if f.placeStarts == nil {
+		var words []uint32
+		for i, line := range lines {
+			if i%linesPerJob == 0 && task.Check(ctx) != nil {
+				return nil, ctx.Err()
+			}
+			words = f.wordsOf(words, line)
+			hashes[i] = intern.Hash(words)
+		}
+		return hashes, nil
+	}
+	ofPlace := make([]wordsHash, len(f.placeStarts)-1)
+	for id := range ofPlace {
+		ofPlace[id] = hashOfWords(f.placeWords[f.placeStarts[id]:f.placeStarts[id+1]]...)
+	}
+	return hashes, task.Parallel(ctx, (len(lines)+linesPerJob-1)/linesPerJob, func(_, job int) error {
+		var room [2]uint32
+		for i := job * linesPerJob; i < min((job+1)*linesPerJob, len(lines)); i++ {
+			h := hashOfWords(f.heading(room[:0], lines[i])...)
+			for _, place := range slices.Backward(f.selection.Profile.Stacks.Locations(lines[i].stack)) {
+				h = h.then(ofPlace[place])
+			}
+			hashes[i] = uint32(intern.Mix(0, uint64(h.sum)))
+		}
+		return nil
+	})
+}
+
 // merge adds up the lines that read the same, such as those of two addresses in one function.
 func (f *folder) merge(ctx context.Context, lines []foldedLine) ([]foldedLine, error) {
+	hashes, err := f.hashes(ctx, lines)
+	if err != nil {
+		return nil, err
+	}
 	type slot struct{ hash, line uint32 } // the line plus one
-	slots := make([]slot, 2*len(lines))
+	slots := make([]slot, 1<<bits.Len(uint(len(lines)*3/2)))
 	merged := lines[:0]
 	var words, rival []uint32
 	for i, line := range lines {
-		if i%(1<<14) == 0 {
-			if err := task.Check(ctx); err != nil {
-				return nil, err
-			}
+		if i%(1<<14) == 0 && task.Check(ctx) != nil {
+			return nil, ctx.Err()
 		}
-		words = f.wordsOf(words, line)
-		sum := uint64(len(words))
-		for _, word := range words {
-			sum = intern.Mix(sum, uint64(word))
-		}
-		hash := uint32(intern.Mix(sum, 0))
-		for at := int(uint64(hash) * uint64(len(slots)) >> 32); ; at = (at + 1) % len(slots) {
-			if slots[at].line == 0 {
+		for at := hashes[i]; ; at++ {
+			s := &slots[at&uint32(len(slots)-1)]
+			if s.line == 0 {
 				merged = append(merged, line)
-				slots[at] = slot{hash, uint32(len(merged))}
+				*s = slot{hashes[i], uint32(len(merged))}
 				break
 			}
-			if other := &merged[slots[at].line-1]; slots[at].hash == hash {
-				if rival = f.wordsOf(rival, *other); slices.Equal(rival, words) {
-					other.weight += line.weight
-					break
-				}
+			if s.hash != hashes[i] {
+				continue
+			}
+			other := &merged[s.line-1]
+			if words, rival = f.wordsOf(words, line), f.wordsOf(rival, *other); slices.Equal(rival, words) {
+				other.weight += line.weight
+				break
 			}
 		}
 	}
 	return merged, nil
 }
 
-// wordsOf returns a line's words, root first, in the given buffer. There is at least one.
-func (f *folder) wordsOf(words []uint32, line foldedLine) []uint32 {
-	words = words[:0]
+// heading appends the words that come before a line's frames.
+func (f *folder) heading(words []uint32, line foldedLine) []uint32 {
 	if line.comm != 0 {
 		words = append(words, line.comm)
 	}
 	if f.selection.Cut(line.stack) {
 		words = append(words, f.cut)
 	}
+	return words
+}
+
+// wordsOf returns a line's words, root first, in the given buffer. There is at least one.
+func (f *folder) wordsOf(words []uint32, line foldedLine) []uint32 {
+	words = f.heading(words[:0], line)
 	if f.placeStarts == nil {
 		f.frames = f.selection.Frames(f.frames[:0], line.stack)
 		for _, frame := range slices.Backward(f.frames) {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -17,6 +18,11 @@ type output struct {
 	ctx context.Context
 	w   io.Writer
 	err error
+
+	// One buffer is written while the next fills.
+	writing  task.Beside
+	spare    []byte
+	writeErr error
 }
 
 func newOutput(ctx context.Context, w io.Writer) *output {
@@ -28,18 +34,24 @@ func (o *output) spill() error {
 	if len(o.buf) < spillSize {
 		return o.err
 	}
-	return o.flush()
+	return o.send()
 }
 
-func (o *output) flush() error {
-	if o.err == nil {
-		o.err = task.Check(o.ctx)
-	}
-	if o.err == nil && len(o.buf) > 0 {
-		_, o.err = o.w.Write(o.buf)
+func (o *output) send() error {
+	o.writing.Wait()
+	if o.err = cmp.Or(o.err, o.writeErr, task.Check(o.ctx)); o.err == nil && len(o.buf) > 0 {
+		o.buf, o.spare = o.spare, o.buf
+		o.writing.Go(func() { _, o.writeErr = o.w.Write(o.spare) })
 	}
 	o.buf = o.buf[:0]
 	return o.err
+}
+
+// flush returns when everything has been written.
+func (o *output) flush() error {
+	err := o.send()
+	o.writing.Wait()
+	return cmp.Or(err, o.writeErr)
 }
 
 func (o *output) Write(p []byte) (int, error) {

@@ -38,6 +38,12 @@ func (s *Samples) Len() int { return s.count }
 // At returns a sample by its index.
 func (s *Samples) At(i int) *Sample { return &s.chunks[i>>chunkBits][i&(chunkLen-1)] }
 
+// Run returns the samples from first to before end, or as many of them as lie together.
+func (s *Samples) Run(first, end int) []Sample {
+	run := s.chunks[first>>chunkBits][first&(chunkLen-1):]
+	return run[:min(len(run), end-first)]
+}
+
 // Append adds a sample.
 func (s *Samples) Append(sample Sample) {
 	if s.count&(chunkLen-1) == 0 {

@@ -51,6 +51,28 @@ func (s *Stacks) Locations(id StackID) []LocationID { return s.lists.At(uint32(i
 // End returns why a stack ends.
 func (s *Stacks) End(id StackID) End { return End(s.lists.At(uint32(id))[0]) }
 
+// A StackBatch is stacks that wait to be interned together, which in a large table is several times faster.
+type StackBatch struct {
+	words []LocationID
+	ends  []uint32
+}
+
+// Add appends a stack, given leaf first.
+func (b *StackBatch) Add(locations []LocationID, end End) {
+	b.words = append(append(b.words, LocationID(end)), locations...)
+	b.ends = append(b.ends, uint32(len(b.words)))
+}
+
+// Len returns the number of stacks.
+func (b *StackBatch) Len() int { return len(b.ends) }
+
+// InternAll appends the id of each stack of a batch, and empties the batch.
+func (s *Stacks) InternAll(ids []uint32, b *StackBatch) []uint32 {
+	ids = s.lists.InternAll(ids, b.words, b.ends)
+	b.words, b.ends = b.words[:0], b.ends[:0]
+	return ids
+}
+
 // Intern returns the id of a stack, given leaf first, and copies it in if it is new.
 func (s *Stacks) Intern(locations []LocationID, end End) StackID {
 	s.key = append(append(s.key[:0], LocationID(end)), locations...)

@@ -228,3 +228,17 @@ func (r *resolver) coverage(t *jitTable, pid int32, places []unnamedAt) (hits, a
 	}
 	return hits, anonymousHits, anonymous
 }
+
+// eachProcessStack visits every pair of a process and a stack, at least once.
+func (r *resolver) eachProcessStack(visit func(sample *model.Sample, pid int32, stack []model.LocationID)) {
+	p := r.profile
+	lastThread := make([]uint32, p.Stacks.Len()) // plus one
+	for _, chunk := range p.Samples.Chunks() {
+		for i := range chunk {
+			if sample := &chunk[i]; lastThread[sample.Stack] != sample.Thread+1 {
+				lastThread[sample.Stack] = sample.Thread + 1
+				visit(sample, p.Threads[sample.Thread].PID, p.Stacks.Locations(sample.Stack))
+			}
+		}
+	}
+}

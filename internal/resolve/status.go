@@ -33,39 +33,55 @@ func (r *resolver) describeModules(context.Context) error {
 	return nil
 }
 
-// eachProcessStack visits every pair of a process and a stack, at least once.
-func (r *resolver) eachProcessStack(visit func(sample *model.Sample, pid int32, stack []model.LocationID)) {
+// findProcesses goes by each stack's list of modules, because there are few such lists, however many stacks.
+func (r *resolver) findProcesses() {
 	p := r.profile
-	lastThread := make([]uint32, p.Stacks.Len()) // plus one
+	lists, listOf := r.moduleLists()
+	lastThread := make([]uint32, lists.Len()) // plus one
+	var seen intern.Pairs
 	for _, chunk := range p.Samples.Chunks() {
 		for i := range chunk {
-			if sample := &chunk[i]; lastThread[sample.Stack] != sample.Thread+1 {
-				lastThread[sample.Stack] = sample.Thread + 1
-				visit(sample, p.Threads[sample.Thread].PID, p.Stacks.Locations(sample.Stack))
+			list, thread := listOf[chunk[i].Stack], chunk[i].Thread
+			if lastThread[list] == thread+1 {
+				continue
+			}
+			lastThread[list] = thread + 1
+			pid := p.Threads[thread].PID
+			for _, id := range lists.At(list) {
+				if _, isNew := seen.Intern(uint64(pid), uint64(id), 0); isNew && pid != model.Unknown {
+					r.modules.list[id].PIDs = append(r.modules.list[id].PIDs, pid)
+				}
 			}
 		}
 	}
-}
-
-func (r *resolver) findProcesses() {
-	var seen intern.Pairs
-	r.eachProcessStack(func(_ *model.Sample, pid int32, stack []model.LocationID) {
-		previous := ^model.ModuleID(0)
-		for _, id := range stack {
-			place := &r.profile.Places[id]
-			if place.Module == previous || pid == model.Unknown || place.Flags&model.InKernel != 0 {
-				continue
-			}
-			previous = place.Module
-			if _, isNew := seen.Intern(uint64(pid), uint64(place.Module), 0); isNew {
-				m := r.modules.list[place.Module]
-				m.PIDs = append(m.PIDs, pid)
-			}
-		}
-	})
 	for _, m := range r.modules.list {
 		slices.Sort(m.PIDs)
 	}
+}
+
+// moduleLists returns the distinct lists of user modules that the stacks pass through, and which is each stack's.
+func (r *resolver) moduleLists() (lists *intern.Lists[model.ModuleID], listOf []uint32) {
+	p := r.profile
+	const none = ^model.ModuleID(0)
+	moduleOf := make([]model.ModuleID, len(p.Places))
+	for id := range p.Places {
+		if moduleOf[id] = p.Places[id].Module; p.Places[id].Flags&model.InKernel != 0 {
+			moduleOf[id] = none
+		}
+	}
+	lists, listOf = new(intern.Lists[model.ModuleID]), make([]uint32, p.Stacks.Len())
+	var list []model.ModuleID
+	for id := range listOf {
+		list = list[:0]
+		previous := none
+		for _, place := range p.Stacks.Locations(model.StackID(id)) {
+			if m := moduleOf[place]; m != previous && m != none {
+				list, previous = append(list, m), m
+			}
+		}
+		listOf[id] = lists.Intern(list)
+	}
+	return lists, listOf
 }
 
 // labelModules gives each module a key and a label that no other has.

@@ -162,6 +162,25 @@ func (s *Selection) Includes(i int) bool {
 	return counts && s.Passes(i)
 }
 
+// A Weighed is a selected sample, with its weight for the selection's event.
+type Weighed struct {
+	Stack  model.StackID
+	Thread uint32
+	Weight int64
+}
+
+// AppendSelected appends the selected samples of one of the profile's chunks.
+func (s *Selection) AppendSelected(selected []Weighed, first int, chunk []model.Sample) []Weighed {
+	values := s.values(first)
+	for i := range chunk {
+		sample := &chunk[i]
+		if weight, counts := weigh(sample, values, i, s.Event); counts && s.passes(sample) && (!s.Query.HideIdle || !s.threads[sample.Thread].idle) {
+			selected = append(selected, Weighed{sample.Stack, sample.Thread, weight})
+		}
+	}
+	return selected
+}
+
 // Stacks yields each stack that has selected samples, with their weight.
 func (s *Selection) Stacks() iter.Seq2[model.StackID, int64] {
 	return func(yield func(model.StackID, int64) bool) {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 )
 
 // Order is a byte order. It is not a binary.ByteOrder because calls through an interface are not inlined.
@@ -19,29 +18,26 @@ const (
 
 // Uint16 decodes the first two bytes of b.
 func (o Order) Uint16(b []byte) uint16 {
-	v := binary.LittleEndian.Uint16(b)
 	if o {
-		return bits.ReverseBytes16(v)
+		return binary.BigEndian.Uint16(b)
 	}
-	return v
+	return binary.LittleEndian.Uint16(b)
 }
 
 // Uint32 decodes the first four bytes of b.
 func (o Order) Uint32(b []byte) uint32 {
-	v := binary.LittleEndian.Uint32(b)
 	if o {
-		return bits.ReverseBytes32(v)
+		return binary.BigEndian.Uint32(b)
 	}
-	return v
+	return binary.LittleEndian.Uint32(b)
 }
 
 // Uint64 decodes the first eight bytes of b.
 func (o Order) Uint64(b []byte) uint64 {
-	v := binary.LittleEndian.Uint64(b)
 	if o {
-		return bits.ReverseBytes64(v)
+		return binary.BigEndian.Uint64(b)
 	}
-	return v
+	return binary.LittleEndian.Uint64(b)
 }
 
 // An Error says where decoding failed.

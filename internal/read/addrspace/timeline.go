@@ -133,6 +133,18 @@ func (p *Process) At(time uint64) Space {
 	return p.after(p.changesUntil(time))
 }
 
+// Steady returns the span of time around a moment in which the mappings, as far as they are known, do not change.
+func (p *Process) Steady(time uint64) (from, through uint64) {
+	changes := p.changesUntil(time)
+	if through = math.MaxUint64; changes < len(p.times) {
+		through = p.times[changes] - 1
+	}
+	if changes > 0 {
+		from = p.times[changes-1]
+	}
+	return from, through
+}
+
 func (p *Process) changesUntil(time uint64) int {
 	low, high := 0, len(p.times)
 	if high == 0 || p.times[high-1] <= time {

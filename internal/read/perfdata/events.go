@@ -30,6 +30,8 @@ type event struct {
 	clock        uint32
 	intrRegs     uint64
 	maxStack     int
+
+	layout layout
 }
 
 // Bits of perf_event_attr's flags.
@@ -71,6 +73,7 @@ func (t *eventTable) add(attr []byte, ids cursor.Cursor) {
 	if e.maxStack = int(c.U16()); e.maxStack == 0 {
 		e.maxStack = defaultMaxStack
 	}
+	e.layout = layoutOf(e.fields)
 	t.list = append(t.list, e)
 	for ids.Len() >= 8 {
 		t.byID.Intern(ids.U64(), 0, uint32(e.index))

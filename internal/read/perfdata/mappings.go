@@ -33,7 +33,7 @@ const (
 	kernelCode                          // BPF programs and trampolines, which lie on top
 )
 
-func (r *reader) readMapping(rec record, c *cursor.Cursor) {
+func (r *reader) readMapping(rec *record, c *cursor.Cursor) {
 	pid := int32(c.U32())
 	c.Skip(4)
 	start, length, offset := c.U64(), c.U64(), c.U64()
@@ -129,7 +129,7 @@ func (r *reader) mapKernel() {
 	r.modules.kernelMappings = nil
 }
 
-func (r *reader) readKernelSymbol(rec record, c *cursor.Cursor) {
+func (r *reader) readKernelSymbol(rec *record, c *cursor.Cursor) {
 	start, length := c.U64(), uint64(c.U32())
 	c.Skip(2)
 	unregistered, name := c.U16()&1 != 0, c.CString()

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/model"
@@ -27,8 +28,10 @@ type reader struct {
 	spaces   *addrspace.Timeline
 	threads  threadTable
 	stacks   rawStacks
-	placer   placer
+	placer   *placer
 	unwinder unwinder
+
+	tables sync.Mutex // guards the recording's mappings and modules, which the placer uses too
 
 	latest        uint64 // the time given to a record that has none
 	lbrDepth      int
@@ -67,7 +70,8 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	if err := r.readHeader(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.readRecords(ctx, r.handle, func() bool { return false }); err != nil {
+	err := r.readRecords(ctx, r.handle, func() bool { return false })
+	if r.placer.beside.Wait(); err != nil {
 		return nil, err
 	}
 	if len(r.events.list) == 0 {
@@ -104,15 +108,23 @@ const (
 	recordCompressed2       = 83
 )
 
-func (r *reader) handle(ctx context.Context, rec record) {
-	if rec.kind == recordSample {
-		r.addSample(ctx, rec)
-		return
-	}
-	c := cursor.New("record", rec.body, r.order)
+func (r *reader) handle(ctx context.Context, rec *record) {
 	switch rec.kind {
+	case recordSample:
+		r.addSample(ctx, rec)
 	case recordFinishedRound:
 		r.placer.rounds++
+		r.placeEarlier(ctx)
+	default:
+		r.readSideRecord(rec)
+	}
+}
+
+func (r *reader) readSideRecord(rec *record) {
+	r.tables.Lock()
+	defer r.tables.Unlock()
+	c := cursor.New("record", rec.body, r.order)
+	switch rec.kind {
 	case recordMmap, recordMmap2:
 		r.readMapping(rec, &c)
 	case recordComm:

@@ -6,10 +6,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/read/addrspace"
 )
-
-type process = *addrspace.Process
 
 // batchSize is how many samples are placed together. Their raw stacks then stay in the processor's cache.
 const batchSize = 1 << 14
@@ -21,137 +18,146 @@ const batchSize = 1 << 14
 type placer struct {
 	trustRounds bool
 	rounds      int
+	newest      uint64 // of the times in the current batch
 
-	placed      int // the samples before this one are done
-	closed      int // those from there to this one are the batch that waits
-	closedRound int
-	closedRaw   intern.Lists[uint64]
+	placed       int // the samples before this one are done
+	closed       int // those from there to this one are the batch that waits
+	closedRound  int
+	closedNewest uint64
+	closedRaw    intern.Lists[uint64]
 
-	seen     intern.Pairs // from a raw stack in its scene to the placed stack
+	// A batch is placed beside the reading of the next. What follows is the placing's own, as are the recording's stacks and locations.
+	beside   task.Beside
+	dueRaw   intern.Lists[uint64]
+	placings []placing // by raw stack
+	stacks   []uint32
+	batch    model.StackBatch
+	recent   *[recentFrames]recentFrame
+	scenes   sceneTable
 	standIns standIns
 	sampled  map[model.ModuleID]bool
 
-	kernelImages, kernelCode process
-	frames                   []model.Location
-	locations                []model.LocationID
+	frames    []frame
+	locations []model.LocationID
 }
 
-func newPlacer(trustRounds bool) placer {
-	return placer{trustRounds: trustRounds, closedRound: -2, sampled: map[model.ModuleID]bool{}}
+// A placing is what a raw stack became in the last scene that had it.
+type placing struct {
+	scene uint32
+	stack uint32 // index in the placer's stacks
 }
 
-// placeEarlier places the waiting batch if its time has come, and closes the current one.
+// A recentFrame saves the search through mappings and locations for an address that comes again.
+type recentFrame struct {
+	address, context uint64
+	location         model.LocationID
+}
+
+const recentFrames = 1 << 13
+
+func newPlacer(trustRounds bool) *placer {
+	return &placer{trustRounds: trustRounds, closedRound: -2, recent: new([recentFrames]recentFrame), sampled: map[model.ModuleID]bool{}}
+}
+
+// placeEarlier starts placing the waiting batch if its time has come, and closes the current one.
 func (r *reader) placeEarlier(ctx context.Context) {
-	p := &r.placer
-	if r.Samples.Len()-p.closed < batchSize || p.rounds < max(p.closedRound+2, 1) || !p.trustRounds {
+	p := r.placer
+	if r.Samples.Len()-p.closed < batchSize || p.rounds < p.closedRound+2 || !p.trustRounds {
 		return
 	}
+	p.beside.Wait()
 	if p.trustRounds = len(r.parts) == 1 && !r.usesRegisters() && r.stacks.waiting == nil && r.stacks.deferred == nil; !p.trustRounds {
 		return
 	}
-	var newest uint64
-	for i := p.placed; i < p.closed; i++ {
-		newest = max(newest, r.Samples.At(i).Time)
-	}
 	r.mapKernel()
-	r.spaces.Advance(newest)
-	r.placeBatch(ctx, p.closed, &p.closedRaw)
-	p.closedRaw.Reset()
-	p.closedRaw, r.stacks.Lists = r.stacks.Lists, p.closedRaw
-	p.closed, p.closedRound = r.Samples.Len(), p.rounds
+	r.spaces.Advance(p.closedNewest)
+	p.dueRaw.Reset()
+	p.dueRaw, p.closedRaw, r.stacks.Lists = p.closedRaw, r.stacks.Lists, p.dueRaw
+	runs := r.takeRuns(p.closed, &p.dueRaw)
+	p.beside.Go(func() {
+		for _, run := range runs {
+			r.placeRun(ctx, run, &p.dueRaw)
+		}
+	})
+	p.closed, p.closedRound, p.closedNewest, p.newest = r.Samples.Len(), p.rounds, p.newest, 0
 }
 
 func (r *reader) placeRest(ctx context.Context) error {
-	r.placeBatch(ctx, r.placer.closed, &r.placer.closedRaw)
-	for total := r.Samples.Len(); r.placer.placed < total; {
-		if err := task.Report(ctx, "Placing samples", int64(r.placer.placed), int64(total)); err != nil {
+	p := r.placer
+	for _, run := range r.takeRuns(p.closed, &p.closedRaw) {
+		r.placeRun(ctx, run, &p.closedRaw)
+	}
+	runs := r.takeRuns(r.Samples.Len(), &r.stacks.Lists)
+	for i, run := range runs {
+		if err := task.Report(ctx, "Placing samples", int64(i), int64(len(runs))); err != nil {
 			return err
 		}
-		r.placeBatch(ctx, min(r.placer.placed+batchSize, total), &r.stacks.Lists)
+		r.placeRun(ctx, run, &r.stacks.Lists)
 	}
 	return nil
 }
 
-func (r *reader) placeBatch(ctx context.Context, end int, raw *intern.Lists[uint64]) {
-	p := &r.placer
-	p.seen.Reset()
-	var stacks []model.StackID
-	for ; p.placed < end; p.placed++ {
-		sample := r.Samples.At(p.placed)
-		at, pid := r.sceneOf(sample), r.threads.sampled[sample.Thread].pid
-		version := intern.Mix(at.user.Version, 0) + at.kernelCode.Version
-		number, isNew := p.seen.Intern(version, uint64(uint32(pid))<<32|uint64(sample.Stack), uint32(len(stacks)))
-		if isNew {
-			stacks = append(stacks, r.placeStack(ctx, raw.At(uint32(sample.Stack)), at, pid))
-		}
-		sample.Stack = stacks[number]
+// takeRuns returns the samples before end that are not placed yet, and prepares for the table of their raw stacks.
+func (r *reader) takeRuns(end int, raw *intern.Lists[uint64]) (runs [][]model.Sample) {
+	p := r.placer
+	p.placings, p.stacks = append(p.placings[:0], make([]placing, raw.Len())...), p.stacks[:0]
+	r.prepareScenes()
+	for ; p.placed < end; p.placed += len(runs[len(runs)-1]) {
+		runs = append(runs, r.Samples.Run(p.placed, end))
 	}
+	return runs
 }
 
-func (r *reader) placeStack(ctx context.Context, raw []uint64, at scene, pid int32) model.StackID {
-	p := &r.placer
-	var linkRegister uint64
-	if p.frames, linkRegister = at.place(p.frames[:0], raw); linkRegister != 0 {
-		p.frames = r.insertLeafCaller(ctx, p.frames, linkRegister, at.user)
-	}
-	p.locations = p.locations[:0]
-	var mapping model.MappingID
-	var stand standIn
-	for _, frame := range p.frames {
-		if frame.Mapping != mapping {
-			if mapping, stand = frame.Mapping, (standIn{mapping: frame.Mapping}); mapping != 0 && frame.Flags&model.InKernel == 0 {
-				stand = r.standInFor(pid, mapping)
+func (r *reader) placeRun(ctx context.Context, samples []model.Sample, raw *intern.Lists[uint64]) {
+	p := r.placer
+	for rest := samples; len(rest) > 0; {
+		at, count := p.scenes.common(rest)
+		for i := range rest[:count] {
+			last := &p.placings[rest[i].Stack]
+			if last.scene != at.number {
+				*last = placing{at.number, uint32(len(p.stacks) + p.batch.Len())}
+				r.locate(ctx, raw.At(uint32(rest[i].Stack)), &at)
 			}
+			rest[i].Stack = model.StackID(last.stack)
 		}
-		p.locations = append(p.locations, r.AddLocation(frame.Address-stand.shift, stand.mapping, frame.Flags))
+		rest = rest[count:]
 	}
-	return r.Stacks.Intern(p.locations, model.End(raw[0]))
+	p.stacks = r.Stacks.InternAll(p.stacks, &p.batch)
+	for i := range samples {
+		samples[i].Stack = model.StackID(p.stacks[samples[i].Stack])
+	}
 }
 
-// A scene is all the mappings that one sample saw.
-type scene struct{ user, kernelImages, kernelCode addrspace.Space }
-
-func (r *reader) sceneOf(sample *model.Sample) scene {
-	p := &r.placer
-	if p.kernelImages == nil {
-		p.kernelImages, p.kernelCode = r.spaces.Process(kernelImages), r.spaces.Process(kernelCode)
+// locate adds a raw stack, as a scene shows it, to the batch.
+func (r *reader) locate(ctx context.Context, raw []uint64, at *scene) {
+	p := r.placer
+	frames, linkRegister := unpack(p.frames[:0], raw)
+	if linkRegister != 0 {
+		frames = r.insertLeafCaller(ctx, frames, linkRegister, at.user)
 	}
-	return scene{r.threads.sampled[sample.Thread].process.At(sample.Time), p.kernelImages.At(0), p.kernelCode.At(sample.Time)}
+	locations := p.locations[:0]
+	for _, f := range frames {
+		owner := at.number
+		if f.flags&model.InKernel != 0 {
+			owner = at.kernelNumber
+		}
+		context := uint64(owner)<<8 | uint64(f.flags)
+		recent := &p.recent[intern.Mix(context<<24, f.address)%recentFrames]
+		if recent.address != f.address || recent.context != context {
+			*recent = recentFrame{f.address, context, r.addLocation(f, at)}
+		}
+		locations = append(locations, recent.location)
+	}
+	p.batch.Add(locations, model.End(raw[0]))
+	p.frames, p.locations = frames, locations
 }
 
-// place appends a raw stack's frames, each tied to its mapping. If the stack has a link register, it returns that too.
-func (at scene) place(frames []model.Location, raw []uint64) (_ []model.Location, linkRegister uint64) {
-	var mode uint64
-	var returns model.Flags // the first address of each mode is exact, and the rest are return addresses
-	for i := 1; i < len(raw); i++ {
-		frame := model.Location{Address: raw[i], Flags: returns}
-		switch {
-		case raw[i] == markFlagged:
-			frame = model.Location{Address: raw[i+1], Flags: model.Flags(raw[i+2])}
-			i += 2
-		case raw[i] == markLinkRegister:
-			return frames, raw[i+1]
-		case raw[i] >= lowestMark:
-			mode, returns = raw[i], 0
-			continue
-		}
-		address := frame.Lookup()
-		switch {
-		case mode == markKernel:
-			frame.Flags |= model.InKernel
-			if frame.Mapping = at.kernelCode.Find(address); frame.Mapping == 0 {
-				frame.Mapping = at.kernelImages.Find(address)
-			}
-		case mode != markUser:
-			frame.Flags |= model.Foreign
-		case returns == 0 && raw[1] == markKernel:
-			frame.Mapping = at.user.FindInterrupted(address)
-		default:
-			frame.Mapping = at.user.Find(address)
-		}
-		frames, returns = append(frames, frame), model.Return
+func (r *reader) addLocation(f frame, at *scene) model.LocationID {
+	stand := standIn{mapping: at.mappingOf(f)}
+	if stand.mapping != 0 && f.flags&model.InKernel == 0 {
+		stand = r.standInFor(at.pid, stand.mapping)
 	}
-	return frames, 0
+	return r.AddLocation(f.address-stand.shift, stand.mapping, f.flags&^interrupted)
 }
 
 // finishSamples turns each sample's thread and event into the recording's.

@@ -49,7 +49,7 @@ var (
 	errBomb      = errors.New("its compressed records expand far beyond what perf can write")
 )
 
-type handler func(context.Context, record)
+type handler func(context.Context, *record)
 
 // readRecords passes the records of every part to handle, until it has had enough. Damage ends a part with a warning.
 func (r *reader) readRecords(ctx context.Context, handle handler, enough func() bool) error {
@@ -90,7 +90,7 @@ func readPart(ctx context.Context, outer *scanner, handle handler) error {
 		if kind := outer.record.kind; kind == recordCompressed || kind == recordCompressed2 {
 			return readCompressed(ctx, outer, handle)
 		}
-		handle(ctx, outer.record)
+		handle(ctx, &outer.record)
 	}
 	return outer.err
 }
@@ -98,7 +98,7 @@ func readPart(ctx context.Context, outer *scanner, handle handler) error {
 // readCompressed reads the rest of a part from its first compressed record on.
 // Their payloads form one zstd stream that perf never ends, and the records inside cross their borders.
 func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
-	payloads := &payloadReader{outer: outer, rest: payload(outer), other: func(rec record) { handle(ctx, rec) }}
+	payloads := &payloadReader{outer: outer, rest: payload(outer), other: func(rec *record) { handle(ctx, rec) }}
 	decoder, err := zstd.NewReader(payloads, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 		if count > 4*outer.at.offset+1<<20 {
 			return errBomb
 		}
-		handle(ctx, inner.record)
+		handle(ctx, &inner.record)
 	}
 	var failed readError
 	if errors.As(inner.err, &failed) {
@@ -126,7 +126,7 @@ func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 type payloadReader struct {
 	outer *scanner
 	rest  []byte
-	other func(record)
+	other func(*record)
 }
 
 func (p *payloadReader) Read(buffer []byte) (int, error) {
@@ -135,7 +135,7 @@ func (p *payloadReader) Read(buffer []byte) (int, error) {
 			return 0, io.EOF
 		}
 		if p.rest = payload(p.outer); p.rest == nil {
-			p.other(p.outer.record)
+			p.other(&p.outer.record)
 		}
 	}
 	n := copy(buffer, p.rest)

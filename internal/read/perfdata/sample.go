@@ -102,34 +102,59 @@ func (r *reader) eventOfSample(body []byte) *event {
 	return r.events.find(r.order.Uint64(body[offset:]))
 }
 
+// A layout is where the fields of fixed size, which come first, lie in an event's samples.
+type layout struct{ ip, thread, time, cpu, period, size int }
+
+func layoutOf(fields uint64) (l layout) {
+	next := func(which uint64) (offset int) {
+		offset = l.size
+		l.size += int(words(fields, which))
+		return offset
+	}
+	next(fieldIdentifier)
+	l.ip, l.thread, l.time = next(fieldIP), next(fieldTID), next(fieldTime)
+	next(fieldAddr | fieldID | fieldStreamID)
+	l.cpu, l.period = next(fieldCPU), next(fieldPeriod)
+	return l
+}
+
 // parseSample reports whether the fields up to the call chain are whole. Later ones are left empty if they are not.
-func (r *reader) parseSample(rec record, s *sample) bool {
+func (r *reader) parseSample(rec *record, s *sample) bool {
 	e := r.eventOfSample(rec.body)
-	if e == nil {
+	if e == nil || len(rec.body) < e.layout.size {
 		return false
 	}
-	*s = sample{event: e, mode: uint8(rec.misc & modeMask), pid: model.Unknown, tid: model.Unknown, cpu: model.Unknown, period: 1}
-	c, fields := cursor.New("sample", rec.body, r.order), e.fields
-	c.Skip(words(fields, fieldIdentifier))
+	body, fields, order := rec.body, e.fields, r.order
+	s.event, s.mode = e, uint8(rec.misc&modeMask)
+	s.pid, s.tid, s.cpu, s.period = model.Unknown, model.Unknown, model.Unknown, 1
 	if fields&fieldIP != 0 {
-		s.ip = c.U64()
+		s.ip = order.Uint64(body[e.layout.ip:])
 	}
 	if fields&fieldTID != 0 {
-		s.pid, s.tid = int32(c.U32()), int32(c.U32())
+		s.pid, s.tid = int32(order.Uint32(body[e.layout.thread:])), int32(order.Uint32(body[e.layout.thread+4:]))
 	}
 	if fields&fieldTime != 0 {
-		s.time = c.U64()
+		s.time = order.Uint64(body[e.layout.time:])
 	}
-	c.Skip(words(fields, fieldAddr|fieldID|fieldStreamID))
 	if fields&fieldCPU != 0 {
-		s.cpu = int16(c.U32())
-		c.Skip(4)
+		s.cpu = int16(order.Uint32(body[e.layout.cpu:]))
 	}
 	if fields&fieldPeriod != 0 {
-		s.period = c.U64()
+		s.period = order.Uint64(body[e.layout.period:])
 	} else if e.flags&flagFrequency == 0 && e.period != 0 {
 		s.period = e.period
 	}
+	const tail = fieldBranches | fieldUserRegs | fieldCgroup
+	rest := body[e.layout.size:]
+	if fields&(fieldRead|fieldCallchain|tail) == fieldCallchain && len(rest) >= 8 { // the usual case, which is worth doing without a cursor
+		count := order.Uint64(rest)
+		if count >= uint64(len(rest)/8) {
+			return false
+		}
+		s.chain = rest[8 : 8+8*count]
+		return true
+	}
+	c := cursor.New("sample", rest, order)
 	if fields&fieldRead != 0 {
 		s.readCounters(&c)
 	}
@@ -137,7 +162,7 @@ func (r *reader) parseSample(rec record, s *sample) bool {
 		s.chain = c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
 	}
 	whole := c.Err() == nil
-	if fields&(fieldBranches|fieldUserRegs|fieldCgroup) != 0 {
+	if fields&tail != 0 {
 		s.readTail(&c)
 	}
 	return whole
@@ -192,7 +217,7 @@ func (s *sample) readTail(c *cursor.Cursor) {
 
 // stamp returns the time and thread that the kernel appends to records other than samples.
 // A record without a time counts from the latest one before it.
-func (r *reader) stamp(rec record) (time uint64, tid int32) {
+func (r *reader) stamp(rec *record) (time uint64, tid int32) {
 	if len(r.events.list) == 0 {
 		return 0, model.Unknown
 	}

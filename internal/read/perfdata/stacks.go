@@ -54,7 +54,7 @@ type waitingSample struct {
 	cookie
 }
 
-func (r *reader) addSample(ctx context.Context, rec record) {
+func (r *reader) addSample(ctx context.Context, rec *record) {
 	var s sample
 	if !r.parseSample(rec, &s) {
 		r.unreadable++
@@ -66,7 +66,7 @@ func (r *reader) addSample(ctx context.Context, rec record) {
 		r.Timed = true
 	}
 	r.latest = s.time
-	r.placeEarlier(ctx)
+	r.placer.newest = max(r.placer.newest, s.time)
 	thread := r.threadOf(&s)
 	first := r.Samples.Len()
 	stack, waitsFor := r.rawStack(ctx, &s, r.threads.sampled[thread].process)
@@ -196,7 +196,7 @@ func (r *reader) appendLBR(raw []uint64, s *sample) []uint64 {
 	return raw
 }
 
-func (r *reader) readDeferredChain(rec record, c *cursor.Cursor) {
+func (r *reader) readDeferredChain(rec *record, c *cursor.Cursor) {
 	value := c.U64()
 	chain := c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
 	_, tid := r.stamp(rec)

@@ -41,6 +41,8 @@ func (r *reader) standInFor(pid int32, id model.MappingID) standIn {
 }
 
 func (r *reader) newStandIn(pid int32, id model.MappingID) standIn {
+	r.tables.Lock()
+	defer r.tables.Unlock()
 	s, own := &r.placer.standIns, r.Mappings[id]
 	if r.placer.sampled[own.Module] = true; r.Modules[own.Module].Kind == model.Anonymous {
 		return standIn{mapping: id}

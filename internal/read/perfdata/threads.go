@@ -20,6 +20,7 @@ const miscExec = 1 << 13
 type threadTable struct {
 	sampled []sampledThread
 	ids     intern.Pairs
+	last    uint32 // the previous sample's
 	log     []threadChange
 	history map[int32][]threadChange // by thread id, once settled
 	cgroups map[uint64]string
@@ -49,14 +50,20 @@ type threadChange struct {
 
 func (r *reader) threadOf(s *sample) uint32 {
 	t := &r.threads
+	if len(t.sampled) > 0 {
+		if last := &t.sampled[t.last]; last.tid == s.tid && last.pid == s.pid && last.cgroup == s.cgroup {
+			return t.last
+		}
+	}
 	id, isNew := t.ids.Intern(uint64(uint32(s.pid))<<32|uint64(uint32(s.tid)), s.cgroup, uint32(len(t.sampled)))
 	if isNew {
 		t.sampled = append(t.sampled, sampledThread{pid: s.pid, tid: s.tid, cgroup: s.cgroup, process: r.spaces.Process(s.pid)})
 	}
+	t.last = id
 	return id
 }
 
-func (r *reader) readComm(rec record, c *cursor.Cursor) {
+func (r *reader) readComm(rec *record, c *cursor.Cursor) {
 	pid, tid, comm := int32(c.U32()), int32(c.U32()), c.CString()
 	time, _ := r.stamp(rec)
 	if rec.misc&miscExec != 0 {
@@ -65,7 +72,7 @@ func (r *reader) readComm(rec record, c *cursor.Cursor) {
 	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, comm: comm})
 }
 
-func (r *reader) readFork(rec record, c *cursor.Cursor) {
+func (r *reader) readFork(rec *record, c *cursor.Cursor) {
 	pid, parentPID, tid, parentTID, ownTime := int32(c.U32()), int32(c.U32()), int32(c.U32()), int32(c.U32()), c.U64()
 	// perf makes up a fork, at time 0, for each thread that ran before the recording. Its parent's mappings are not its own.
 	if ownTime == 0 || rec.misc&miscExec != 0 {
@@ -76,7 +83,7 @@ func (r *reader) readFork(rec record, c *cursor.Cursor) {
 	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, parent: parentTID, fork: true})
 }
 
-func (r *reader) readNamespaces(rec record, c *cursor.Cursor) {
+func (r *reader) readNamespaces(rec *record, c *cursor.Cursor) {
 	const mountIndex = 5
 	pid, tid, count := int32(c.U32()), int32(c.U32()), c.U64()
 	if count <= mountIndex {

@@ -91,12 +91,12 @@ func (r *reader) findSampledModules() map[model.ModuleID]bool {
 	for _, m := range r.Modules {
 		paths[strings.TrimSuffix(m.Path, " (deleted)")] = true
 	}
-	var frames []model.Location
+	var frames []frame
 	for i := 0; i < r.Samples.Len() && len(paths) < len(r.Modules); i++ {
-		sample := r.Samples.At(i)
-		frames, _ = r.sceneOf(sample).place(frames[:0], r.stacks.At(uint32(sample.Stack)))
-		for _, frame := range frames {
-			sampled[r.Mappings[frame.Mapping].Module] = true
+		at, _ := r.prepareScenes().common(r.Samples.Run(i, i+1))
+		frames, _ = unpack(frames[:0], r.stacks.At(uint32(r.Samples.At(i).Stack)))
+		for _, f := range frames {
+			sampled[r.Mappings[at.mappingOf(f)].Module] = true
 		}
 	}
 	return sampled
@@ -129,6 +129,7 @@ func (r *reader) archOf(s *sample) *unwind.Arch {
 // appendUnwound replaces a stack's user part with what its registers and stack copy give.
 func (r *reader) appendUnwound(ctx context.Context, raw []uint64, s *sample, process process) []uint64 {
 	u := &r.unwinder
+	r.placer.beside.Wait() // a pipe may bring such an event late
 	r.spaces.Advance(math.MaxUint64)
 	space := r.codeSpace(ctx, process.At(s.time), 0)
 	r.Facts.StackCopySize = max(r.Facts.StackCopySize, int(s.event.stackSize))
@@ -168,24 +169,24 @@ func (r *reader) appendLinkRegister(raw []uint64, s *sample) []uint64 {
 	return raw
 }
 
-func (r *reader) insertLeafCaller(ctx context.Context, frames []model.Location, linkRegister uint64, mappings addrspace.Space) []model.Location {
-	leaf := slices.IndexFunc(frames, func(f model.Location) bool { return f.Flags&(model.InKernel|model.Foreign) == 0 })
+func (r *reader) insertLeafCaller(ctx context.Context, frames []frame, linkRegister uint64, mappings addrspace.Space) []frame {
+	leaf := slices.IndexFunc(frames, func(f frame) bool { return f.flags&(model.InKernel|model.Foreign) == 0 })
 	if leaf < 0 {
 		return frames
 	}
 	space, walker := r.codeSpace(ctx, mappings, 0), &r.unwinder.walker
 	for i := leaf + 1; i < len(frames); i++ {
-		if frames[i].Mapping == 0 { // kernels before 5.0 leave return addresses signed
-			if address, mapping := walker.StripSignature(space, frames[i].Address); mapping != 0 {
-				frames[i].Address, frames[i].Mapping = address, mapping
+		if mappings.Find(frames[i].address-1) == 0 { // kernels before 5.0 leave return addresses signed
+			if address, mapping := walker.StripSignature(space, frames[i].address); mapping != 0 {
+				frames[i].address = address
 			}
 		}
 	}
-	caller, ok := walker.LeafCaller(space, frames[leaf].Address, linkRegister)
+	caller, ok := walker.LeafCaller(space, frames[leaf].address, linkRegister)
 	if !ok {
 		return frames
 	}
-	return slices.Insert(frames, leaf+1, model.Location{Address: caller.Address, Mapping: caller.Mapping, Flags: caller.Flags})
+	return slices.Insert(frames, leaf+1, frame{caller.Address, caller.Flags})
 }
 
 // unwindAgain repeats the walks whose mappings or files turned out to be others.
@@ -203,7 +204,7 @@ func (r *reader) unwindAgain(ctx context.Context) error {
 		return !otherFiles && r.threads.sampled[sample.Thread].process.At(sample.Time).Version == w.version
 	})
 	u.walks = nil
-	redo := func(ctx context.Context, rec record) {
+	redo := func(ctx context.Context, rec *record) {
 		var s sample
 		if len(stale) == 0 || stale[0].record != rec.at || !r.parseSample(rec, &s) {
 			return
@@ -237,7 +238,7 @@ func (r *reader) readRecordsAt(ctx context.Context, walks []walk, handle handler
 		if err != nil {
 			return err
 		}
-		handle(ctx, record{recordSample, r.order.Uint16(header[4:]), body, w.record})
+		handle(ctx, &record{recordSample, r.order.Uint16(header[4:]), body, w.record})
 		if err := task.Check(ctx); err != nil {
 			return err
 		}

@@ -1,0 +1,110 @@
+package perfdata
+
+import (
+	"github.com/symdrop/symdrop/internal/base/intern"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/addrspace"
+)
+
+type process = *addrspace.Process
+
+// A scene is all the mappings that one sample saw.
+type scene struct {
+	user, kernelImages, kernelCode addrspace.Space
+	pid                            int32
+
+	// Scenes have one number only if they are the same, and one kernelNumber only if their kernel's part is. Neither is 0.
+	number, kernelNumber uint32
+}
+
+type sceneTable struct {
+	threads                  []sampledThread
+	kernelImages, kernelCode process
+	numbers, kernelNumbers   intern.Pairs
+	count                    uint32
+}
+
+func (t *sceneTable) number(numbers *intern.Pairs, a, b uint64) uint32 {
+	number, isNew := numbers.Intern(a, b, t.count+1)
+	if isNew {
+		t.count++
+	}
+	return number
+}
+
+// prepareScenes lets the table find the scenes of the samples read so far.
+func (r *reader) prepareScenes() *sceneTable {
+	t := &r.placer.scenes
+	t.threads, t.kernelImages, t.kernelCode = r.threads.sampled, r.spaces.Process(kernelImages), r.spaces.Process(kernelCode)
+	return t
+}
+
+// common returns the first sample's scene, and how many samples in a row have it.
+func (t *sceneTable) common(samples []model.Sample) (at scene, count int) {
+	thread, newest := samples[0].Thread, samples[0].Time
+	sampled := &t.threads[thread]
+	from, through := sampled.process.Steady(newest)
+	kernelFrom, kernelThrough := t.kernelCode.Steady(newest)
+	from, through = max(from, kernelFrom), min(through, kernelThrough)
+	for count = 1; count < len(samples); count++ {
+		next := &samples[count]
+		if next.Thread != thread || next.Time < from || next.Time > through {
+			break
+		}
+		newest = max(newest, next.Time)
+	}
+	at = scene{user: sampled.process.At(newest), kernelImages: t.kernelImages.At(0), kernelCode: t.kernelCode.At(newest), pid: sampled.pid}
+	at.kernelNumber = t.number(&t.kernelNumbers, at.kernelImages.Version, at.kernelCode.Version)
+	at.number = t.number(&t.numbers, at.user.Version, uint64(at.kernelNumber)<<32|uint64(uint32(at.pid)))
+	return at, count
+}
+
+// A frame is an address of a raw stack.
+type frame struct {
+	address uint64
+	flags   model.Flags
+}
+
+// interrupted marks the address at which a process entered the kernel. It never reaches the model.
+const interrupted model.Flags = 1 << 7
+
+// unpack appends a raw stack's frames. If the stack has a link register, it returns that too.
+func unpack(frames []frame, raw []uint64) (_ []frame, linkRegister uint64) {
+	var mode, first model.Flags // the first address of each mode is exact, and the rest are return addresses
+	for i := 1; i < len(raw); i++ {
+		switch word := raw[i]; {
+		case word < lowestMark:
+			frames, first = append(frames, frame{word, mode | first}), model.Return
+		case word == markKernel:
+			mode, first = model.InKernel, 0
+		case word == markUser:
+			if mode, first = 0, 0; raw[1] == markKernel {
+				first = interrupted
+			}
+		case word == markFlagged:
+			frames, first = append(frames, frame{raw[i+1], mode | first&interrupted | model.Flags(raw[i+2])}), model.Return
+			i += 2
+		case word == markLinkRegister:
+			return frames, raw[i+1]
+		default:
+			mode, first = model.Foreign, 0
+		}
+	}
+	return frames, 0
+}
+
+func (at *scene) mappingOf(f frame) model.MappingID {
+	address := model.Location{Address: f.address, Flags: f.flags}.Lookup()
+	switch {
+	case f.flags&model.InKernel != 0:
+		if mapping := at.kernelCode.Find(address); mapping != 0 {
+			return mapping
+		}
+		return at.kernelImages.Find(address)
+	case f.flags&model.Foreign != 0:
+		return 0
+	case f.flags&interrupted != 0:
+		return at.user.FindInterrupted(address)
+	}
+	return at.user.Find(address)
+}
