@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -30,6 +31,9 @@ const (
 
 func main() {
 	preferHugePages()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the large tables hold no pointers, so collecting often costs little
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second interrupt ends the process at once
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"math/bits"
 	"reflect"
 	"slices"
 	"strconv"
@@ -93,7 +92,7 @@ func newFolder(r request) *folder {
 func (f *folder) sum(ctx context.Context) ([]foldedLine, error) {
 	s := f.selection
 	samples := &s.Profile.Samples
-	lines := make([]foldedLine, 0, s.Profile.Stacks.Len()*9/8)
+	lines := make([]foldedLine, 0, s.Profile.Stacks.Len()*5/4)
 	// Most stacks are seen under one thread name only. A table by stack serves that one, and a hash table the others.
 	type first struct {
 		comm, line uint32 // the line plus one
@@ -185,27 +184,30 @@ func (f *folder) merge(ctx context.Context, lines []foldedLine) ([]foldedLine, e
 	if err != nil {
 		return nil, err
 	}
-	type slot struct{ hash, line uint32 } // the line plus one
-	slots := make([]slot, 1<<bits.Len(uint(len(lines)*3/2)))
+	var firsts intern.Pairs // from a hash, and a count of the other lines that have it, to a merged line
+	firsts.Reserve(len(lines))
 	merged := lines[:0]
 	var words, rival []uint32
+	var keys [128][2]uint64
 	for i, line := range lines {
+		if i%len(keys) == 0 {
+			ahead := hashes[i:min(i+len(keys), len(hashes))]
+			for j, hash := range ahead {
+				keys[j][0] = uint64(hash)
+			}
+			firsts.Fetch(keys[:len(ahead)])
+		}
 		if i%(1<<14) == 0 && task.Check(ctx) != nil {
 			return nil, ctx.Err()
 		}
-		for at := hashes[i]; ; at++ {
-			s := &slots[at&uint32(len(slots)-1)]
-			if s.line == 0 {
+		for clashes := uint64(0); ; clashes++ {
+			id, isNew := firsts.Intern(uint64(hashes[i]), clashes, uint32(len(merged)))
+			if isNew {
 				merged = append(merged, line)
-				*s = slot{hashes[i], uint32(len(merged))}
 				break
 			}
-			if s.hash != hashes[i] {
-				continue
-			}
-			other := &merged[s.line-1]
-			if words, rival = f.wordsOf(words, line), f.wordsOf(rival, *other); slices.Equal(rival, words) {
-				other.weight += line.weight
+			if words, rival = f.wordsOf(words, line), f.wordsOf(rival, merged[id]); slices.Equal(rival, words) {
+				merged[id].weight += line.weight
 				break
 			}
 		}

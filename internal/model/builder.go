@@ -1,6 +1,10 @@
 package model
 
-import "github.com/symdrop/symdrop/internal/base/intern"
+import (
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/intern"
+)
 
 // A Builder makes a Recording. Its methods return the existing id for something added twice.
 // Everything else, such as Facts, Samples and Stacks, is set on the Recording directly.
@@ -38,11 +42,31 @@ func (b *Builder) AddThread(t Thread) uint32 { return intern.Value(b.threads, &b
 
 // AddLocation adds a bare address.
 func (b *Builder) AddLocation(address uint64, mapping MappingID, flags Flags) LocationID {
-	id, isNew := b.locations.Intern(address, uint64(mapping)<<8|uint64(flags), uint32(len(b.Locations)))
+	id, isNew := b.locations.Intern(address, context(mapping, flags), uint32(len(b.Locations)))
 	if isNew {
+		if len(b.Locations) == cap(b.Locations) { // append alone grows large slices by a quarter at a time
+			b.Locations = slices.Grow(b.Locations, len(b.Locations))
+		}
 		b.Locations = append(b.Locations, Location{Address: address, Mapping: mapping, Flags: flags})
 	}
 	return LocationID(id)
+}
+
+func context(mapping MappingID, flags Flags) uint64 { return uint64(mapping)<<8 | uint64(flags) }
+
+// AddLocations appends the ids of many bare addresses, faster than AddLocation would give them.
+func (b *Builder) AddLocations(ids []LocationID, locations []Location) []LocationID {
+	var keys [128][2]uint64
+	for group := range slices.Chunk(locations, len(keys)) {
+		for i, l := range group {
+			keys[i] = [2]uint64{l.Address, context(l.Mapping, l.Flags)}
+		}
+		b.locations.Fetch(keys[:len(group)])
+		for _, l := range group {
+			ids = append(ids, b.AddLocation(l.Address, l.Mapping, l.Flags))
+		}
+	}
+	return ids
 }
 
 // AddGiven adds a location of which the recording says more than its address. It always makes a new one.

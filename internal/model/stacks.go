@@ -63,6 +63,15 @@ func (b *StackBatch) Add(locations []LocationID, end End) {
 	b.ends = append(b.ends, uint32(len(b.words)))
 }
 
+// Replace turns each location from first on into the one that ids has at its distance from first.
+func (b *StackBatch) Replace(first LocationID, ids []LocationID) {
+	for i, word := range b.words {
+		if word >= first {
+			b.words[i] = ids[word-first]
+		}
+	}
+}
+
 // Len returns the number of stacks.
 func (b *StackBatch) Len() int { return len(b.ends) }
 

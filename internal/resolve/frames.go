@@ -11,6 +11,12 @@ import (
 
 // nameFrames gives every place its frames, or the reason why it has none.
 func (r *resolver) nameFrames(ctx context.Context) error {
+	unanswered := 0
+	for _, calls := range r.answers {
+		unanswered += score(calls == nil)
+	}
+	r.unnamed.Reserve(unanswered)
+	r.profile.Functions = make([]model.Function, 0, unanswered+len(r.answers)/8)
 	for i := range r.profile.Places {
 		if i%4096 == 0 {
 			if err := task.Check(ctx); err != nil {
@@ -82,7 +88,7 @@ func (r *resolver) function(f model.Function) model.FunctionID {
 	}
 	if f.Name == "" {
 		named := f
-		if named.Name = demangle.Name(f.Symbol); named.Name == "" {
+		if named.Name = r.modules.list[f.Module].readable(f.Symbol); named.Name == "" {
 			named.Name = "[unknown]"
 		}
 		id = r.function(named)
@@ -117,10 +123,15 @@ func (r *resolver) unnamedFunction(m *module, place *model.Place) model.Function
 	}
 	id, isNew := r.unnamed.Intern(uint64(m.id)<<1|uint64(score(inModule)), number, uint32(len(r.profile.Functions)))
 	if isNew {
-		name := "0x" + strconv.FormatUint(number, 16)
+		text := make([]byte, 0, 64)
 		if inModule {
-			name = m.Name() + "+" + name
-		} else if place.Flags&model.NoAddress != 0 && number == 0 {
+			if m.offsetPrefix == "" {
+				m.offsetPrefix = m.Name() + "+"
+			}
+			text = append(text, m.offsetPrefix...)
+		}
+		name := string(strconv.AppendUint(append(text, "0x"...), number, 16))
+		if !inModule && place.Flags&model.NoAddress != 0 && number == 0 {
 			name = "[unknown]"
 		}
 		r.profile.Functions = append(r.profile.Functions, model.Function{Name: name, Module: m.id})

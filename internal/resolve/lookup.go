@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
@@ -32,6 +33,13 @@ func (b *batch) run(ctx context.Context, answers [][]model.Call) {
 	var calls [][]model.Call
 	if calls, b.err = b.module.object.Lookup(ctx, addresses); b.err != nil {
 		return
+	}
+	if task.Workers() > 1 { // demangle now, while other modules keep the other cores busy
+		for _, chain := range calls {
+			for _, call := range chain {
+				b.module.readable(call.Symbol)
+			}
+		}
 	}
 	at := 0
 	for _, q := range b.queries {

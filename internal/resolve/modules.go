@@ -8,6 +8,7 @@ import (
 	"github.com/symdrop/symdrop/internal/input/catalog"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/resolve/match"
+	"github.com/symdrop/symdrop/internal/symbols/demangle"
 )
 
 // A module is a sampled module, with what has been found for it.
@@ -27,6 +28,25 @@ type module struct {
 	hasGiven bool          // the recording itself names some of its frames
 	hasLines bool
 	unnamed  bool // some of its frames have no name
+
+	offsetPrefix string            // of the names of those
+	demangled    map[string]string // by symbol
+}
+
+// readable demangles a symbol once.
+func (m *module) readable(symbol string) string {
+	if !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
+		return demangle.Name(symbol) // quick, since few such names are mangled
+	}
+	name, known := m.demangled[symbol]
+	if !known {
+		if m.demangled == nil {
+			m.demangled = map[string]string{}
+		}
+		name = demangle.Name(symbol)
+		m.demangled[symbol] = name
+	}
+	return name
 }
 
 func (m *module) notef(format string, args ...any) {

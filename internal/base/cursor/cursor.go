@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 )
 
 // Order is a byte order. It is not a binary.ByteOrder because calls through an interface are not inlined.
@@ -35,9 +36,9 @@ func (o Order) Uint32(b []byte) uint32 {
 // Uint64 decodes the first eight bytes of b.
 func (o Order) Uint64(b []byte) uint64 {
 	if o {
-		return binary.BigEndian.Uint64(b)
+		return bits.ReverseBytes64(little64(b))
 	}
-	return binary.LittleEndian.Uint64(b)
+	return little64(b)
 }
 
 // An Error says where decoding failed.

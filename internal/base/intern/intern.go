@@ -4,6 +4,8 @@
 // where a Go map is several times slower in WebAssembly. Their zero values are empty and ready.
 package intern
 
+import "math/bits"
+
 // Value returns the index of v in a table, and appends v if ids does not know it yet.
 func Value[T comparable, ID ~uint32](ids map[T]ID, table *[]T, v T) ID {
 	id, ok := ids[v]
@@ -27,32 +29,43 @@ func Mix(hash, word uint64) uint64 {
 type Pairs struct {
 	slots []pairSlot
 	count int
+
+	fetched uint32 // keeps the compiler from dropping the loads of Fetch
 }
 
 type pairSlot struct {
 	a, b uint64
-	id   uint32
-	used bool
+	next uint32 // the id plus one
 }
 
 // Intern returns the id of a pair. A new pair gets the id next.
 func (t *Pairs) Intern(a, b uint64, next uint32) (id uint32, isNew bool) {
 	if 3*t.count >= 2*len(t.slots) {
-		t.grow()
+		t.resize(max(2*len(t.slots), 64))
 	}
 	slot := t.slot(a, b)
-	if slot.used {
-		return slot.id, false
+	if slot.next != 0 {
+		return slot.next - 1, false
 	}
-	*slot = pairSlot{a, b, next, true}
+	*slot = pairSlot{a, b, next + 1}
 	t.count++
 	return next, true
 }
 
-// Reset empties the table and keeps its memory.
-func (t *Pairs) Reset() {
-	clear(t.slots)
-	t.count = 0
+// Reserve makes room for n pairs in all.
+func (t *Pairs) Reserve(n int) {
+	if 3*n >= 2*len(t.slots) {
+		t.resize(1 << bits.Len(uint(n*3/2)))
+	}
+}
+
+// Fetch brings the slots of some pairs into the processor's cache, which waits for them all at once.
+func (t *Pairs) Fetch(pairs [][2]uint64) {
+	slots, sum := t.slots, uint32(0)
+	for i := 0; i < len(pairs) && len(slots) > 0; i++ {
+		sum += slots[Mix(Mix(0, pairs[i][0]), pairs[i][1])&uint64(len(slots)-1)].next
+	}
+	t.fetched = sum
 }
 
 // Find returns the id of a pair that was interned before.
@@ -61,23 +74,23 @@ func (t *Pairs) Find(a, b uint64) (id uint32, ok bool) {
 		return 0, false
 	}
 	slot := t.slot(a, b)
-	return slot.id, slot.used
+	return max(slot.next, 1) - 1, slot.next != 0
 }
 
 func (t *Pairs) slot(a, b uint64) *pairSlot {
 	mask := uint64(len(t.slots) - 1)
 	for i := Mix(Mix(0, a), b); ; i++ {
-		if slot := &t.slots[i&mask]; !slot.used || slot.a == a && slot.b == b {
+		if slot := &t.slots[i&mask]; slot.next == 0 || slot.a == a && slot.b == b {
 			return slot
 		}
 	}
 }
 
-func (t *Pairs) grow() {
+func (t *Pairs) resize(size int) {
 	old := t.slots
-	t.slots = make([]pairSlot, max(2*len(old), 64))
+	t.slots = make([]pairSlot, size)
 	for _, slot := range old {
-		if slot.used {
+		if slot.next != 0 {
 			*t.slot(slot.a, slot.b) = slot
 		}
 	}

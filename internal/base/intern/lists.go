@@ -26,12 +26,10 @@ const largestBlock = 1 << 18
 // Len returns the number of lists.
 func (t *Lists[T]) Len() int { return len(t.spans) }
 
-// Reset empties the table and keeps most of its memory.
+// Reset empties the table and keeps its memory.
 func (t *Lists[T]) Reset() {
 	clear(t.slots)
-	if t.spans = t.spans[:0]; len(t.blocks) > 0 {
-		t.blocks = [][]T{t.blocks[len(t.blocks)-1][:0]}
-	}
+	t.spans, t.blocks = t.spans[:0], t.blocks[:0]
 }
 
 // At returns a list, which must not be changed.
@@ -124,8 +122,9 @@ func (t *Lists[T]) store(list []T) {
 		if last >= 0 {
 			size = min(2*cap(t.blocks[last]), largestBlock)
 		}
-		t.blocks = append(t.blocks, make([]T, 0, max(size, len(list))))
 		last++
+		t.blocks = slices.Grow(t.blocks, 1)[:last+1] // it may be one from before a Reset
+		t.blocks[last] = slices.Grow(t.blocks[last][:0], max(size, len(list)))
 	}
 	start := len(t.blocks[last])
 	t.blocks[last] = append(t.blocks[last], list...)

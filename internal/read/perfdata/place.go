@@ -33,6 +33,7 @@ type placer struct {
 	stacks   []uint32
 	batch    model.StackBatch
 	recent   *[recentFrames]recentFrame
+	unseen   []model.Location // what was not among the recent frames
 	scenes   sceneTable
 	standIns standIns
 	sampled  map[model.ModuleID]bool
@@ -53,7 +54,12 @@ type recentFrame struct {
 	location         model.LocationID
 }
 
-const recentFrames = 1 << 13
+const (
+	recentFrames = 1 << 13
+
+	// provisional plus an index in unseen stands for a location until a run's are all added together.
+	provisional model.LocationID = 1 << 31
+)
 
 func newPlacer(trustRounds bool) *placer {
 	return &placer{trustRounds: trustRounds, closedRound: -2, recent: new([recentFrames]recentFrame), sampled: map[model.ModuleID]bool{}}
@@ -122,6 +128,7 @@ func (r *reader) placeRun(ctx context.Context, samples []model.Sample, raw *inte
 		}
 		rest = rest[count:]
 	}
+	r.addUnseen()
 	p.stacks = r.Stacks.InternAll(p.stacks, &p.batch)
 	for i := range samples {
 		samples[i].Stack = model.StackID(p.stacks[samples[i].Stack])
@@ -144,7 +151,8 @@ func (r *reader) locate(ctx context.Context, raw []uint64, at *scene) {
 		context := uint64(owner)<<8 | uint64(f.flags)
 		recent := &p.recent[intern.Mix(context<<24, f.address)%recentFrames]
 		if recent.address != f.address || recent.context != context {
-			*recent = recentFrame{f.address, context, r.addLocation(f, at)}
+			*recent = recentFrame{f.address, context, provisional + model.LocationID(len(p.unseen))}
+			p.unseen = append(p.unseen, r.locationOf(f, at))
 		}
 		locations = append(locations, recent.location)
 	}
@@ -152,12 +160,25 @@ func (r *reader) locate(ctx context.Context, raw []uint64, at *scene) {
 	p.frames, p.locations = frames, locations
 }
 
-func (r *reader) addLocation(f frame, at *scene) model.LocationID {
+func (r *reader) locationOf(f frame, at *scene) model.Location {
 	stand := standIn{mapping: at.mappingOf(f)}
 	if stand.mapping != 0 && f.flags&model.InKernel == 0 {
 		stand = r.standInFor(at.pid, stand.mapping)
 	}
-	return r.AddLocation(f.address-stand.shift, stand.mapping, f.flags&^interrupted)
+	return model.Location{Address: f.address - stand.shift, Mapping: stand.mapping, Flags: f.flags &^ interrupted}
+}
+
+// addUnseen adds the locations that have only provisional ids, and replaces those.
+func (r *reader) addUnseen() {
+	p := r.placer
+	ids := r.AddLocations(p.locations[:0], p.unseen)
+	p.batch.Replace(provisional, ids)
+	for i := range p.recent {
+		if recent := &p.recent[i]; recent.location >= provisional {
+			recent.location = ids[recent.location-provisional]
+		}
+	}
+	p.locations, p.unseen = ids, p.unseen[:0]
 }
 
 // finishSamples turns each sample's thread and event into the recording's.

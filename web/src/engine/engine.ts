@@ -8,6 +8,12 @@ import type { Choices, EngineState, ExportOptions, Format, NamedFile } from './t
 
 type Files = Iterable<File | NamedFile>;
 
+const headStartMilliseconds = 1000;
+
+function delay(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
 /** The page's side of symdrop. It owns the files and the user's choices, and keeps a Go core in step with them. */
 export class Engine {
   readonly version = version;
@@ -33,6 +39,8 @@ export class Engine {
   #queue: Promise<void> = Promise.resolve();
   #queued = 0;
   #exporting = 0;
+  /** The views share the core's one thread with an export, and most exports are done before anyone misses them. */
+  #exportHeadStart?: Promise<unknown>;
   #pageFile?: { id: number; file: Blob };
   #cancellation = new AbortController();
   #blamelessDeaths = 0;
@@ -82,7 +90,7 @@ export class Engine {
     this.#cancellation.abort(abortError('cancelled'));
     this.#cancellation = new AbortController();
     const loading = this.#queued > 0;
-    this.call<boolean>('pause', { loading }).then(
+    this.#core.call<boolean>('pause', { loading }).then(
       (cancelled) => cancelled && !loading && this.#update({ cancelled }),
       () => {}, // a core that has ended is paused for good
     );
@@ -105,7 +113,8 @@ export class Engine {
   }
 
   /** Runs one of the core's named calls, without waiting for pending work. If cancelled, it rejects with an AbortError. */
-  call<T>(name: string, args: object = {}, signal?: AbortSignal): Promise<T> {
+  async call<T>(name: string, args: object = {}, signal?: AbortSignal): Promise<T> {
+    await this.#exportHeadStart;
     return this.#core.call(name, args, signal);
   }
 
@@ -122,7 +131,9 @@ export class Engine {
     this.#exporting++;
     this.#showProgress(`Writing ${format}`);
     try {
-      return await core.output('export', { ...options, format, page }, signal);
+      const output = core.output('export', { ...options, format, page }, signal);
+      this.#exportHeadStart = Promise.race([output.catch(() => {}), delay(headStartMilliseconds)]);
+      return await output;
     } finally {
       this.#exporting--;
       if (this.#queued + this.#exporting === 0) this.#update({ progress: null });

@@ -9,7 +9,6 @@ import (
 // Naming is mostly look-ups in large tables, which then miss the processor's table of pages far less often.
 func preferHugePages() {
 	const size = 256 << 20
-	const madviseHugePage = 14
-	_ = syscall.Madvise(make([]byte, size), madviseHugePage) // it is only advice
+	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE) // it is only advice
 	runtime.GC()                                             // the range was never touched, and is now free for the work
 }
