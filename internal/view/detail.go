@@ -70,42 +70,34 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	for _, id := range found {
 		wanted[id] = true
 	}
-	through, err := s.stacksThrough(ctx, wanted)
-	if err != nil {
-		return nil, err
-	}
+	own := s.sitesIn(wanted)
 
 	d := &Detail{Function: found[0]}
 	lineOf, lines := s.lines()
 	callers, callees := make(onceAStack, len(wanted)), make(onceAStack, len(wanted))
 	lineTotals, lineSelves := make(onceAStack, len(lines)), make([]int64, len(lines))
-	var kept []uint32
-	err = s.eachStack(ctx, func(stack model.StackID, t tally) {
-		if !through[stack] {
+	err := s.eachPath(ctx, func(stack model.StackID, path []uint32, weight int64) {
+		if !reaches(path, own) {
 			return
 		}
-		kept = s.appendSites(kept[:0], stack)
-		var inStack int64
-		for i, at := range kept {
-			here := s.sites[at]
-			if !wanted[here.function] {
+		for i, at := range path {
+			if !own[at] {
 				continue
 			}
-			inStack = t.weight
-			lineTotals.add(lineOf[at], stack, t.weight, 0)
+			lineTotals.add(lineOf[at], stack, weight, 0)
 			if i > 0 {
-				caller := s.sites[kept[i-1]]
-				callers.add(uint32(caller.function), stack, t.weight, caller.traits)
+				caller := s.sites[path[i-1]]
+				callers.add(uint32(caller.function), stack, weight, caller.traits)
 			}
-			if i+1 < len(kept) {
-				callee := s.sites[kept[i+1]]
-				callees.add(uint32(callee.function), stack, t.weight, callee.traits)
+			if i+1 < len(path) {
+				callee := s.sites[path[i+1]]
+				callees.add(uint32(callee.function), stack, weight, callee.traits)
 			} else {
-				d.Self += t.weight
-				lineSelves[lineOf[at]] += t.weight
+				d.Self += weight
+				lineSelves[lineOf[at]] += weight
 			}
 		}
-		d.Total += inStack
+		d.Total += weight
 	})
 	if err != nil {
 		return nil, err

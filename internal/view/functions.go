@@ -59,18 +59,9 @@ func (s *Selection) FunctionTable(ctx context.Context) (*FunctionTable, error) {
 	if s.functions != nil {
 		return s.functions, nil
 	}
-	lineOf, lines := s.lines()
+	_, lines := s.lines()
 	t := &FunctionTable{s, make([]functionSum, len(s.Profile.Functions)), make([]lineSum, len(lines))}
-	var kept []uint32
-	err := s.eachStack(ctx, func(stack model.StackID, tally tally) {
-		kept = s.appendSites(kept[:0], stack)
-		t.add(kept, stack, tally.weight)
-		if len(kept) > 0 {
-			leaf := kept[len(kept)-1]
-			t.sums[s.sites[leaf].function].self += tally.weight
-			t.lines[lineOf[leaf]].self += tally.weight
-		}
-	})
+	err := s.eachPath(ctx, t.add)
 	if err != nil {
 		return nil, err
 	}
@@ -86,9 +77,9 @@ func (s *Selection) FunctionTable(ctx context.Context) (*FunctionTable, error) {
 	return t, nil
 }
 
-func (t *FunctionTable) add(kept []uint32, stack model.StackID, weight int64) {
+func (t *FunctionTable) add(stack model.StackID, path []uint32, weight int64) {
 	sites, lineOf, sums, lines := t.selection.sites, t.selection.lineOfSite, t.sums, t.lines
-	for _, at := range kept {
+	for _, at := range path {
 		if line := lineOf[at]; line != noLine {
 			lines[line].total += weight
 		}
@@ -98,6 +89,11 @@ func (t *FunctionTable) add(kept []uint32, stack model.StackID, weight int64) {
 			f.lastStack = stack + 1
 			f.total += weight
 		}
+	}
+	if len(path) > 0 {
+		leaf := path[len(path)-1]
+		sums[sites[leaf].function].self += weight
+		lines[lineOf[leaf]].self += weight
 	}
 }
 

@@ -34,7 +34,7 @@ type site struct {
 type Index struct {
 	Profile *model.Profile
 
-	sites     []site   // of every place, end to end
+	sites     []site   // of every place, end to end, and then cutSite
 	firstSite []uint32 // by place, with one more for the end
 
 	// These are made on first use.
@@ -44,14 +44,14 @@ type Index struct {
 	keys        []Key    // by function
 	lineOfSite  []uint32 // indexes sourceLines
 	sourceLines []model.Frame
-	inKernel    []bool // by stack
-	calls       *callTrie
+	inKernel    []uint8 // by stack
+	frames      int     // see frameCount
 	grouping    grouping
 
 	// These are the latest of their kind.
-	search                    *Search
-	rewriter                  *rewriter
-	through, throughFunctions []bool
+	latest   *summed
+	search   *Search
+	rewriter *rewriter
 }
 
 // NewIndex prepares a profile for queries. Its cost grows with the places, not with the samples or stacks.
@@ -75,8 +75,12 @@ func NewIndex(p *model.Profile) *Index {
 		}
 		x.firstSite = append(x.firstSite, uint32(len(x.sites)))
 	}
+	x.sites = append(x.sites, site{traits: Synthetic})
 	return x
 }
+
+// cutSite stands for the callers that a cut stack lacks.
+func (x *Index) cutSite() uint32 { return uint32(len(x.sites) - 1) }
 
 func placeTraits(p *model.Profile, place *model.Place) (traits Traits) {
 	if place.Flags&model.Inexact != 0 {
@@ -128,14 +132,14 @@ func (x *Index) span() (start, end uint64) {
 	return x.start, x.end
 }
 
-// kernelStacks says of each stack whether its leaf is in the kernel.
-func (x *Index) kernelStacks() []bool {
+// kernelStacks has 1 for each stack whose leaf is in the kernel, and 0 for the others.
+func (x *Index) kernelStacks() []uint8 {
 	if x.inKernel == nil {
 		stacks := &x.Profile.Stacks
-		x.inKernel = make([]bool, stacks.Len())
+		x.inKernel = make([]uint8, stacks.Len())
 		for id := range x.inKernel {
 			if places := stacks.Locations(model.StackID(id)); len(places) > 0 {
-				x.inKernel[id] = x.sites[x.firstSite[places[0]]].traits&Kernel != 0
+				x.inKernel[id] = uint8(x.sites[x.firstSite[places[0]]].traits & Kernel / Kernel)
 			}
 		}
 	}

@@ -14,6 +14,8 @@ type OutlineRow struct {
 	Parent int    // index of the row; -1 at the top
 	Depth  int
 	Open   bool
+	// Lighter says that the row stands for its parent's remaining children, which are many and weigh little.
+	Lighter bool
 }
 
 // Outline lists the visible nodes, without the root. A node is open if opened says so by its ID.
@@ -34,14 +36,40 @@ func (t *Tree) Outline(ctx context.Context, opened map[uint64]bool) ([]OutlineRo
 		if !row.Open {
 			continue
 		}
-		for _, child := range slices.Backward(t.Children(row.Node)) {
-			id := intern.Mix(intern.Mix(row.ID, 1), uint64(child.Key)) >> 16
+		idOf := func(key Key) uint64 { return intern.Mix(intern.Mix(row.ID, 1), uint64(key)) >> 16 }
+		children, lighter := t.listed(row.Node, opened[idOf(0)])
+		if lighter != nil {
+			pending = append(pending, OutlineRow{lighter, idOf(0), len(rows) - 1, row.Depth + 1, false, true})
+		}
+		for _, child := range slices.Backward(children) {
+			id := idOf(child.Key)
 			open, chosen := opened[id]
 			if !chosen {
 				open = t.direction == TopDown && t.selection.Share(child.Total) >= heavyShare
 			}
-			pending = append(pending, OutlineRow{child, id, len(rows) - 1, row.Depth + 1, open})
+			pending = append(pending, OutlineRow{child, id, len(rows) - 1, row.Depth + 1, open, false})
 		}
 	}
 	return rows, nil
+}
+
+// listed returns a node's children. Unless all are wanted, one node stands in for those below 1/4096 of its weight.
+func (t *Tree) listed(n *Node, all bool) (children []*Node, lighter *Node) {
+	lightest := n.Total >> 12
+	if all || lightest <= 0 {
+		return t.Children(n), nil
+	}
+	children = t.heavyChildren(n, lightest)
+	lighter = &Node{Traits: Synthetic}
+	for _, w := range n.rest {
+		lighter.Total += w.weight
+	}
+	for len(children) > 0 && children[len(children)-1].Total < lightest {
+		lighter.Total += children[len(children)-1].Total
+		children = children[:len(children)-1]
+	}
+	if len(n.rest) == 0 && len(children) == len(n.children) {
+		return children, nil
+	}
+	return children, lighter
 }

@@ -67,6 +67,12 @@ func (q Query) validate() error {
 	return nil
 }
 
+// forSamples leaves out what changes only how the selected samples look.
+func (q Query) forSamples() Query {
+	q.Rewrite, q.ShortNames = Rewrite{Focus: q.Focus, FocusModule: q.FocusModule}, false
+	return q
+}
+
 func (q Query) event(p *model.Profile) (int, error) {
 	if q.Event == "" {
 		return p.DefaultEvent, nil

@@ -10,12 +10,11 @@ import (
 // A rewriter is a Rewrite with its names looked up.
 type rewriter struct {
 	Rewrite
-	marks    []mark // by function
-	dropped  Traits
-	identity bool     // it changes no stack
-	start    walk     // at a stack's root
-	passes   []bool   // by stack: it reaches the focus; nil without one
-	kept     []uint32 // see keptNodes
+	marks   []mark // by function
+	dropped Traits
+	start   walk   // at a stack's root
+	passes  []bool // by stack: it reaches the focus; nil without one
+	paths   *paths // made on first use
 }
 
 type mark uint8
@@ -37,20 +36,20 @@ func (x *Index) rewriterFor(ctx context.Context, rewrite Rewrite) (*rewriter, er
 	if x.rewriter != nil && x.rewriter.equal(rewrite) {
 		return x.rewriter, nil
 	}
-	r := &rewriter{Rewrite: rewrite, identity: rewrite.equal(Rewrite{}), marks: x.markFunctions(rewrite)}
+	r := &rewriter{Rewrite: rewrite, marks: x.markFunctions(rewrite)}
 	if rewrite.FoldInlined {
 		r.dropped = Inlined
 	}
 	if rewrite.Focus == "" && rewrite.FocusModule == "" {
 		r.start = pastFocus
 	} else {
-		wanted := make([]bool, len(r.marks))
-		for id, mark := range r.marks {
-			wanted[id] = mark&focused != 0
-		}
-		var err error
-		if r.passes, err = x.stacksThrough(ctx, wanted); err != nil {
+		paths, err := x.pathsFor(ctx, r)
+		if err != nil {
 			return nil, err
+		}
+		r.passes = make([]bool, x.Profile.Stacks.Len())
+		for id := range r.passes {
+			r.passes[id] = paths.first[id] < paths.first[id+1] // the focus itself always stays
 		}
 	}
 	x.rewriter = r
@@ -85,34 +84,6 @@ func (x *Index) markFunctions(r Rewrite) []mark {
 	return marks
 }
 
-// stacksThrough says of each stack, as recorded, whether one of its frames is a wanted function.
-// It keeps the latest answer, since a function stays selected while filters change.
-func (x *Index) stacksThrough(ctx context.Context, wanted []bool) ([]bool, error) {
-	if x.through != nil && slices.Equal(wanted, x.throughFunctions) {
-		return x.through, nil
-	}
-	places := make([]bool, len(x.Profile.Places))
-	for id := range places {
-		for _, site := range x.sitesOf(model.LocationID(id)) {
-			places[id] = places[id] || wanted[site.function]
-		}
-	}
-	stacks := make([]bool, x.Profile.Stacks.Len())
-	for id := range stacks {
-		if err := checkEvery(ctx, id); err != nil {
-			return nil, err
-		}
-		for _, place := range x.Profile.Stacks.Locations(model.StackID(id)) {
-			if places[place] {
-				stacks[id] = true
-				break
-			}
-		}
-	}
-	x.through, x.throughFunctions = stacks, wanted
-	return stacks, nil
-}
-
 // step says whether a frame stays, given the frames from the root to its caller.
 func (r *rewriter) step(w walk, s site) (next walk, keep bool) {
 	mark := r.marks[s.function]
@@ -126,24 +97,6 @@ func (r *rewriter) step(w walk, s site) (next walk, keep bool) {
 		w |= pastOwnCode
 	}
 	return w | pastFocus, keep
-}
-
-// appendSites appends the indexes of the sites that a stack keeps, root first.
-func (s *Selection) appendSites(kept []uint32, stack model.StackID) []uint32 {
-	r, first, sites := s.rewriter, s.firstSite, s.sites
-	places := s.Profile.Stacks.Locations(stack)
-	w, keep := r.start, true
-	for i := len(places) - 1; i >= 0; i-- {
-		for at, low := first[places[i]+1], first[places[i]]; at > low; at-- {
-			if !r.identity {
-				w, keep = r.step(w, sites[at-1])
-			}
-			if keep {
-				kept = append(kept, at-1)
-			}
-		}
-	}
-	return kept
 }
 
 // A Frame is one frame of a rewritten stack.

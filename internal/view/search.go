@@ -30,12 +30,14 @@ func (s *Selection) Search(ctx context.Context, pattern string) (*Search, error)
 		return search, nil
 	}
 	search.match, search.Literal = compileSearch(pattern)
+	words := wordsOf(pattern)
 	search.matches = make([]bool, len(s.Profile.Functions))
 	for id := range model.FunctionID(len(search.matches)) {
 		if err := checkEvery(ctx, int(id)<<3); err != nil {
 			return nil, err
 		}
-		search.matches[id] = search.match(s.Name(id)) || pattern == s.Profile.Functions[id].Symbol
+		f := &s.Profile.Functions[id]
+		search.matches[id] = pattern == f.Symbol || words.mayMatch(f.Name) && search.match(s.Name(id))
 	}
 	s.search = search
 	return search, nil
@@ -72,17 +74,12 @@ func (s *Selection) MatchedWeight(ctx context.Context, search *Search) (int64, e
 	if !search.Active() {
 		return 0, nil
 	}
-	trie, err := s.weighedTrie(ctx)
-	if err != nil {
-		return 0, err
-	}
-	var weight int64
-	within := make([]bool, len(trie.nodes))
-	for id := uint32(firstCallNode); id < uint32(len(trie.nodes)); id++ {
-		node := trie.nodes[id]
-		if within[id] = within[node.parent] || search.matches[node.function] && trie.kept[id] == id; within[id] {
-			weight += trie.self[id]
+	var matched int64
+	sites := s.sitesIn(search.matches)
+	err := s.eachPath(ctx, func(_ model.StackID, path []uint32, weight int64) {
+		if reaches(path, sites) {
+			matched += weight
 		}
-	}
-	return weight, nil
+	})
+	return matched, err
 }

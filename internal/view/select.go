@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"reflect"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
@@ -12,20 +13,30 @@ import (
 // A Selection is the samples that a Query lets through, summed by stack.
 type Selection struct {
 	*Index
-	Query   Query
-	Event   int   // index in Events
-	Total   int64 // the weight of the selected samples
-	Samples int64 // how many they are
+	Query Query
+	Event int // index in Events
+	sums
 
 	filter
 	rewriter *rewriter
-	byStack  []tally
-	idle     int64 // the weight of the idle samples that pass every other filter
 
 	functions *FunctionTable
 	summary   *Summary
-	weighed   *weighedTrie
 	trees     [2]*Tree // by Direction
+}
+
+// sums is what the pass over the samples gives.
+type sums struct {
+	Total   int64 // the weight of the selected samples
+	Samples int64 // how many they are
+
+	byStack []tally
+	idle    int64 // the weight of the idle samples that pass every other filter
+}
+
+type summed struct {
+	query Query
+	sums
 }
 
 type tally struct{ weight, samples int64 }
@@ -51,6 +62,11 @@ func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
+	if last := x.latest; last != nil && reflect.DeepEqual(last.query, q.forSamples()) {
+		s.sums = last.sums
+		return s, nil
+	}
+	x.latest = nil
 	s.byStack = make([]tally, x.Profile.Stacks.Len())
 	for first, chunk := range x.Profile.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
@@ -58,6 +74,7 @@ func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
 		}
 		s.add(chunk, s.values(first))
 	}
+	x.latest = &summed{q.forSamples(), s.sums}
 	return s, nil
 }
 
@@ -86,7 +103,7 @@ func (x *Index) compile(ctx context.Context, q Query) (s *Selection, err error) 
 	if q.Space != AnySpace {
 		stacks := make([]bool, p.Stacks.Len())
 		for id, inKernel := range x.kernelStacks() {
-			stacks[id] = inKernel == (q.Space == KernelSpace) && (s.stacks == nil || s.stacks[id])
+			stacks[id] = (inKernel != 0) == (q.Space == KernelSpace) && (s.stacks == nil || s.stacks[id])
 		}
 		s.stacks = stacks
 	}
@@ -130,24 +147,28 @@ func (f *filter) passes(sample *model.Sample) bool {
 }
 
 func (s *Selection) add(chunk []model.Sample, values []int64) {
+	filter, event, byStack := s.filter, s.Event, s.byStack
+	var all tally
 	for i := range chunk {
 		sample := &chunk[i]
-		weight, counts := weigh(sample, values, i, s.Event)
-		if !counts || !s.passes(sample) {
+		weight, counts := weigh(sample, values, i, event)
+		if !counts || !filter.passes(sample) {
 			continue
 		}
-		if s.threads[sample.Thread].idle {
+		if filter.threads[sample.Thread].idle {
 			s.idle += weight
 			if s.Query.HideIdle {
 				continue
 			}
 		}
-		tally := &s.byStack[sample.Stack]
+		tally := &byStack[sample.Stack]
 		tally.weight += weight
 		tally.samples++
-		s.Total += weight
-		s.Samples++
+		all.weight += weight
+		all.samples++
 	}
+	s.Total += all.weight
+	s.Samples += all.samples
 }
 
 // Passes reports whether a sample passes every filter but the event, for exports that hold all events.

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -69,10 +70,13 @@ func (x *Index) Timeline(ctx context.Context, q Query) (*Timeline, error) {
 }
 
 func (s *Selection) addByThread(threads []tally, chunk []model.Sample, values []int64) {
+	filter, event := s.filter, s.Event
 	for i := range chunk {
-		if weight, counts := weigh(&chunk[i], values, i, s.Event); counts && s.passes(&chunk[i]) {
-			threads[chunk[i].Thread].weight += weight
-			threads[chunk[i].Thread].samples++
+		sample := &chunk[i]
+		if weight, counts := weigh(sample, values, i, event); counts && filter.passes(sample) {
+			sum := &threads[sample.Thread]
+			sum.weight += weight
+			sum.samples++
 		}
 	}
 }
@@ -156,31 +160,43 @@ func (t *Timeline) Activity(ctx context.Context, from, to float64, buckets, firs
 	for i, tracks := range t.tracksOf {
 		rows[i] = [2]int{rowOf(tracks[0]), rowOf(tracks[1])}
 	}
-	inKernel, scale := s.kernelStacks(), float64(buckets)/float64(end-start)
-	spread := func(chunk []model.Sample, values []int64) {
-		for i := range chunk {
-			sample := &chunk[i]
-			weight, counts := weigh(sample, values, i, s.Event)
-			if !counts || sample.Time < start || sample.Time >= end || !s.passes(sample) {
-				continue
-			}
-			at := 2 * min(int(float64(sample.Time-start)*scale), buckets-1)
-			if inKernel[sample.Stack] {
-				at++
-			}
-			activity[at] += float32(weight)
-			for _, row := range rows[sample.Thread] {
-				if row != 0 {
-					activity[row+at] += float32(weight)
-				}
-			}
-		}
-	}
+	g := grid{s.filter, s.Event, s.kernelStacks(), rows, buckets, activity}
+	g.from, g.to = start, end-1
 	for firstSample, chunk := range s.Profile.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
 			return nil, err
 		}
-		spread(chunk, s.values(firstSample))
+		g.add(chunk, s.values(firstSample))
 	}
 	return activity, nil
+}
+
+// A grid is what Activity's loop over samples needs.
+type grid struct {
+	filter
+	event    int
+	inKernel []uint8  // by stack
+	rows     [][2]int // by thread: where the rows of its process and of itself start, or 0
+	buckets  int
+	activity []float32
+}
+
+func (g grid) add(chunk []model.Sample, values []int64) {
+	scale := float64(g.buckets) / float64(g.to-g.from+1)
+	for i := range chunk {
+		sample := &chunk[i]
+		whole, counts := weigh(sample, values, i, g.event)
+		if !counts || !g.passes(sample) {
+			continue
+		}
+		bucket := min(int(float64(int64((sample.Time-g.from)&math.MaxInt64))*scale), g.buckets-1)
+		at, weight, rows := 2*bucket+int(g.inKernel[sample.Stack]), float32(whole), &g.rows[sample.Thread]
+		g.activity[at] += weight
+		if rows[0] != 0 {
+			g.activity[rows[0]+at] += weight
+		}
+		if rows[1] != 0 {
+			g.activity[rows[1]+at] += weight
+		}
+	}
 }

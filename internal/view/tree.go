@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/model"
 )
@@ -32,7 +33,7 @@ type Tree struct {
 	Root      *Node
 	selection *Selection
 	direction Direction
-	trie      *weighedTrie
+	paths     *paths
 }
 
 // A Node is a function reached by one path. A guessed call is never merged with a known one.
@@ -42,27 +43,46 @@ type Node struct {
 	Key         Key
 	Self, Total int64
 
-	members  []member
-	children []*Node // those that weigh at least lightest
-	lightest int64
-	expanded bool
+	children []*Node
+	rest     []walker // the stacks that go on from here to no child yet, in a part of one array for the whole tree
+	heaviest int64    // no child that is still to be made weighs more
 }
 
-// A member is a node of the trie that a Node stands for. Bottom-up, it has only the samples of one leaf.
-type member struct{ at, leaf uint32 }
+// A walker is one stack on its way through a tree.
+type walker struct {
+	weight     int64
+	next, last uint32 // in paths.sites
+}
 
 // Tree returns the selection's call tree.
 func (s *Selection) Tree(ctx context.Context, direction Direction) (*Tree, error) {
-	if s.trees[direction] == nil {
-		trie, err := s.weighedTrie(ctx)
-		if err != nil {
-			return nil, err
-		}
-		root := &Node{Traits: Synthetic, Self: trie.self[rootNode], Total: s.Total, members: []member{{at: rootNode}}}
-		s.trees[direction] = &Tree{root, s, direction, trie}
+	if s.trees[direction] != nil {
+		return s.trees[direction], nil
 	}
+	paths, err := s.pathsFor(ctx, s.rewriter)
+	if err != nil {
+		return nil, err
+	}
+	root := &Node{Traits: Synthetic, Total: s.Total, heaviest: math.MaxInt64}
+	walkers := make([]walker, 0, min(int64(len(s.byStack)), s.Samples))
+	for stack, tally := range s.byStack {
+		switch first, end := paths.first[stack], paths.first[stack+1]; {
+		case tally.weight == 0:
+		case first == end:
+			root.Self += tally.weight
+		case direction == TopDown:
+			walkers = append(walkers, walker{tally.weight, first, end - 1})
+		default:
+			walkers = append(walkers, walker{tally.weight, end - 1, first})
+		}
+	}
+	root.rest = walkers
+	s.trees[direction] = &Tree{root, s, direction, paths}
 	return s.trees[direction], nil
 }
+
+// Leaf reports whether a node has no children.
+func (n *Node) Leaf() bool { return len(n.children)+len(n.rest) == 0 }
 
 // Name returns what to call a node.
 func (t *Tree) Name(n *Node) string {
@@ -78,130 +98,53 @@ func (t *Tree) Name(n *Node) string {
 // Children returns a node's children, heaviest first.
 func (t *Tree) Children(n *Node) []*Node { return t.heavyChildren(n, math.MinInt64) }
 
-// A grouping is scratch space for merging members by function.
-type grouping struct {
-	members []member
-	groupOf []uint32 // by member
-	groups  []group
-	slots   []uint32 // by function and exactness: a group's index plus one
-}
-
-type group struct {
-	weight        int64
-	slot, members uint32
-	node          *Node
-}
-
 // heavyChildren may leave out the children below a weight. Unnamed code gives a node 100,000 that no graph shows.
 func (t *Tree) heavyChildren(n *Node, lightest int64) []*Node {
-	if n.expanded && n.lightest <= lightest {
+	if len(n.rest) == 0 || n.heaviest < lightest {
 		return n.children
 	}
 	g := &t.selection.grouping
-	if t.direction == TopDown {
-		g.members = t.appendCallees(g.members[:0], n)
-	} else {
-		g.members = t.appendCallers(g.members[:0], n)
-	}
-	t.sumGroups(g)
-
-	n.expanded, n.lightest, n.children = true, lightest, nil
-	for i, m := range g.members {
-		group, site := &g.groups[g.groupOf[i]], t.trie.nodes[m.at].site
-		if group.weight < lightest {
+	g.sum(t, n.rest)
+	known := len(n.children)
+	n.heaviest = math.MinInt64
+	var used uint32
+	for i := range g.groups {
+		group := &g.groups[i]
+		if group.heavy = group.weight >= lightest; !group.heavy {
+			n.heaviest = max(n.heaviest, group.weight)
 			continue
 		}
-		if group.node == nil {
-			group.node = t.newNode(site, group)
-			n.children = append(n.children, group.node)
+		group.fill, used = used, used+group.going
+		child := t.newNode(group, n.rest[group.fill:used])
+		if t.direction == TopDown {
+			child.Self = group.ending
+		} else if n == t.Root {
+			child.Self = group.weight
 		}
-		group.node.Traits &= site.traits
-		group.node.members = append(group.node.members, m)
-		if t.direction == TopDown || n == t.Root {
-			group.node.Self += t.trie.self[m.at]
-		}
+		n.children = append(n.children, child)
 	}
-	slices.SortFunc(n.children, func(a, b *Node) int {
-		if a.Total != b.Total {
-			return cmp.Compare(b.Total, a.Total)
-		}
-		return cmp.Or(cmp.Compare(t.Name(a), t.Name(b)), cmp.Compare(a.Key, b.Key))
-	})
+	if len(n.children) > known {
+		n.rest = g.deal(t, n.rest, used)
+		slices.SortFunc(n.children[known:], t.heavier)
+	}
 	return n.children
 }
 
-// appendCallees looks through the frames that the rewrite drops.
-func (t *Tree) appendCallees(callees []member, n *Node) []member {
-	trie := t.trie
-	for pending := slices.Clone(n.members); len(pending) > 0; {
-		parent := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		for at := trie.firstChild[parent.at]; at != 0; at = trie.nextSibling[at] {
-			switch {
-			case trie.total[at] == 0:
-			case trie.kept[at] == at:
-				callees = append(callees, member{at: at})
-			default:
-				pending = append(pending, member{at: at})
-			}
-		}
+func (t *Tree) heavier(a, b *Node) int {
+	if a.Total != b.Total {
+		return cmp.Compare(b.Total, a.Total)
 	}
-	return callees
+	if (a.Traits|b.Traits)&Synthetic != 0 {
+		return cmp.Compare(a.Key, b.Key)
+	}
+	functions := t.selection.Profile.Functions
+	return cmp.Or(strings.Compare(functions[a.Function].Name, functions[b.Function].Name), cmp.Compare(a.Key, b.Key))
 }
 
-func (t *Tree) appendCallers(callers []member, n *Node) []member {
-	if n == t.Root {
-		for at := uint32(cutNode); at < uint32(len(t.trie.self)); at++ {
-			if t.trie.self[at] != 0 {
-				callers = append(callers, member{at, at})
-			}
-		}
-		return callers
-	}
-	for _, m := range n.members {
-		if caller := t.trie.kept[t.trie.nodes[m.at].parent]; caller != rootNode {
-			callers = append(callers, member{caller, m.leaf})
-		}
-	}
-	return callers
-}
-
-func (t *Tree) sumGroups(g *grouping) {
-	if g.slots == nil {
-		g.slots = make([]uint32, 2*len(t.selection.Profile.Functions)+1)
-	}
-	for _, group := range g.groups {
-		g.slots[group.slot] = 0
-	}
-	clear(g.groups)
-	g.groups, g.groupOf = g.groups[:0], g.groupOf[:0]
-	for _, m := range g.members {
-		node := t.trie.nodes[m.at]
-		slot := 2*uint32(node.function) + 1
-		if m.at == cutNode {
-			slot = 0
-		} else if node.traits&Inexact != 0 {
-			slot++
-		}
-		if g.slots[slot] == 0 {
-			g.groups = append(g.groups, group{slot: slot})
-			g.slots[slot] = uint32(len(g.groups))
-		}
-		g.groupOf = append(g.groupOf, g.slots[slot]-1)
-		group := &g.groups[g.slots[slot]-1]
-		group.members++
-		if t.direction == TopDown {
-			group.weight += t.trie.total[m.at]
-		} else {
-			group.weight += t.trie.self[m.leaf]
-		}
-	}
-}
-
-func (t *Tree) newNode(s site, g *group) *Node {
-	n := &Node{Function: s.function, Traits: s.traits &^ system, Key: cutKey, Total: g.weight, members: make([]member, 0, g.members)}
-	if s.traits&Synthetic == 0 {
-		n.Key = t.selection.key(s.function) | Key(s.traits&Inexact)
+func (t *Tree) newNode(g *group, walkers []walker) *Node {
+	n := &Node{Function: g.function, Traits: g.traits &^ system, Key: cutKey, Total: g.weight, rest: walkers, heaviest: math.MaxInt64}
+	if g.traits&Synthetic == 0 {
+		n.Key = t.selection.key(g.function) | Key(g.traits&Inexact)
 	}
 	return n
 }

@@ -156,3 +156,25 @@ func TestTreesAndTablesAgreeWithTheStacks(t *testing.T) {
 		}
 	})
 }
+
+func TestOutlineGathersLightCalls(t *testing.T) {
+	tree := must(selectAll(t, Query{}, sample{Stack: "heavy", Weight: 1 << 20}, sample{Stack: "a", Weight: 2}, sample{Stack: "b"}).Tree(t.Context(), TopDown))
+	for range 2 { // the second time, the light calls are nodes already
+		rows := must(tree.Outline(t.Context(), nil))
+		if len(rows) != 2 || !rows[1].Lighter || rows[1].Total != 3 {
+			t.Fatalf("got %+v", rows)
+		}
+		if rows = must(tree.Outline(t.Context(), map[uint64]bool{rows[1].ID: true})); len(rows) != 3 || tree.Name(rows[2].Node) != "b" {
+			t.Fatalf("opened: got %+v", rows)
+		}
+	}
+}
+
+// A graph makes only its wide boxes, and zooming makes more.
+func TestLightChildrenAreMadeLater(t *testing.T) {
+	want := flameLines(t, must(selectAll(t, Query{}, branching...).Tree(t.Context(), TopDown)), nil, 0)
+	tree := must(selectAll(t, Query{}, branching...).Tree(t.Context(), TopDown))
+	flameLines(t, tree, nil, 0.7)
+	flameLines(t, tree, nil, 0.2)
+	wantLines(t, flameLines(t, tree, nil, 0), want...)
+}

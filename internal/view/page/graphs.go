@@ -129,9 +129,13 @@ func GetCalls(ctx context.Context, s Scene) (Rows[Call], error) {
 	}
 	rows, err := s.outline.get(func() ([]view.OutlineRow, error) { return tree.Outline(ctx, s.Opened) }, tree, s.Opened)
 	return window(rows, s.Request, func(row view.OutlineRow) Call {
+		name := nameOfNode(selection, tree, row.Node)
+		if row.Lighter {
+			name = Name{Name: "[lighter calls]"}
+		}
 		return Call{
-			Name: nameOfNode(selection, tree, row.Node), Traits: traitsOfNode(row.Node, search),
-			ID: row.ID, Parent: row.Parent, Depth: row.Depth, Open: row.Open, Leaf: len(tree.Children(row.Node)) == 0,
+			Name: name, Traits: traitsOfNode(row.Node, search),
+			ID: row.ID, Parent: row.Parent, Depth: row.Depth, Open: row.Open, Leaf: row.Leaf() && !row.Lighter,
 			Self: selection.Share(row.Self), Total: selection.Share(row.Total), Weight: row.Total,
 		}
 	}), err
@@ -155,7 +159,9 @@ func GetTracks(ctx context.Context, s Scene) (Tracks, error) {
 	}
 	t := Tracks{Rows: window(timeline.Tracks, s.Request, func(t view.Track) view.Track { return t }), Total: timeline.Total}
 	if s.Pixels > 0 {
-		t.activity, err = timeline.Activity(ctx, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
+		t.activity, err = s.activity.get(func() ([]float32, error) {
+			return timeline.Activity(ctx, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
+		}, timeline, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
 	}
 	return t, err
 }

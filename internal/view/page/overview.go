@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -181,8 +182,18 @@ func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
 
 // GetSummary describes the selection.
 func GetSummary(ctx context.Context, s Scene) (Summary, error) {
-	coverage, err := s.coverage.get(func() (Coverage, error) {
-		_, summary, err := s.summarize(ctx, view.Query{Event: s.Query.Event})
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	coverage, err := s.coverage.get(func() (_ Coverage, err error) {
+		all := selection
+		if unfiltered := (view.Query{Event: s.Query.Event, ShortNames: s.Query.ShortNames}); !reflect.DeepEqual(s.Query, unfiltered) {
+			if all, err = s.index.Select(ctx, unfiltered); err != nil {
+				return Coverage{}, err
+			}
+		}
+		summary, err := view.Summarize(ctx, all)
 		if err != nil {
 			return Coverage{}, err
 		}
@@ -191,20 +202,7 @@ func GetSummary(ctx context.Context, s Scene) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	selection, err := s.selected(ctx)
-	if err != nil {
-		return Summary{}, err
-	}
 	return Summary{selection.Total, selection.Samples, selection.Idle(), selection.Cuts(), coverage}, nil
-}
-
-func (s *side) summarize(ctx context.Context, q view.Query) (*view.Selection, *view.Summary, error) {
-	selection, err := s.selectWith(ctx, q)
-	if err != nil {
-		return nil, nil, err
-	}
-	summary, err := view.Summarize(ctx, selection)
-	return selection, summary, err
 }
 
 // A Module is a row of the Modules view.
@@ -229,7 +227,11 @@ type Module struct {
 
 // GetModules lists the modules, heaviest first.
 func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
-	selection, summary, err := s.summarize(ctx, s.Query)
+	selection, err := s.selected(ctx)
+	if err != nil {
+		return Rows[Module]{}, err
+	}
+	summary, err := view.Summarize(ctx, selection)
 	if err != nil {
 		return Rows[Module]{}, err
 	}

@@ -60,6 +60,7 @@ type side struct {
 	selection memo[*view.Selection]
 	coverage  memo[Coverage]
 	timeline  memo[*view.Timeline]
+	activity  memo[[]float32]
 	detail    memo[*view.Detail]
 	functions memo[[]model.FunctionID]
 	changes   memo[[]view.Change]
