@@ -18,6 +18,7 @@ const pageSize = 4096
 type kernel struct {
 	module     *module
 	imageShift shift // from the vmlinux's addresses to the recorded ones
+	hasStubs   bool  // its modules call it through stubs
 
 	list      *procfs.SymbolList
 	listFile  *catalog.File
@@ -46,6 +47,7 @@ func (r *resolver) locateKernel(ctx context.Context) error {
 	}
 	k := &r.kernel
 	k.module = r.kernelModule()
+	k.hasStubs = r.recording.Facts.Arch != "" && !strings.Contains(r.recording.Facts.Arch, "86")
 	r.matchModule(ctx, k.module)
 	r.openModule(ctx, k.module)
 	evidence := r.kernelEvidence(loose)
@@ -187,11 +189,22 @@ func (k *kernel) listedSymbol(m *module, location model.Location) (symbol procfs
 // listed names a location from kallsyms or System.map.
 func (k *kernel) listed(m *module, location model.Location) []model.Call {
 	symbol, _, ok := k.listedSymbol(m, location)
-	if !ok {
+	if !ok || k.mayBeStub(symbol, location) {
 		return nil
 	}
 	m.list = k.listFile
 	return []model.Call{{Symbol: symbol.Name}}
+}
+
+// mayBeStub reports whether a location that kallsyms gives to a module's exit function is likelier to be in the stubs that follow it.
+// Except on x86 the loader puts those after the code, without symbols. They make no calls, so nothing returns to them.
+func (k *kernel) mayBeStub(symbol procfs.Symbol, location model.Location) bool {
+	if !k.hasStubs || symbol.Module == "" || location.Flags&model.Return != 0 {
+		return false
+	}
+	exit := k.list.Find("cleanup_module", symbol.Module)
+	next, followed := k.list.At(symbol.Address + symbol.Size)
+	return len(exit) == 1 && exit[0].Address == symbol.Address && (!followed || next.Module != symbol.Module)
 }
 
 // virtualAddress returns a location's address in the vmlinux or in a module's .ko.
@@ -205,7 +218,7 @@ func (k *kernel) virtualAddress(m *module, location model.Location) (uint64, boo
 	// Only the kernel knows for sure where it put a module's sections other than .text.
 	if symbol, offset, ok := k.listedSymbol(m, location); ok && k.sameBoot() {
 		if same := m.object.Symbols(symbol.Name); len(same) == 1 {
-			return same[0].Address + offset, true
+			return same[0].Address + offset, offset < same[0].Size || same[0].Size == 0
 		}
 	}
 	return location.Lookup() - m.base, m.base != 0

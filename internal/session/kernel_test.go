@@ -87,6 +87,15 @@ func TestAnotherBootsModulesAreRebased(t *testing.T) {
 	wantText(t, moduleOf(t, p, "xfs.ko").Notes[0], "another boot")
 }
 
+func TestAModulesStubsAreNotItsExitFunction(t *testing.T) {
+	list := fmt.Appendf(kallsyms(running, xfsBase), "%x t xfs_exit\t[xfs]\n%[1]x t cleanup_module\t[xfs]\n", xfsBase+0x300)
+	for arch, want := range map[string]string{"aarch64": "[no-symbol] xfs_exit", "x86_64": "xfs_exit xfs_exit"} {
+		f := kernelRecording("_text", "", xfsBase+0x800, xfsBase+0x310)
+		f.SetText(perftest.Arch, arch)
+		wantStacks(t, files{"perf.data": f.Bytes(), "kallsyms": list}.profile(t), want)
+	}
+}
+
 func TestTheSameBootsListIsPreferred(t *testing.T) {
 	recording := kernelRecording("_text", "", bpfBase+5).Bytes()
 	wantStacks(t, files{"perf.data": recording, "a": kallsyms(linked, 0), "b": kallsyms(running, xfsBase)}.profile(t), "bpf_prog_listed")

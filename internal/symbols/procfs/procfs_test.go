@@ -80,10 +80,14 @@ func TestAt(t *testing.T) {
 	}
 }
 
-func TestASystemCallIsNotKnownByIts32BitEntry(t *testing.T) {
-	list := readSymbols(t, "ffffffff81000000 T __ia32_sys_sync\nffffffff81000000 T __x64_sys_sync\nffffffff81000040 T _etext\n")
-	if got, _ := list.At(0xffffffff81000010); got.Name != "__x64_sys_sync" {
-		t.Errorf("got %+v", got)
+func TestTheBestKnownAliasWins(t *testing.T) {
+	for want, aliases := range map[string][2]string{
+		"__x64_sys_sync": {"T __ia32_sys_sync", "T __x64_sys_sync"}, "strchr": {"T __pi_strchr", "W strchr"},
+	} {
+		list := readSymbols(t, fmt.Sprintf("ffffffff81000000 %s\nffffffff81000000 %s\nffffffff81000040 T _etext\n", aliases[0], aliases[1]))
+		if got, _ := list.At(0xffffffff81000010); got.Name != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
 	}
 }
 

@@ -91,11 +91,11 @@ func (l *SymbolList) compareAliases(a, b entry) int {
 
 func obscurity(name string, kind byte) int {
 	score := min(len(name)-len(strings.TrimLeft(name, "_")), 7)
-	if kind != 'T' {
+	if kind != 'T' && kind != 'W' {
 		score += 8
 	}
-	if kind|0x20 == 'w' {
-		score += 16
+	if kind|0x20 == 'w' { // arm64 has memcpy as a weak alias of __memcpy, which is no reason to prefer that
+		score++
 	}
 	if strings.HasPrefix(name, "__ia32_") { // a system call without arguments is also its 32-bit entry
 		score++
