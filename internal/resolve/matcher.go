@@ -55,7 +55,9 @@ func folderOf(file string) string {
 // commonFolder returns the fuller of two spellings of one folder, or "" if they are two folders.
 // In one log, glibc prints a program as it was started, "./app", and a sanitizer prints its whole path.
 func commonFolder(a, b string) string {
-	endsWith := func(whole, part string) bool { return strings.HasPrefix(part, "./") && strings.HasSuffix(whole, part[1:]) }
+	endsWith := func(whole, part string) bool {
+		return strings.HasPrefix(part, "./") && strings.HasSuffix(whole, part[1:])
+	}
 	switch {
 	case a == b || endsWith(a, b):
 		return a

@@ -17,8 +17,9 @@ type section struct {
 	src   source.Source
 	size  uint64
 
-	mu     sync.Mutex
-	blocks []block // the most recently used last
+	mu        sync.Mutex
+	blocks    []block // the most recently used last
+	readUntil uint64
 }
 
 type block struct {
@@ -86,15 +87,30 @@ func (s *section) from(offset, least uint64) ([]byte, error) {
 			return b.data[offset-start:], nil
 		}
 	}
-	data, err := source.Read(s.src, start, min(blockSize+blockOverlap, s.size-start))
-	if err != nil {
+	if err := s.load(start); err != nil {
 		return nil, err
 	}
-	if len(s.blocks) == keptBlocks {
-		s.blocks = slices.Delete(s.blocks, 0, 1)
+	return s.blocks[len(s.blocks)-1].data[offset-start:], nil
+}
+
+// load makes a block the most recently used. One that follows the last read brings the next few along, where reads are dear.
+func (s *section) load(start uint64) error {
+	length := uint64(blockSize)
+	if start == s.readUntil && start > 0 {
+		length = max(length, readSize)
 	}
-	s.blocks = append(s.blocks, block{start, data})
-	return data[offset-start:], nil
+	data, err := source.Read(s.src, start, min(length+blockOverlap, s.size-start))
+	if err != nil {
+		return err
+	}
+	s.readUntil = start + length
+	for at := length; at > 0; {
+		if at -= blockSize; at < uint64(len(data)) {
+			s.blocks = append(s.blocks, block{start + at, data[at:min(at+blockSize+blockOverlap, uint64(len(data)))]})
+		}
+	}
+	s.blocks = slices.Delete(s.blocks, 0, max(0, len(s.blocks)-keptBlocks))
+	return nil
 }
 
 // decode runs a decoder on something whose length only decoding shows, again with more bytes if it ran out of them.

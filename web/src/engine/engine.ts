@@ -4,11 +4,12 @@ import type { Assets } from './assets';
 import { abortError, Core } from './core';
 import { named } from './files';
 import { type Entry, label, renameChoices, Shelf } from './shelf';
-import type { Choices, EngineState, ExportOptions, Format, NamedFile } from './types';
+import type { Choices, EngineState, ExportOptions, Format, NamedFile, Progress } from './types';
 
 type Files = Iterable<File | NamedFile>;
 
 const headStartMilliseconds = 1000;
+const progressMilliseconds = 150;
 
 function delay(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -41,6 +42,7 @@ export class Engine {
   #exporting = 0;
   /** The views share the core's one thread with an export, and most exports are done before anyone misses them. */
   #exportHeadStart?: Promise<unknown>;
+  #progressDrawn?: Promise<void>;
   #pageFile?: { id: number; file: Blob };
   #cancellation = new AbortController();
   #blamelessDeaths = 0;
@@ -165,9 +167,7 @@ export class Engine {
 
   #startCore(): Core {
     return new Core(this.#assets, {
-      progress: (progress) => {
-        if (progress || this.#queued + this.#exporting === 0) this.#update({ progress });
-      },
+      progress: (progress) => this.#hearProgress(progress),
       status: (status) => this.#update(status),
       memory: ({ wasm, scratch }) => {
         this.#peak.wasm = Math.max(this.#peak.wasm, wasm);
@@ -267,6 +267,17 @@ export class Engine {
 
   #reportStart(error: Error): void {
     if (error.name !== 'AbortError') this.notify(`symdrop could not start: ${error.message}`);
+  }
+
+  /** Steps can follow each other faster than anyone reads, and drawing each would take time from the core. */
+  #hearProgress(progress: Progress | null): void {
+    if (!progress && this.#queued + this.#exporting > 0) return;
+    if (!progress || !this.state.progress) return this.#update({ progress });
+    this.state = { ...this.state, progress };
+    this.#progressDrawn ??= delay(progressMilliseconds).then(() => {
+      this.#progressDrawn = undefined;
+      this.#update({});
+    });
   }
 
   #showProgress(step: string): void {
