@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func output(t *testing.T, env []string, command ...string) string {
+	t.Helper()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env = append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func TestARewrittenProgramDoesTheSame(t *testing.T) {
+	if _, err := exec.LookPath("node"); err != nil {
+		t.Skip("node is not installed")
+	}
+	linked, rewritten := filepath.Join(t.TempDir(), "linked.wasm"), filepath.Join(t.TempDir(), "rewritten.wasm")
+	output(t, []string{"GOOS=js", "GOARCH=wasm"}, "go", "build", "-buildvcs=false", "-o", linked, "./testdata/flow")
+	if err := rewriteFile(linked, rewritten, true); err != nil {
+		t.Fatal(err)
+	}
+	runner := filepath.Join(output(t, nil, "go", "env", "GOROOT"), "lib/wasm/wasm_exec_node.js")
+	want, got := output(t, nil, "node", runner, linked), output(t, nil, "node", runner, rewritten)
+	if got != want || strings.Count(got, "runtime error") != 3 {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+
+	before, after := moduleIn(t, linked), moduleIn(t, rewritten)
+	changed := 0
+	for i := range before.bodies {
+		if !bytes.Equal(before.bodies[i], after.bodies[i]) {
+			changed++
+		}
+	}
+	if changed < len(before.bodies)*9/10 {
+		t.Errorf("only %d of %d functions were rewritten", changed, len(before.bodies))
+	}
+}
+
+func moduleIn(t *testing.T, path string) *module {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, err := readModule(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
