@@ -3,7 +3,6 @@ package identify
 
 import (
 	"context"
-	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
@@ -47,9 +46,6 @@ type Format struct {
 
 	Advice string // for an Unsupported file: what to do instead
 }
-
-// formats is in the order of trial: the surer a test, the earlier it comes.
-var formats = slices.Concat(dumpFormats, binaryFormats, reportFormats, textFormats)
 
 // Head returns the format that a file's first bytes show, or nil.
 func Head(head []byte) *Format {

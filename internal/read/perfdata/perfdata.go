@@ -44,7 +44,7 @@ type reader struct {
 // Read reads a perf.data file, or the folder of perf record --threads through its file "data".
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	r, err := stream(ctx, in, true)
-	if err == nil && r.placer.placed > 0 && r.spaces.Revised() { // a record came later than its round allows
+	if err == nil && r.placedTooSoon() {
 		r, err = stream(ctx, in, false)
 	}
 	if err != nil {
@@ -70,7 +70,7 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	if err := r.readHeader(ctx); err != nil {
 		return nil, err
 	}
-	err := r.readRecords(ctx, r.handle, func() bool { return false })
+	err := r.readRecords(ctx, r.handle, r.placedTooSoon)
 	if r.placer.beside.Wait(); err != nil {
 		return nil, err
 	}
@@ -82,6 +82,9 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	r.stacks.joinDeferred(&r.Samples)
 	return r, nil
 }
+
+// placedTooSoon reports whether a record came later than its round allows, so that the file must be read again.
+func (r *reader) placedTooSoon() bool { return r.placer.placed > 0 && r.spaces.Revised() }
 
 // Record types.
 const (
