@@ -145,6 +145,15 @@ func TestRawAddressesNeedEvidenceOfTheSlide(t *testing.T) {
 	wantStacks(t, files{"trace": trace, "kallsyms": kallsyms(linked+0x8000000, 0)}.profile(t), "[no-kernel-base] [no-kernel-base] [no-kernel-base]")
 }
 
+func TestBPFCodeInAnOopsDoesNotDiscreditTheVmlinux(t *testing.T) {
+	oops := []byte("Call Trace:\n bpf_prog_0123456789abcdef_f+0x10/0x20\n bpf_trampoline_6442+0x8/0x1000\n vfs_read+0x20/0x100\n")
+	p := files{"oops": oops, "vmlinux": vmlinux(idA, 0)}.profile(t)
+	wantStacks(t, p, "bpf_prog_0123456789abcdef_f bpf_trampoline_6442 vfs_read")
+	if m := moduleOf(t, p, model.KernelPath); len(m.Files) != 1 {
+		t.Errorf("the right vmlinux was refused: %+v", m)
+	}
+}
+
 func TestSizesInAnOopsExposeTheWrongVmlinux(t *testing.T) {
 	oops := []byte("Call Trace:\n do_exit+0x10/0x100\n vfs_read+0x20/0x100\n")
 	if m := moduleOf(t, files{"oops": oops, "vmlinux": vmlinux(idA, 0)}.profile(t), model.KernelPath); len(m.Files) != 1 {

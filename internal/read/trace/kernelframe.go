@@ -35,7 +35,20 @@ func kernelFrame(message string) (f frame, before, after string, ok bool) {
 	if rest, last := textfile.LastField(before); len(last) > 2 && last[0] == ':' && last[len(last)-1] == ':' {
 		f.module, before = last[1:len(last)-1], rest // 2.6.18 on x86-64 wrote ":MODULE:NAME"
 	}
+	if f.module == "" && isBPFCode(f.name) {
+		f.module = "bpf"
+	}
 	return f, f.cutLead(before), after, true
+}
+
+// isBPFCode recognises programs and trampolines, which the kernel prints without a module although no vmlinux has them.
+func isBPFCode(name string) bool {
+	const tagLength = 16
+	if tag, ok := strings.CutPrefix(name, "bpf_prog_"); ok {
+		return span(tag, "abcdef") == tagLength
+	}
+	key, ok := strings.CutPrefix(name, "bpf_trampoline_")
+	return ok && span(key, "") > 0 || name == "bpf_dispatcher_xdp"
 }
 
 // rawKernelFrame reads a frame for which the kernel had no name: "0xADDRESS", "[<ADDRESS>]", or both.
