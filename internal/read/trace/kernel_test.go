@@ -240,3 +240,17 @@ func TestScanKernelLog(t *testing.T) {
 		t.Errorf("got %+v among %d locations and %d samples", given, len(b.Locations), b.Samples.Len())
 	}
 }
+
+func TestCallSitesInMessagesAreReturnAddresses(t *testing.T) {
+	r := readText(t, `BUG: KASAN: slab-use-after-free in reader+0x19/0x80
+WARNING: CPU: 1 PID: 9 at lib/list.c:28 list_check+0x44/0xb0
+ #0: ffff888100e2c0e0 (&sb->lock){++++}-{3:3}, at: [<ffffffff81000126>] walk+0x26/0x50
+Call Trace:
+ walk+0x30/0x50
+`)
+	for line, want := range map[int]bool{1: true, 2: false, 3: true} {
+		if location, _, _ := onLine(t, r, line); location.Flags&model.Return != 0 != want {
+			t.Errorf("line %d has the flags %v", line, location.Flags)
+		}
+	}
+}

@@ -79,8 +79,12 @@ func (p *parser) kernelMessage(i int) {
 	default:
 		log.boots.noteMessage(i+1, message)
 	}
-	if f, _, _, ok := kernelFrame(message); ok {
+	if f, before, _, ok := kernelFrame(message); ok {
 		f.line = i + 1
+		// KASAN and lockdep print where they were called from.
+		if f.offset > 0 && (strings.HasPrefix(before, "BUG: KASAN:") || strings.HasSuffix(before, " at:")) {
+			f.flags |= model.Return
+		}
 		p.found = append(p.found, &stack{frames: []frame{f}, shape: mention})
 	}
 }
