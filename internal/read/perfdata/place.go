@@ -75,6 +75,7 @@ func (r *reader) placeEarlier(ctx context.Context) {
 	if p.trustRounds = len(r.parts) == 1 && !r.usesRegisters() && r.stacks.waiting == nil && r.stacks.deferred == nil; !p.trustRounds {
 		return
 	}
+	r.stacks.internQueued(&r.Samples)
 	r.mapKernel()
 	r.spaces.Advance(p.closedNewest)
 	p.dueRaw.Reset()

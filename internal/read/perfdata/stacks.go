@@ -37,6 +37,12 @@ type rawStacks struct {
 	intern.Lists[uint64]
 	scratch []uint64
 
+	// Stacks are interned in groups. Until then they lie end to end in words, and each sample's Stack is an index in ends.
+	words    []uint64
+	ends     []uint32
+	ids      []uint32
+	interned int // the samples before this one have their stacks' ids
+
 	// A deferred chain's user part comes in a record of its own, which several samples may wait for.
 	waiting  []waitingSample
 	deferred map[cookie]uint32
@@ -69,7 +75,8 @@ func (r *reader) addSample(ctx context.Context, rec *record) {
 	r.placer.newest = max(r.placer.newest, s.time)
 	thread := r.threadOf(&s)
 	first := r.Samples.Len()
-	stack, waitsFor := r.rawStack(ctx, &s, r.threads.sampled[thread].process)
+	raw, waitsFor := r.rawStack(ctx, &s, r.threads.sampled[thread].process)
+	stack := r.stacks.queue(raw)
 	row := model.Sample{Time: s.time, Weight: int64(s.period), Stack: stack, Thread: thread, Event: s.event.index, CPU: s.cpu}
 	if s.counters == nil {
 		s.event.sampled = true
@@ -82,6 +89,28 @@ func (r *reader) addSample(ctx context.Context, rec *record) {
 	}
 	for i := first; waitsFor != 0 && i < r.Samples.Len(); i++ {
 		r.stacks.waiting = append(r.stacks.waiting, waitingSample{i, cookie{s.tid, waitsFor}})
+	}
+	if len(r.stacks.words) >= queuedWords {
+		r.stacks.internQueued(&r.Samples)
+	}
+}
+
+const queuedWords = 1 << 11
+
+func (s *rawStacks) queue(raw []uint64) model.StackID {
+	s.words = append(s.words, raw...)
+	s.ends = append(s.ends, uint32(len(s.words)))
+	return model.StackID(len(s.ends) - 1)
+}
+
+func (s *rawStacks) internQueued(samples *model.Samples) {
+	s.ids = s.InternAll(s.ids[:0], s.words, s.ends)
+	for s.words, s.ends = s.words[:0], s.ends[:0]; s.interned < samples.Len(); {
+		run := samples.Run(s.interned, samples.Len())
+		for i := range run {
+			run[i].Stack = model.StackID(s.ids[run[i].Stack])
+		}
+		s.interned += len(run)
 	}
 }
 
@@ -105,9 +134,9 @@ func (r *reader) addGroup(s *sample, row model.Sample) {
 	}
 }
 
-// rawStack interns a sample's stack. If its user part is deferred, it also returns the cookie to wait for.
-func (r *reader) rawStack(ctx context.Context, s *sample, process process) (id model.StackID, waitsFor uint64) {
-	raw := append(r.stacks.scratch[:0], uint64(model.AsRecorded))
+// rawStack returns a sample's stack, which is valid until the next. If its user part is deferred, it also returns the cookie to wait for.
+func (r *reader) rawStack(ctx context.Context, s *sample, process process) (raw []uint64, waitsFor uint64) {
+	raw = append(r.stacks.scratch[:0], uint64(model.AsRecorded))
 	own := modeMarks[s.mode]
 	if own == 0 {
 		own = markUser
@@ -132,11 +161,13 @@ func (r *reader) rawStack(ctx context.Context, s *sample, process process) (id m
 		raw = r.appendLinkRegister(raw, s)
 	}
 	r.stacks.scratch = raw
-	return model.StackID(r.stacks.Intern(raw)), waitsFor
+	return raw, waitsFor
 }
 
 func appendChain(raw []uint64, chain []byte, order cursor.Order) (_ []uint64, waitsFor uint64) {
-	for ; len(chain) >= 8; chain = chain[8:] {
+	count := len(raw)
+	raw = slices.Grow(raw, len(chain)/8)[:count+len(chain)/8]
+	for ; len(chain) >= 8; chain, count = chain[8:], count+1 {
 		word := order.Uint64(chain)
 		if word >= lowestMark {
 			switch word {
@@ -145,12 +176,12 @@ func appendChain(raw []uint64, chain []byte, order cursor.Order) (_ []uint64, wa
 				if len(chain) >= 16 {
 					waitsFor = order.Uint64(chain[8:])
 				}
-				return raw, waitsFor
+				return raw[:count], waitsFor
 			default:
-				return raw, 0
+				return raw[:count], 0
 			}
 		}
-		raw = append(raw, word)
+		raw[count] = word
 	}
 	return raw, 0
 }

@@ -211,7 +211,8 @@ func (r *reader) unwindAgain(ctx context.Context) error {
 		}
 		old := r.Samples.At(stale[0].first)
 		s.time = old.Time
-		stack, _ := r.rawStack(ctx, &s, r.threads.sampled[old.Thread].process)
+		raw, _ := r.rawStack(ctx, &s, r.threads.sampled[old.Thread].process)
+		stack := model.StackID(r.stacks.Intern(raw))
 		for i := stale[0].first; i < stale[0].end; i++ {
 			r.Samples.At(i).Stack = stack
 		}
