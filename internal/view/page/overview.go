@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -151,7 +152,7 @@ type Summary struct {
 type Coverage struct {
 	Named   float64 `json:"named"`
 	Missing int     `json:"missing"` // modules with frames that more files would name
-	// Advice is what to drop next, if the views are of little use without it.
+	// Advice is what to do next, if the views are of little use without it.
 	Advice string `json:"advice"`
 }
 
@@ -172,6 +173,9 @@ func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
 		}
 		if gains += gain; gain > greatest {
 			greatest, coverage.Advice = gain, m.Next
+			if len(m.Files) == 0 && len(m.Notes) > 0 { // why a file that was dropped for it is not used
+				coverage.Advice = m.Notes[0]
+			}
 		}
 	}
 	if 3*gains <= frames {
@@ -235,7 +239,11 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 	if err != nil {
 		return Rows[Module]{}, err
 	}
-	processes, names := processNames(selection.Profile), map[string]int{}
+	processes, err := s.processes.get(func() (map[int32]string, error) { return processNames(ctx, selection) }, selection.Event)
+	if err != nil {
+		return Rows[Module]{}, err
+	}
+	names := map[string]int{}
 	for _, m := range summary.Modules {
 		names[m.Name()]++
 	}
@@ -250,19 +258,22 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 	}), nil
 }
 
-func processNames(p *model.Profile) map[int32]string {
-	names := map[int32]string{}
-	for _, t := range p.Threads {
-		name := t.Process
-		if name == "" {
-			name = t.Comm
-		}
-		if name = fmt.Sprintf("%s (%d)", name, t.PID); t.Container != "" {
-			name += " in " + t.Container
-		}
-		names[t.PID] = name
+// processNames agrees with the timeline, where a process that called exec has the name under which it did the most.
+func processNames(ctx context.Context, s *view.Selection) (map[int32]string, error) {
+	timeline, err := s.Timeline(ctx, view.Query{Event: s.Query.Event})
+	if err != nil {
+		return nil, err
 	}
-	return names
+	names := map[int32]string{}
+	for _, t := range timeline.Tracks {
+		if t.IsThread {
+			continue
+		}
+		if names[t.PID] = fmt.Sprintf("%s (%d)", t.Name, t.PID); t.Container != "" {
+			names[t.PID] += " in " + t.Container
+		}
+	}
+	return names, nil
 }
 
 func listProcesses(pids []int32, names map[int32]string) []string {
@@ -275,7 +286,7 @@ func listProcesses(pids []int32, names map[int32]string) []string {
 		if len(list) == most {
 			return append(list, fmt.Sprintf("%d more", len(pids)-most))
 		}
-		list = append(list, names[pid])
+		list = append(list, cmp.Or(names[pid], fmt.Sprint(pid)))
 	}
 	return list
 }

@@ -61,6 +61,7 @@ type side struct {
 	coverage  memo[Coverage]
 	timeline  memo[*view.Timeline]
 	activity  memo[[]float32]
+	processes memo[map[int32]string]
 	detail    memo[*view.Detail]
 	functions memo[[]model.FunctionID]
 	changes   memo[[]view.Change]

@@ -1,6 +1,6 @@
 /** A share from 0 to 1. It is never rounded to none or to all. */
 export function percent(share: number): string {
-  if (share > 0 && share < 0.0005) return '<0.1%';
+  if (share > 0 && share < 0.00995) return share < 0.00005 ? '<0.01%' : `${(share * 100).toFixed(2)}%`;
   if (share >= 0.9995 && share < 1 - 1e-9) return '99.9%';
   return Math.abs(share - 1) < 1e-9 ? '100%' : `${(share * 100).toFixed(1)}%`;
 }

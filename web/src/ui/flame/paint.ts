@@ -21,6 +21,7 @@ export function paint(context: CanvasRenderingContext2D, scene: Scene): void {
   const { layout, scrollTop, height } = scene;
   context.translate(0, -scrollTop);
   context.textBaseline = 'middle';
+  context.textRendering = 'optimizeSpeed';
   const hatching = hatchPattern(context, scene.dark);
   const rows = layout.rows.slice(Math.floor(scrollTop / rowHeight), Math.ceil((scrollTop + height) / rowHeight));
   for (const box of rows.flat()) paintBox(context, scene, box, hatching);

@@ -22,10 +22,11 @@ export interface Range {
   count: number;
 }
 
-const margin = 32;
+/** Every row costs layout and paint at each change of a filter, so few are kept out of sight. */
+const margin = 10;
 
 export function useRange(): [Range, (range: Range) => void] {
-  return useState({ first: 0, count: 3 * margin });
+  return useState({ first: 0, count: 5 * margin });
 }
 
 export function slice<T>(all: T[], { first, count }: Range): Rows<T> {

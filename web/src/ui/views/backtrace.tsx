@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { type BacktraceLine, reference, Trait } from '../api';
 import { useScene } from '../context';
-import { position } from '../format';
+import { baseName, position } from '../format';
 import { useView } from '../hooks';
 import { FunctionName } from '../parts/cells';
 import { Button, CopyButton } from '../parts/controls';
@@ -15,7 +15,10 @@ function Line({ line }: { line: BacktraceLine }) {
       <code class="number">{line.text}</code>
       <FunctionName frame={line} />
       <span class="where" title={position(line.file, line.line)}>
-        <bdi>{position(line.file, line.line) || line.reason}</bdi>
+        <bdi>
+          <span class="muted">{line.file.slice(0, line.file.lastIndexOf('/') + 1)}</span>
+          {position(baseName(line.file), line.line) || line.reason}
+        </bdi>
       </span>
       <span class="module">{line.module}</span>
       <code class="address">{line.address}</code>

@@ -1,6 +1,6 @@
-import { type FunctionRow, reference } from '../api';
+import { type FunctionRow, type Rows, reference } from '../api';
 import { useScene } from '../context';
-import { count, weight } from '../format';
+import { baseName, count, percent, position, weight } from '../format';
 import { useView } from '../hooks';
 import { FunctionName, Position, Share } from '../parts/cells';
 import { CopyButton, Switch } from '../parts/controls';
@@ -16,12 +16,32 @@ export function FunctionsView() {
   );
 }
 
+/** The columns of the top export, which knows no search and no other order. */
+function asText(rows: FunctionRow[]): string {
+  const cells = rows.map((row) => [
+    percent(row.self),
+    percent(row.total),
+    row.module,
+    position(baseName(row.file), row.line),
+    row.name,
+  ]);
+  const lines = [['Self', 'Total', 'Module', 'Hottest line', 'Function'], ...cells];
+  const width = (column: number) => Math.max(...lines.map((line) => line[column]?.length ?? 0));
+  const pad = (cell: string, i: number) => (i < 2 ? cell.padStart(width(i)) : cell.padEnd(width(i)));
+  return lines.map((line) => `${line.map(pad).join('  ').replace(/\p{Cc}/gu, ' ').trimEnd()}\n`).join('');
+}
+
 export function FunctionTable({ brief }: { brief?: boolean }) {
   const { engine, state, recording, query, event, go } = useScene();
   const { search, sort, reverse } = state;
   const [range, setRange] = useRange();
   const rows = useView('functions', { search, sort, reverse, ...range });
   const subject = useSubject();
+  async function copied(): Promise<Blob> {
+    if (!search && !sort && !reverse) return engine.export('top', { recording, query });
+    const request = { recording, query, search, sort, reverse, count: 30 };
+    return new Blob([asText((await engine.call<Rows<FunctionRow>>('functions', request)).rows)]);
+  }
   const columns: Column<FunctionRow>[] = [
     { title: 'Self', sort: '', width: '68px', class: 'figure', cell: (row) => <Share of={row.self} /> },
     {
@@ -60,8 +80,8 @@ export function FunctionTable({ brief }: { brief?: boolean }) {
               Inlined calls count on their own
             </Switch>
             <CopyButton
-              title="The heaviest functions and what is missing, as text for a ticket"
-              text={() => engine.export('top', { recording, query })}
+              title="The table's first rows, as text for a ticket"
+              text={copied}
             />
           </>
         )}

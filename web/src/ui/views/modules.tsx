@@ -64,11 +64,17 @@ const columns: Column<Module>[] = [
   },
   {
     title: 'Detail, match and file',
-    width: '27%',
+    width: '31%',
     cell: (m) => (
       <>
         <Level module={m} />
-        <span class="muted">{m.files.map(baseName).join(', ') || m.notes[0]?.replace(/^\S*\//, '')}</span>
+        {m.namesake && m.files.length > 0 ? (
+          <span class="muted path">
+            <bdi>{m.files[0]}</bdi>
+          </span>
+        ) : (
+          <span class="muted">{m.files.map(baseName).join(', ') || m.notes[0]?.replace(/^\S*\//, '')}</span>
+        )}
       </>
     ),
   },
