@@ -6,6 +6,8 @@ export default defineConfig({
   timeout: 90_000,
   expect: { timeout: 20_000 },
   forbidOnly: true,
+  fullyParallel: true,
+  workers: 2,
   reporter: 'list',
   use: { launchOptions: chromiumOptions(), viewport: { width: 1280, height: 800 } },
 });

@@ -7,8 +7,12 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/demangle"
 )
 
-// shorten drops parameters, template arguments and hashes.
+// shorten drops parameters, template arguments, hashes and anonymous namespaces.
 func shorten(f *model.Function) string {
+	return strings.ReplaceAll(withoutArguments(f), "(anonymous namespace)::", "")
+}
+
+func withoutArguments(f *model.Function) string {
 	if f.Symbol == "" {
 		return f.Name
 	}

@@ -166,7 +166,7 @@ func TestShortNames(t *testing.T) {
 	for _, c := range []struct{ symbol, name, want string }{
 		{"_ZN5Index3addEm", "Index::add(unsigned long)", "Index::add"},
 		{"", "std::map<int, std::pair<int, int> >::find(int const&) const", "std::map::find"},
-		{"", "(anonymous namespace)::run(int)", "(anonymous namespace)::run"},
+		{"", "(anonymous namespace)::run(int)", "run"},
 		{"", "<T as core::fmt::Debug>::fmt", "<T as core::fmt::Debug>::fmt"},
 		{"", "A::operator<(A const&)", "A::operator<(A const&)"},
 		{"", "net/http.(*conn).serve", "net/http.(*conn).serve"},

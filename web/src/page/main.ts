@@ -17,11 +17,16 @@ function ownAssets(): Assets {
 }
 
 async function savedReport(base64: string): Promise<File[]> {
+  const name = /\/([\w.-]+\.html?)$/.exec(location.pathname)?.[1] ?? 'report';
   try {
-    return [new File([decodeBase64(base64)], 'report')];
+    return [new File([decodeBase64(base64)], name)];
   } catch {
     throw new Error('The report in this file is damaged: it is not valid base64.');
   }
+}
+
+function currentState(): string {
+  return location.hash.slice(1) || (part('root').dataset.view ?? '');
 }
 
 function remember(state: string, replace?: boolean): void {
@@ -40,11 +45,11 @@ if (report) void engine.add(savedReport(report));
 // In a frame, the history belongs to the embedder.
 const framed = parent !== window;
 const ui = mount(part('root').attachShadow({ mode: 'open' }), engine, {
-  state: location.hash.slice(1),
+  state: currentState(),
   onState: framed ? undefined : remember,
   dropTarget: window,
 });
-addEventListener('popstate', () => ui.update({ state: location.hash.slice(1) }));
+addEventListener('popstate', () => ui.update({ state: currentState() }));
 
 if (framed) {
   serveParent(api, ui);

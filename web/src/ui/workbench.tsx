@@ -1,7 +1,7 @@
 import type { ComponentChildren, ComponentType } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { Overview } from './api';
-import { Findings } from './chrome/banners';
+import { Findings, UnusedDrop } from './chrome/banners';
 import { FilterBar } from './chrome/filter-bar';
 import { Header, Tabs } from './chrome/header';
 import { StatusBar } from './chrome/status-bar';
@@ -98,6 +98,7 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
           <Tabs />
         </Header>
         {banners}
+        <UnusedDrop />
         <Findings />
         {filtered && <FilterBar />}
         {filtered && view !== 'modules' && overview.seconds > 0 && !overview.backtrace && <Timeline />}

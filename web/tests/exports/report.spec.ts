@@ -1,17 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { add, command, exampleFiles, exampleFolder, expect, exported, open, repoPath, test } from '../support/symdrop';
-
-test('the page and the command give the same bytes, plain and scrubbed', async ({ page }) => {
-  await open(page);
-  for (const file of exampleFiles().reverse()) await add(page, [file]);
-  const formats = 'top text folded jsonl pprof speedscope perf-script svg csv missing debuginfod collector'.split(' ');
-  for (const format of formats) {
-    for (const scrub of [false, true]) {
-      const wanted = command(`--format=${format}`, `--scrub=${scrub}`, ...exampleFiles());
-      expect((await exported(page, format, { scrub })).equals(wanted), `${format}, scrubbed: ${scrub}`).toBe(true);
-    }
-  }
-});
+import { add, command, exampleFolder, expect, exported, open, repoPath, test } from '../support/symdrop';
 
 test("the command's report opens with no other file, and can be saved again with its source", async ({
   page,

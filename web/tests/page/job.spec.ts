@@ -58,13 +58,11 @@ test('every format has the bytes that the command writes', async ({ page }) => {
   ).toEqual(formats);
   await add(page, exampleFolder);
   for (const format of formats) {
-    expectSame(await exported(page, format), command(`--format=${format}`, exampleFolder), format);
+    for (const scrub of [false, true]) {
+      const wanted = command(`--format=${format}`, `--scrub=${scrub}`, exampleFolder);
+      expectSame(await exported(page, format, { scrub }), wanted, `${format}, scrubbed: ${scrub}`);
+    }
   }
-  expectSame(
-    await exported(page, 'jsonl', { scrub: true }),
-    command('--format=jsonl', '--scrub', exampleFolder),
-    'scrubbed',
-  );
   await expect(exported(page, 'docx')).rejects.toThrow(/docx/);
 });
 

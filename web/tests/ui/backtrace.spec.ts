@@ -1,5 +1,6 @@
+import { coreDump } from '../support/formats';
 import { add, expect, exported, open, test } from '../support/symdrop';
-import { button, copied, examplePath, openText, point, row, rows, show } from './workbench';
+import { button, copied, examplePath, openFile, point, row, rows, show } from './workbench';
 
 // The addresses are those of the example's kallsyms.
 const oops = `[  12.000001] Call Trace:
@@ -27,7 +28,7 @@ test('a pasted trace opens as the same text with names, and is copied', async ({
 });
 
 test("the kernel's slide can be typed in", async ({ page }) => {
-  await openText(page, oops.replaceAll('ffffffff81', 'ffffffff9f'));
+  await openFile(page, oops.replaceAll('ffffffff81', 'ffffffff9f'));
   const map = [
     'ffffffff81000000 T _text',
     'ffffffff817d0930 T vfs_read',
@@ -42,7 +43,7 @@ test("the kernel's slide can be typed in", async ({ page }) => {
 });
 
 test('a trace with counts also has a flame graph', async ({ page }) => {
-  await openText(
+  await openFile(
     page,
     '@[\n    0xffffffff81d0c2f0\n    0xffffffff817d0940\n]: 30\n@[\n    0xffffffff817d0940\n]: 10\n',
   );
@@ -50,4 +51,30 @@ test('a trace with counts also has a flame graph', async ({ page }) => {
   await expect(row(page, 'Backtrace', '_copy_to_iter')).toBeVisible();
   await show(page, 'Flame graph');
   await expect(await point(page, 2, 0.3, '_copy_to_iter')).toContainText('Total75.0%');
+});
+
+test('a core dump opens on its threads, the crashing one first, and says which file it needs', async ({ page }) => {
+  await openFile(page, coreDump('/opt/logmill/lib/libcodec.so', 11, [0x11e4, 0x1188]));
+  await expect(page.getByRole('main').getByRole('heading')).toContainText('SIGSEGV');
+  await expect(rows(page, 'Backtrace').nth(1)).toContainText('#0libcodec.so+0x11e4its file was not dropped');
+  await add(page, [examplePath('files/libcodec.so'), examplePath('files/libcodec.so.debug')]);
+  await expect(rows(page, 'Backtrace')).toContainText([
+    'Thread 501 (SIGSEGV)',
+    'codec::crc_byteinlined/build/logmill/src/codec.cpp:12',
+    '#0codec::checksum/build/logmill/src/codec.cpp:48libcodec.so0x7f00000011e4',
+    'The stack is cut here',
+    'Thread 502',
+  ]);
+  await row(page, 'Backtrace', 'codec::checksum').dblclick();
+  await expect(rows(page, 'Source lines')).toContainText(['48']);
+});
+
+test('text that is pasted on the page is offered as a trace', async ({ page }) => {
+  await open(page);
+  await page.evaluate((text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', text);
+    dispatchEvent(new ClipboardEvent('paste', { clipboardData }));
+  }, oops);
+  await expect(page.getByRole('textbox', { name: 'Trace' })).toHaveValue(oops);
 });

@@ -1,8 +1,10 @@
 import { writeFileSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
+import { onDisk } from '../support/inputs';
 import { add, command, downloaded, exampleFolder, expect, open, test } from '../support/symdrop';
-import { button, copied, examplePath, openExample, percent, perfCount, rows, show, status } from './workbench';
+import { button, copied, examplePath, openExample, percent, perfCount, row, rows, show, status } from './workbench';
 
 async function save(page: Page, format: string, choose?: () => Promise<void>): Promise<Buffer> {
   await button(page, 'Export').click();
@@ -59,4 +61,26 @@ test('a report shows what it would carry, and opens alone', async ({ page }, inf
     await show(page, 'Facts');
     await expect(page.getByText('shop-web-1')).toHaveCount(name === 'plain' ? 1 : 0);
   }
+});
+
+test("a report of one thread and time opens on its author's view, also inside another page", async ({ page }) => {
+  await openExample(page, 'view=functions&search=codec::"?c&from=0.25&to=1.25');
+  await button(page, 'Threads').click();
+  await button(page, /^archiver/).click();
+  await expect(status(page)).toHaveText(/^\d{3} of 2,177/);
+  await row(page, 'Functions', 'codec::compress').click();
+  const inspector = { name: 'Selected function' };
+  await expect(page.getByRole('complementary', inspector)).toContainText(/^codec::compress/);
+  const samples = Number.parseInt(await status(page).innerText(), 10);
+  const table = await rows(page, 'Functions').allTextContents();
+
+  onDisk('evidence.html', await save(page, 'html'));
+  const host = onDisk('ticket.html', '<iframe sandbox="allow-scripts" src="evidence.html" width="1270" height="700">');
+  await page.goto(pathToFileURL(host).href);
+  const report = page.frameLocator('iframe');
+  await expect(report.locator('.status p')).toHaveText(new RegExp(`^${samples} samples`));
+  await expect(report.locator('.recording')).toHaveText('evidence.html');
+  await expect(report.locator('tr[aria-rowindex]')).toHaveText(table);
+  await expect(report.getByRole('complementary', inspector)).toContainText(/^codec::compress/);
+  expect(`${command(test.info().outputPath('evidence.html'))}`).toContain(`${samples} samples`);
 });

@@ -1,11 +1,12 @@
 import { readFileSync } from 'node:fs';
+import { containerRecording } from '../support/formats';
 import { add, command, downloaded, exampleFiles, exampleFolder, expect, open, test } from '../support/symdrop';
 import {
   button,
   copied,
   examplePath,
   openExample,
-  openText,
+  openFile,
   percent,
   perfCount,
   point,
@@ -48,14 +49,39 @@ test('Modules says what is missing, and follows each drop', async ({ page }) => 
   expect(script).toEqual(command('--format=debuginfod', exampleFolder));
 });
 
-test('a file is assigned to a module that the recording leaves open', async ({ page }) => {
-  await openText(page, '/opt/renamed.so(+0x11e5)[0x7f0b0981a1e5]\n/opt/renamed.so(+0x11ed)[0x7f0b0981a1ed]\n');
-  await add(page, [examplePath('files/libcodec.so.debug')]);
-  await show(page, 'Modules');
-  await page.getByLabel('Assigned file').selectOption('libcodec.so.debug');
-  await expect(row(page, 'Modules', 'renamed.so')).toContainText('assigned by you');
-  await show(page, 'Backtrace');
-  await expect(row(page, 'Backtrace', 'codec::checksum').first()).toContainText('codec.cpp:48');
+test('two containers with one path are two modules, unnamed until a file is assigned', async ({ page }) => {
+  const processes = [
+    { cgroup: '/shop/billing', offset: 0x11e4, samples: 30 },
+    { cgroup: '/shop/catalog', offset: 0x11e4, samples: 10 },
+  ];
+  await openFile(page, containerRecording(processes, 7), 'view=modules');
+  await expect(page.getByRole('status').filter({ hasText: 'lost' })).toContainText('7');
+  await add(page, [{ name: 'server', content: readFileSync(examplePath('files/libcodec.so')) }]);
+  await expect(rows(page, 'Modules')).toHaveText([
+    /^75\.0%.*server \(101\) in \S*billing.*none.*Assign the right file/,
+    /^25\.0%.*server \(102\) in \S*catalog.*none.*Assign the right file/,
+  ]);
+  await page.getByLabel('Assigned file').selectOption('server');
+  await expect(rows(page, 'Modules').first()).toContainText('assigned by you');
+  await show(page, 'Functions');
+  await expect(rows(page, 'Functions')).toHaveText([/^75\.0%.*codec::checksum/, /^25\.0%.*\+0x11e4/]);
+  await page.getByLabel('Container or cgroup').selectOption({ index: 2 });
+  await expect(status(page)).toHaveText(/^10 of 40 samples/);
+});
+
+test('a file of another build, or of no known kind, is explained where it is dropped', async ({ page }) => {
+  const [wanted, other] = ['8a7580ac91a34668e9c95bcf4f1e0bcbffaa71d4', 'ff'.repeat(20)];
+  const content = readFileSync(examplePath('files/libcodec.so'));
+  content.write(other, content.indexOf(wanted, 0, 'hex'), 'hex');
+  await openFile(page, readFileSync(examplePath('files/perf.data')));
+  await add(page, [{ name: 'libcodec.so', content }]);
+  const banner = page.locator('.banner.warning');
+  await expect(banner).toContainText(new RegExp(`^libcodec.so is of another build.*${other}.*${wanted}`));
+  await expect(button(page, '0.0% named')).toBeVisible();
+  await add(page, [{ name: 'photo.png', content: Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex') }]);
+  await expect(banner).toContainText('photo.png: It is not a recording');
+  await add(page, [examplePath('files/kallsyms')]);
+  await expect(banner).toBeHidden();
 });
 
 test('every file is listed, a bad one with its cause, and one can be removed', async ({ page }) => {

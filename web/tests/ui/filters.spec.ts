@@ -1,5 +1,6 @@
+import { heapProfile } from '../support/formats';
 import { command, exampleFolder, expect, test } from '../support/symdrop';
-import { button, openExample, openText, percent, perfCount, point, row, rows, status } from './workbench';
+import { button, openExample, openFile, percent, perfCount, point, row, rows, status } from './workbench';
 
 const passing = (samples: number) => new RegExp(`^${samples.toLocaleString('en-US')} of 2,177 samples`);
 
@@ -87,7 +88,7 @@ const sample = (who: string, second: number, period: number, event: string, name
   `${who} [000] ${second}.000000: ${period} ${event}:\n\tffffffff81000010 ${name}+0x10 ([kernel.kallsyms])\n\n`;
 
 test('events are chosen, and idle time is shown and left out', async ({ page }) => {
-  await openText(
+  await openFile(
     page,
     sample('swapper 0/0', 1, 30, 'cycles', 'do_idle') +
       sample('db 7/7', 2, 10, 'cycles', 'work') +
@@ -106,4 +107,18 @@ test('a fragment that makes no sense is explained and can be cleared', async ({ 
   await button(page.getByRole('alert'), 'Clear filters').click();
   await point(page, 3, 0.1, 'logmill::archive');
   await expect(page.getByRole('alert')).toBeHidden();
+});
+
+test("a pprof file's sample types and labels are chosen", async ({ page }) => {
+  const profile = heapProfile([
+    { name: 'main.cache', tenant: 'red', objects: 1, bytes: 3 << 20 },
+    { name: 'main.parse', tenant: 'blue', objects: 9, bytes: 1 << 20 },
+  ]);
+  await openFile(page, profile, 'view=functions');
+  await expect(status(page)).toHaveText('2 samples · 4.00 MiB of space');
+  await expect(rows(page, 'Functions')).toHaveText([/^75\.0%.*main\.cache/, /^25\.0%.*main\.parse/]);
+  await page.getByLabel('Event').selectOption('objects');
+  await expect(rows(page, 'Functions')).toHaveText([/^90\.0%.*main\.parse/, /^10\.0%.*main\.cache/]);
+  await page.getByLabel('Label').selectOption('tenant=red');
+  await expect(rows(page, 'Functions')).toHaveText([/^100%.*main\.cache/]);
 });

@@ -1,5 +1,6 @@
+import type { Page } from '@playwright/test';
 import { add, exampleFiles, expect, open, test } from '../support/symdrop';
-import { button, examplePath, flame, openExample, openText, percent, perfCount, point, row, show } from './workbench';
+import { button, examplePath, flame, openExample, openFile, percent, perfCount, point, row, show } from './workbench';
 
 const checksum = perfCount({ symbol: 'checksum' });
 
@@ -93,13 +94,42 @@ test('user, kernel, inlined, unnamed and matched frames are drawn differently', 
 });
 
 test('a stack of 5,000 frames draws to its end', async ({ page }) => {
-  await openText(page, `${Array.from({ length: 5000 }, (_, i) => `f${i + 1}`).join(';')} 7\nf1;other 1\n`);
+  await openFile(page, `${Array.from({ length: 5000 }, (_, i) => `f${i + 1}`).join(';')} 7\nf1;other 1\n`);
   await point(page, 2, 0.5, 'f2');
   await page.locator('.scroller').evaluate((element) => element.scrollTo(0, 4980 * 19));
   await point(page, 0, 0.5, 'f4980');
   await show(page, 'Call tree');
   await page.getByRole('grid', { name: 'Call tree' }).press('End');
   await expect(row(page, 'Call tree', 'f5000')).toContainText('87.5%');
+});
+
+/** The different colours along a stretch of one line of the graph's pixels. A negative line counts from the bottom. */
+function coloursAlong(page: Page, line: number, from: number, to: number): Promise<string[]> {
+  return flame(page).evaluate(
+    (canvas: HTMLCanvasElement, [line = 0, from = 0, to = 0]) => {
+      const y = (line + canvas.height) % canvas.height;
+      const image = canvas.getContext('2d')?.getImageData(from * canvas.width, y, (to - from) * canvas.width, 1);
+      return [...new Set(new Uint32Array(image?.data.buffer ?? new ArrayBuffer(0)))].map((c) => c.toString(16));
+    },
+    [line, from, to],
+  );
+}
+
+test('matches below the edge are marked on it', async ({ page }) => {
+  await openFile(page, `near;needle 1\n${'deep;'.repeat(60)}needle 1\n`, 'search=needle');
+  await point(page, 1, 0.9, 'near');
+  const matched = await coloursAlong(page, 2 * 19 + 3, 0.8, 0.9);
+  expect(matched).toHaveLength(1);
+  expect(await coloursAlong(page, -2, 0.3, 0.4)).toEqual(matched);
+  expect(await coloursAlong(page, -2, 0.8, 0.9)).not.toEqual(matched);
+});
+
+test('a guessed frame is hatched', async ({ page }) => {
+  const stack = 'Call Trace:\n ? guessed+0x10/0x20\n known+0x10/0x20\n';
+  await openFile(page, `${stack}\n${stack}`, 'view=flame');
+  await expect(await point(page, 2, 0.5, 'guessed')).toContainText('inexact');
+  expect(await coloursAlong(page, 19 + 9, 0.5, 0.6)).toHaveLength(1);
+  expect(await coloursAlong(page, 2 * 19 + 9, 0.5, 0.6)).toHaveLength(2);
 });
 
 test('cut stacks have one root, a count, a reason and a cure, until the file comes', async ({ page }) => {

@@ -1,8 +1,21 @@
+import { execFileSync } from 'node:child_process';
 import { add, command, exampleFolder, expect, test } from '../support/symdrop';
-import { button, copied, examplePath, openExample, percent, perfCount, point, row, rows, show } from './workbench';
+import {
+  button,
+  copied,
+  examplePath,
+  openExample,
+  openFile,
+  percent,
+  perfCount,
+  point,
+  row,
+  rows,
+  show,
+} from './workbench';
 
 const checksum = percent(perfCount({ symbol: 'checksum' }));
-const crcByte = 'codec::(anonymous namespace)::crc_byte';
+const crcByte = 'codec::crc_byte';
 
 test('the function table has shares, modules and hottest lines, with inlined calls or without', async ({ page }) => {
   await openExample(page, 'view=functions');
@@ -25,6 +38,12 @@ test('the table sorts, follows the search, and is copied as the command prints i
   await expect(names).toHaveText([/compress/, /checksum/]);
   await button(page, 'Function').click();
   await expect(names).toHaveText([/checksum/, /compress/]);
+  expect((await copied(page, button(page, 'Copy'))).split('\n').map((line) => line.trim().split(/ {2,}/))).toEqual([
+    ['Self', 'Total', 'Module', 'Hottest line', 'Function'],
+    [checksum, checksum, 'libcodec.so', 'codec.cpp:48', 'codec::checksum(unsigned char const*, unsigned long)'],
+    expect.arrayContaining([percent(perfCount({ symbol: 'compress' }))]),
+    [''],
+  ]);
 });
 
 test('a selected function shows its full name, callers and callees', async ({ page }) => {
@@ -57,6 +76,14 @@ test('the call tree opens its heavy paths, and works by keyboard in both directi
   await expect(rows(page, 'Call tree').nth(1)).toContainText(new RegExp(`^${checksum}.*codec::checksum`));
 });
 
+test('the call tree gathers its lightest calls in one row, which opens', async ({ page }) => {
+  await openFile(page, 'main;work 100000\nmain;rare 7\nmain;rarer 3\n', 'view=tree');
+  const names = rows(page, 'Call tree').locator('.name');
+  await expect(names).toHaveText(['main', 'work', '[lighter calls]']);
+  await row(page, 'Call tree', '[lighter calls]').dblclick();
+  await expect(names).toHaveText(['main', 'work', 'rare', 'rarer']);
+});
+
 test('the source view has samples by line, and the text once it is dropped', async ({ page }) => {
   await openExample(page);
   await row(page, 'Functions', crcByte).dblclick();
@@ -65,7 +92,7 @@ test('the source view has samples by line, and the text once it is dropped', asy
   const shares = await lines.locator('td:first-child').allTextContents();
   expect(shares.reduce((sum, share) => sum + Number.parseFloat(share), 0)).toBeCloseTo(Number.parseFloat(checksum), 0);
 
-  await add(page, examplePath('src'));
+  await add(page, [{ name: 'source.tar', content: execFileSync('tar', ['-cf', '-', '-C', examplePath(), 'src']) }]);
   const hottest = page.locator('tr.hottest');
   await expect(hottest).toContainText('12    crc = (crc >> 1) ^ (crc & 1 ? 0xedb88320 : 0);');
   await expect(hottest).toBeInViewport();

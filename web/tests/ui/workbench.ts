@@ -25,7 +25,7 @@ export function perfCount({ thread = '', module = '', symbol = '' }: Where = {},
 }
 
 export function percent(part: number, whole = perfCount()): string {
-  return `${((part / whole) * 100).toFixed(1)}%`;
+  return `${((part / whole) * 100).toFixed(part < whole / 100 ? 2 : 1)}%`;
 }
 
 export async function openExample(page: Page, fragment = ''): Promise<void> {
@@ -34,10 +34,10 @@ export async function openExample(page: Page, fragment = ''): Promise<void> {
   await expect(page.getByRole('navigation', { name: 'Views' })).toBeVisible();
 }
 
-/** Opens the page on made-up text, such as folded stacks or a trace. */
-export async function openText(page: Page, content: string, fragment = ''): Promise<void> {
+/** Opens the page on a made-up file, such as folded stacks or a trace. */
+export async function openFile(page: Page, content: string | Buffer, fragment = ''): Promise<void> {
   await open(page, { fragment });
-  await add(page, [{ name: 'input.txt', content }]);
+  await add(page, [{ name: 'input', content }]);
   await expect(page.getByRole('navigation', { name: 'Views' })).toBeVisible();
 }
 

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useRef, useState } from 'preact/hooks';
+import type { FileStatus } from '../../engine/types';
 import type { Summary } from '../api';
 import { useScene, useShell } from '../context';
 import { count, percent } from '../format';
@@ -54,11 +55,40 @@ export function Progress() {
   );
 }
 
+/** A drop that changes nothing on screen is explained. Files has the rest, and Source uses files that look unused. */
+export function UnusedDrop() {
+  const { status, state, revision, recordings, go } = useShell();
+  const before = useRef<Set<string>>(undefined);
+  const dropped = useMemo(() => {
+    const known = before.current;
+    before.current = new Set(status.files.map(({ name }) => name));
+    return known && recordings.length > 0 ? status.files.filter(({ name }) => !known.has(name)) : [];
+  }, [revision]);
+  const [dismissed, setDismissed] = useState<number>();
+  const [first] = dropped;
+  const noticed = dropped.some(({ name, used, failed }) => used || failed || recordings.some((r) => r.name === name));
+  if (!first || noticed || dismissed === revision || state.view === 'files' || state.view === 'source') return null;
+  const more = dropped.length > 1 && (
+    <Button kind="link" onClick={() => go({ view: 'files' })}>
+      and {count(dropped.length - 1, 'more file')}
+    </Button>
+  );
+  return (
+    <Banner kind="warning" actions={more} onDismiss={() => setDismissed(revision)}>
+      {explainFile(first)}
+    </Banner>
+  );
+}
+
+function explainFile({ name, note }: FileStatus): string {
+  return note.startsWith(`${name} `) ? note : `${name}: ${note}`;
+}
+
 /** What went wrong with the worker, a question or a file. */
 export function Problems({ failures }: { failures: string[] }) {
   const { engine, status, state, recordings, go } = useShell();
   const failed = status.files.filter((file) => file.failed);
-  const [unread, dismiss] = useUnread(failed.map(({ name, note }) => `${name}: ${note}`));
+  const [unread, dismiss] = useUnread(failed.map(explainFile));
   const clear = isFiltered(state) && <Button onClick={() => go(noFilters)}>Clear filters</Button>;
   const more = unread.length > 1 && recordings.length > 0 && (
     <Button kind="link" onClick={() => go({ view: 'files' })}>

@@ -36,8 +36,8 @@ export function StatusBar() {
           {count(cut)} cut short
         </Button>
       )}
-      <ul aria-label="Legend" hidden={['modules', 'files', 'facts'].includes(view)}>
-        {legend.map(([name, colour]) => (
+      <ul aria-label="Legend">
+        {(['modules', 'files', 'facts'].includes(view) ? [] : legend).map(([name, colour]) => (
           <li key={name}>
             <Swatch colour={colour} hatched={name === 'inexact'} />
             {name}

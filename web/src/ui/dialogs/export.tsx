@@ -5,6 +5,7 @@ import { baseName, count } from '../format';
 import { useAnswer } from '../hooks';
 import { Action, CopyButton, Dialog, Fields, Segments, Switch } from '../parts/controls';
 import { save } from '../parts/transfer';
+import { withView } from '../saved-view';
 import { isFiltered, noFilters } from '../state';
 
 /** These ask for files and hold no samples, so they are in the Modules view. */
@@ -30,7 +31,8 @@ export function ExportDialog() {
   const details = useAnswer('private', { recording });
   async function write(): Promise<Blob> {
     try {
-      return await engine.export(chosen, { ...options, scrub, source: source && chosen === 'html' });
+      if (chosen !== 'html') return await engine.export(chosen, { ...options, scrub });
+      return await withView(await engine.export(chosen, { ...options, scrub, source }), state, scrub);
     } catch (error) {
       openDialog(); // it would cover the message
       throw error;

@@ -25,6 +25,16 @@ export function paint(context: CanvasRenderingContext2D, scene: Scene): void {
   const hatching = hatchPattern(context, scene.dark);
   const rows = layout.rows.slice(Math.floor(scrollTop / rowHeight), Math.ceil((scrollTop + height) / rowHeight));
   for (const box of rows.flat()) paintBox(context, scene, box, hatching);
+  if (scene.searching) markMatchesBelow(context, scene);
+}
+
+/** A strip along the lower edge shows where scrolling would find matches. */
+function markMatchesBelow(context: CanvasRenderingContext2D, { layout, width, height, scrollTop, dark }: Scene): void {
+  const edge = scrollTop + height;
+  context.fillStyle = frameColour(dark, Trait.matched);
+  for (const box of layout.rows.slice(Math.floor(edge / rowHeight)).flat()) {
+    if (box.traits & Trait.matched) context.fillRect(box.x * width, edge - 5, Math.max(box.width * width, 1), 5);
+  }
 }
 
 function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hatching: CanvasPattern | null): void {
@@ -70,12 +80,24 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hat
 
 /** A name's end says the most, so it first loses its namespaces or its Go package's path. */
 function fitName(context: CanvasRenderingContext2D, name: string, room: number): string {
-  const parts = /[<[ ]/.test(name.replaceAll('(anonymous namespace)', ''))
-    ? [name]
-    : name.split(/(?<=::|\/)/).slice(-6);
   let shown = name;
-  for (let i = 1; i < parts.length && context.measureText(shown).width > room; i++) shown = parts.slice(i).join('');
+  for (const start of partStarts(name).slice(-5)) {
+    if (context.measureText(shown).width <= room) break;
+    shown = name.slice(start);
+  }
   return fit(context, shown, room);
+}
+
+/** Where the parts of a name start, after each :: or / that is outside all brackets. */
+function partStarts(name: string): number[] {
+  const starts: number[] = [];
+  let depth = 0;
+  for (const { 0: token, index } of name.matchAll(/::|[/<>()[\]{}]/g)) {
+    if ('<([{'.includes(token)) depth++;
+    else if ('>)]}'.includes(token)) depth--;
+    else if (depth === 0 && !name.endsWith('operator', index)) starts.push(index + token.length);
+  }
+  return starts;
 }
 
 /** Cuts a text at the end until it fits. */

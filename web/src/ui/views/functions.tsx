@@ -28,7 +28,16 @@ function asText(rows: FunctionRow[]): string {
   const lines = [['Self', 'Total', 'Module', 'Hottest line', 'Function'], ...cells];
   const width = (column: number) => Math.max(...lines.map((line) => line[column]?.length ?? 0));
   const pad = (cell: string, i: number) => (i < 2 ? cell.padStart(width(i)) : cell.padEnd(width(i)));
-  return lines.map((line) => `${line.map(pad).join('  ').replace(/\p{Cc}/gu, ' ').trimEnd()}\n`).join('');
+  return lines
+    .map(
+      (line) =>
+        `${line
+          .map(pad)
+          .join('  ')
+          .replace(/\p{Cc}/gu, ' ')
+          .trimEnd()}\n`,
+    )
+    .join('');
 }
 
 export function FunctionTable({ brief }: { brief?: boolean }) {
@@ -79,10 +88,7 @@ export function FunctionTable({ brief }: { brief?: boolean }) {
             <Switch on={!state.foldInlined} onChange={(on) => go({ foldInlined: !on })}>
               Inlined calls count on their own
             </Switch>
-            <CopyButton
-              title="The table's first rows, as text for a ticket"
-              text={copied}
-            />
+            <CopyButton title="The table's first rows, as text for a ticket" text={copied} />
           </>
         )}
       </div>

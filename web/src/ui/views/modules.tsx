@@ -50,7 +50,7 @@ const columns: Column<Module>[] = [
   { title: 'Total', width: '68px', class: 'figure', needs: 700, cell: (m) => <Share of={m.total} /> },
   {
     title: 'Module and build-id',
-    width: '19%',
+    width: '170px',
     cell: (m) => (
       <>
         <b title={m.path}>{m.label}</b>
@@ -65,6 +65,7 @@ const columns: Column<Module>[] = [
   {
     title: 'Detail, match and file',
     width: '31%',
+    needs: 560,
     cell: (m) => (
       <>
         <Level module={m} />

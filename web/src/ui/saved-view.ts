@@ -1,0 +1,17 @@
+// A saved report opens on what its author was looking at. That is an attribute of the page's root element.
+import { type State, writeState } from './state';
+
+const root = 'id="symdrop-root"';
+
+/** Filters are left out, since they have already chosen the report's samples. */
+export async function withView(report: Blob, state: State, scrub: boolean): Promise<Blob> {
+  const { selected, inverted, sort, reverse, fullNames } = state;
+  const view = ['functions', 'tree', 'source'].find((name) => name === state.view);
+  const search = scrub ? '' : state.search;
+  const fragment = writeState({ view, search, selected, inverted, sort, reverse, fullNames });
+  if (!fragment) return report;
+  // The element comes before any data, and after ASCII only.
+  const at = (await report.slice(0, 4096).text()).indexOf(root) + root.length;
+  const attribute = ` data-view="${fragment.replaceAll('&', '&amp;')}"`;
+  return new Blob([report.slice(0, at), attribute, report.slice(at)], { type: report.type });
+}
