@@ -10,5 +10,5 @@ import (
 func preferHugePages() {
 	const size = 256 << 20
 	_ = syscall.Madvise(make([]byte, size), syscall.MADV_HUGEPAGE) // it is only advice
-	runtime.GC()                                             // the range was never touched, and is now free for the work
+	runtime.GC()                                                   // the range was never touched, and is now free for the work
 }

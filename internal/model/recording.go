@@ -18,11 +18,11 @@ type Recording struct {
 	Monotonic bool
 }
 
-// ModuleID and MappingID index a Recording's tables. Zero means none.
-type (
-	ModuleID  uint32
-	MappingID uint32
-)
+// A ModuleID indexes Modules. Zero means none.
+type ModuleID uint32
+
+// A MappingID indexes Mappings. Zero means none.
+type MappingID uint32
 
 // ModuleKind is what sort of code a module holds.
 type ModuleKind uint8

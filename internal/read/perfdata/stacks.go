@@ -136,7 +136,8 @@ func (r *reader) addGroup(s *sample, row model.Sample) {
 
 // rawStack returns a sample's stack, which is valid until the next. If its user part is deferred, it also returns the cookie to wait for.
 func (r *reader) rawStack(ctx context.Context, s *sample, process process) (raw []uint64, waitsFor uint64) {
-	raw = append(r.stacks.scratch[:0], uint64(model.AsRecorded))
+	raw = r.stacks.scratch[:0]
+	raw = append(raw, uint64(model.AsRecorded))
 	own := modeMarks[s.mode]
 	if own == 0 {
 		own = markUser
@@ -144,7 +145,7 @@ func (r *reader) rawStack(ctx context.Context, s *sample, process process) (raw 
 	// The chain lacks the sampled address if the event excludes that mode from chains.
 	if len(s.chain) < 16 || r.order.Uint64(s.chain) != own {
 		raw = append(raw, own)
-		if s.event.fields&fieldIP != 0 && s.ip < lowestMark && !(len(s.chain) >= 8 && r.order.Uint64(s.chain) == s.ip) {
+		if s.event.fields&fieldIP != 0 && s.ip < lowestMark && (len(s.chain) < 8 || r.order.Uint64(s.chain) != s.ip) {
 			raw = append(raw, s.ip)
 		}
 	}

@@ -15,7 +15,8 @@ func isLegacyBinary(head []byte) bool {
 	for _, order := range []cursor.Order{cursor.Little, cursor.Big} {
 		for _, width := range []int{4, 8} {
 			c := cursor.New("header", head, order)
-			if c.Uint(width) == 0 && c.Uint(width) == 3 && c.Uint(width) <= 1 && c.Uint(width) > 0 && c.Uint(width) == 0 {
+			count, words, version, period, padding := c.Uint(width), c.Uint(width), c.Uint(width), c.Uint(width), c.Uint(width)
+			if count == 0 && words == 3 && version <= 1 && period > 0 && padding == 0 {
 				return true
 			}
 		}
