@@ -272,7 +272,10 @@ export class Engine {
   /** Steps can follow each other faster than anyone reads, and drawing each would take time from the core. */
   #hearProgress(progress: Progress | null): void {
     if (!progress && this.#queued + this.#exporting > 0) return;
-    if (!progress || !this.state.progress) return this.#update({ progress });
+    if (!progress || !this.state.progress) {
+      this.#update({ progress });
+      return;
+    }
     this.state = { ...this.state, progress };
     this.#progressDrawn ??= delay(progressMilliseconds).then(() => {
       this.#progressDrawn = undefined;
