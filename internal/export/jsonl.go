@@ -97,10 +97,11 @@ func (e *jsonlEncoder) appendSample(out []byte, s *model.Sample) []byte {
 
 func (e *jsonlEncoder) appendThread(out []byte, id uint32) []byte {
 	t := &e.p.Threads[id]
-	if t.PID != model.Unknown {
+	reaped := t.Comm == ":-1" // perf records -1 for a task that is sampled after it has lost its ids
+	if t.PID != model.Unknown || reaped {
 		out = appendNumber(out, `"pid":`, int64(t.PID))
 	}
-	if t.TID != model.Unknown {
+	if t.TID != model.Unknown || reaped {
 		out = appendNumber(out, `"tid":`, int64(t.TID))
 	}
 	out = appendText(appendText(out, `"comm":`, t.Comm), `"title":`, t.Title)

@@ -10,6 +10,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/input/catalog"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
 	"github.com/symdrop/symdrop/internal/session"
 )
 
@@ -51,6 +52,15 @@ func TestSavedReportGivesTheSameExports(t *testing.T) {
 		if got, want := readable(t, format, Job{Profile: &saved}), readable(t, format, Job{Profile: p}); got != want {
 			t.Errorf("%s differs; got:\n%.2000s\nwant:\n%.2000s", format, got, want)
 		}
+	}
+}
+
+func TestAReapedTaskKeepsItsRecordedIDs(t *testing.T) {
+	f := perftest.New()
+	f.Sample(-1, 5, 0x1000)
+	got := exported(t, "jsonl", Job{Profile: symbolized(t, map[string]string{"perf.data": string(f.Bytes())})})
+	if !strings.Contains(got, `"pid":-1,"tid":-1,`) {
+		t.Errorf("got %s", got)
 	}
 }
 
