@@ -37,8 +37,11 @@ type piece struct {
 	resumable bool // a goroutine may resume at its start
 }
 
-// neverReturns matches the calls after which Go lets the code run on into whatever comes next.
-var neverReturns = regexp.MustCompile(`^runtime\.(gopanic|goPanic\w+|panic(divide|shift|dottype[EI]|nildottype|rangestate|unsafe\w+|makeslice\w+))$`)
+var unreachable = instruction{op: opUnreachable, code: []byte{opUnreachable}}
+
+// neverReturns matches the calls that end in a panic or by unwinding. Go lets the code run on after them,
+// which would make the browser's compiler save every register for nothing.
+var neverReturns = regexp.MustCompile(`^runtime\.(morestack(_noctxt)?|sigpanic|gopanic|goPanic\w+|panic(divide|shift|dottype[EI]|nildottype|rangestate|unsafe\w+|makeslice\w+))$`)
 
 func readFunction(body []byte, names map[uint64]string) (*function, bool) {
 	c := cursor.New("function", body, cursor.Little)
@@ -104,7 +107,7 @@ func (f *function) readPiece(number int, code []instruction, outer []byte, names
 		case opEnd:
 			if depth == 0 {
 				if !left {
-					f.runOn(number, callee)
+					f.runOn(number)
 				}
 				return code[i+1:], true
 			}
@@ -138,6 +141,10 @@ func (f *function) readPiece(number int, code []instruction, outer []byte, names
 		}
 		if !left {
 			p.add(in)
+			if in.op == opUnwindIf && neverReturns.MatchString(callee) {
+				in = unreachable
+				p.add(in)
+			}
 			left = depth == 0 && (in.op == opJump || in.op == opReturn || in.op == opUnreachable)
 		}
 	}
@@ -154,11 +161,11 @@ func (p *piece) add(in instruction) {
 }
 
 // runOn ends a piece that reaches the start of the next.
-func (f *function) runOn(number int, lastCallee string) {
+func (f *function) runOn(number int) {
 	p := &f.pieces[number]
 	endsInCall := len(p.steps) > 0 && p.steps[len(p.steps)-1].op == opUnwindIf
-	if number == len(f.pieces)-1 || endsInCall && neverReturns.MatchString(lastCallee) {
-		p.steps = append(p.steps, instruction{op: opUnreachable, code: []byte{opUnreachable}})
+	if number == len(f.pieces)-1 {
+		p.steps = append(p.steps, unreachable)
 		return
 	}
 	p.steps = append(p.steps, instruction{op: opJump, operand: uint64(number + 1)})
