@@ -65,7 +65,7 @@ func sortFront[T any](list []T, n int, order func(a, b T) int) {
 
 // GetFunctions returns some of the functions that pass the search.
 func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
-	selection, search, err := s.searched(ctx)
+	selection, err := s.selected(ctx)
 	if err != nil {
 		return Rows[Function]{}, err
 	}
@@ -90,17 +90,45 @@ func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
 		sorted *= 8
 	}
 	ids, err := s.functions.get(func() ([]model.FunctionID, error) {
-		ids := table.IDs()
-		if search.Active() {
-			ids = slices.DeleteFunc(ids, func(id model.FunctionID) bool { return !search.Matches(id) })
-		}
+		_, ids, err := s.found(ctx, selection)
 		sortFront(ids, sorted, order)
-		return ids, nil
+		return ids, err
 	}, table, s.Search, s.Sort, s.Reverse, sorted)
 	return window(ids, s.Request, func(id model.FunctionID) Function { return functionOf(selection, table, id) }), err
 }
 
-// GetFunction returns the row of the request's function, or nil if the selection does not have it.
+// subject is the request's function, or else the hottest that passes the search. It is empty if there is none.
+func (s Scene) subject(ctx context.Context, selection *view.Selection) (string, error) {
+	if s.Function != "" {
+		return s.Function, nil
+	}
+	return s.hottest.get(func() (string, error) {
+		table, ids, err := s.found(ctx, selection)
+		if len(ids) == 0 {
+			return "", err
+		}
+		return selection.Reference(slices.MinFunc(ids, table.Heavier)), nil
+	}, selection, s.Search)
+}
+
+// found lists the selection's functions that pass the search.
+func (s Scene) found(ctx context.Context, selection *view.Selection) (*view.FunctionTable, []model.FunctionID, error) {
+	search, err := selection.Search(ctx, s.Search)
+	if err != nil {
+		return nil, nil, err
+	}
+	table, err := selection.FunctionTable(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids := table.IDs()
+	if search.Active() {
+		ids = slices.DeleteFunc(ids, func(id model.FunctionID) bool { return !search.Matches(id) })
+	}
+	return table, ids, nil
+}
+
+// GetFunction returns the row of the request's subject, or nil if the selection does not have it.
 func GetFunction(ctx context.Context, s Scene) (*Function, error) {
 	selection, err := s.selected(ctx)
 	if err != nil {
@@ -110,7 +138,11 @@ func GetFunction(ctx context.Context, s Scene) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range selection.Find(s.Function) {
+	name, err := s.subject(ctx, selection)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range selection.Find(name) {
 		if table.Has(id) {
 			function := functionOf(selection, table, id)
 			return &function, nil
@@ -188,13 +220,17 @@ type Line struct {
 	Total float64 `json:"total"`
 }
 
-// GetDetail describes the request's function. It is nil if the recording has none of that name.
+// GetDetail describes the request's subject. It is nil if the recording has none of that name.
 func GetDetail(ctx context.Context, s Scene) (*Detail, error) {
 	selection, err := s.selected(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d, err := s.detail.get(func() (*view.Detail, error) { return view.Describe(ctx, selection, s.Function) }, selection, s.Function)
+	name, err := s.subject(ctx, selection)
+	if err != nil {
+		return nil, err
+	}
+	d, err := s.detail.get(func() (*view.Detail, error) { return view.Describe(ctx, selection, name) }, selection, name)
 	if d == nil {
 		return nil, err
 	}

@@ -62,6 +62,7 @@ type side struct {
 	timeline  memo[*view.Timeline]
 	activity  memo[[]float32]
 	processes memo[map[int32]string]
+	hottest   memo[string]
 	detail    memo[*view.Detail]
 	functions memo[[]model.FunctionID]
 	changes   memo[[]view.Change]

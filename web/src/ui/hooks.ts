@@ -12,7 +12,8 @@ export function useAnswer<Q extends keyof Answers>(question: Q, request?: Reques
   const [answer, setAnswer] = useState<Answers[Q]>();
   const asker = useRef<{ waiting?: Request; busy?: boolean; gone?: boolean }>({}).current;
 
-  useEffect(() => {
+  // Before the paint, so that the worker and this thread work side by side.
+  useLayoutEffect(() => {
     asker.waiting = request;
     if (request) void askAll();
     else report(asker);

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { type Detail, type Line, type Neighbour, reference } from '../api';
+import { type Detail, type Line, type Neighbour, type Request, reference } from '../api';
 import { useScene } from '../context';
 import { count, percent } from '../format';
 import { useView } from '../hooks';
@@ -35,16 +35,19 @@ export function ModuleActions({ module, view }: { module: string; view?: string 
   );
 }
 
-/** The function to describe: the selected one, or else the hottest that matches the search. */
+/** Go describes the selected function, or else the hottest that matches the search. */
+function subjectOf({ selected, search }: State): Request {
+  return selected ? { function: selected } : { search };
+}
+
 export function useSubject(): string | undefined {
-  const { selected, search } = useScene().state;
-  const [hottest] = useView('functions', selected ? undefined : { search, count: 1 })?.rows ?? [];
-  return selected ?? (hottest && reference(hottest));
+  const { state } = useScene();
+  const hottest = useView('function', state.selected ? undefined : subjectOf(state));
+  return hottest ? reference(hottest) : state.selected;
 }
 
 export function useDetail(): Detail | null | undefined {
-  const subject = useSubject();
-  return useView('detail', subject ? { function: subject } : undefined);
+  return useView('detail', subjectOf(useScene().state));
 }
 
 export function hottestFirst(lines: Line[]): Line[] {
