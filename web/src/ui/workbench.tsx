@@ -62,7 +62,7 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
   const view = views.find((name) => name === state.view) ?? views[0];
 
   useEvent<KeyboardEvent>(events, 'keydown', (key) => {
-    if (dialog || isTyping(key)) return;
+    if (dialog || key.defaultPrevented || isTyping(key)) return;
     const { selected = '' } = state;
     runKey(key, {
       ...Object.fromEntries(views.map((name, i) => [i + 1, () => go({ view: name })])),

@@ -15,6 +15,7 @@ import {
   open,
   repoPath,
   test,
+  workersOf,
 } from '../support/symdrop';
 
 const formats = 'top text folded jsonl pprof speedscope perf-script svg csv html missing debuginfod collector'.split(
@@ -170,7 +171,7 @@ for (const byteStreams of [true, false]) {
   test(`a file of many buffers is streamed whole ${byteStreams ? 'with' : 'without'} byte streams`, async ({
     page,
   }) => {
-    for (const worker of byteStreams ? [] : page.workers()) {
+    for (const worker of byteStreams ? [] : await workersOf(page)) {
       await worker.evaluate(() => {
         Blob.prototype.stream = () => new ReadableStream();
       });

@@ -15,6 +15,7 @@ import {
   open,
   repoPath,
   test,
+  workersOf,
 } from '../support/symdrop';
 
 // With 128 MiB for WebAssembly, a file of modest size can exhaust it.
@@ -26,7 +27,7 @@ const names = (page: Page) => page.evaluate(async () => (await window.symdrop.fi
 
 /** Holds up the streaming of large files, as a slow disk would. Returns a function that lets it go on. */
 async function stallReads(page: Page): Promise<{ stalled(): Promise<unknown>; resume(): Promise<unknown> }> {
-  const workers = page.workers();
+  const workers = await workersOf(page);
   for (const worker of workers) {
     await worker.evaluate(() => {
       const { read } = ReadableStreamBYOBReader.prototype;

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { test as base, expect, type Page } from '@playwright/test';
+import { test as base, expect, type Page, type Worker } from '@playwright/test';
 import type { ExportOptions, Symdrop } from '../../src/embed/symdrop';
 
 declare global {
@@ -40,6 +40,12 @@ export const test = base.extend({
 export async function open(page: Page, { path = pagePath, fragment = '' } = {}): Promise<void> {
   await page.goto(pathToFileURL(path).href + (fragment && `#${fragment}`));
   await page.evaluate(() => window.symdrop.ready);
+}
+
+/** The page's workers. Playwright may learn of one a little after the page is ready. */
+export async function workersOf(page: Page): Promise<Worker[]> {
+  await expect.poll(() => page.workers().length).toBeGreaterThanOrEqual(2);
+  return page.workers();
 }
 
 export interface MadeFile {

@@ -2,7 +2,7 @@ import { expect, test } from '../support/symdrop';
 import { button, openExample, show } from './workbench';
 
 test('help lists the keys, the version, the memory and the notices, and gives the focus back', async ({ page }) => {
-  await openExample(page);
+  await openExample(page, 'search=codec');
   await button(page, 'Frames').focus();
   await page.keyboard.press('?');
   const help = page.getByRole('dialog', { name: 'Help' });
@@ -13,6 +13,7 @@ test('help lists the keys, the version, the memory and the notices, and gives th
   await expect(help.locator('pre')).toContainText('github.com/google/pprof');
   await page.keyboard.press('Escape');
   await expect(button(page, 'Frames')).toBeFocused();
+  await expect(page.getByRole('searchbox')).toHaveValue('codec');
 });
 
 test('keys switch views and reach the search, where they are only text', async ({ page }) => {

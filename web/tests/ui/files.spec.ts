@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { containerRecording } from '../support/formats';
+import { onDisk } from '../support/inputs';
 import { add, command, downloaded, exampleFiles, exampleFolder, expect, open, test } from '../support/symdrop';
 import {
   button,
@@ -75,13 +76,14 @@ test('a file of another build, or of no known kind, is explained where it is dro
   content.write(other, content.indexOf(wanted, 0, 'hex'), 'hex');
   await openFile(page, readFileSync(examplePath('files/perf.data')));
   await add(page, [{ name: 'libcodec.so', content }]);
-  const banner = page.locator('.banner.warning');
-  await expect(banner).toContainText(new RegExp(`^libcodec.so is of another build.*${other}.*${wanted}`));
+  const banner = page.locator('.banner').filter({ hasText: /another build|not a recording/ });
+  await expect(banner).toHaveText([new RegExp(`^libcodec.so is of another build.*${other}.*${wanted}`)]);
   await expect(button(page, '0.0% named')).toBeVisible();
   await add(page, [{ name: 'photo.png', content: Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex') }]);
-  await expect(banner).toContainText('photo.png: It is not a recording');
+  const photo = banner.filter({ hasText: 'photo.png: It is not a recording' });
+  await expect(photo).toBeVisible();
   await add(page, [examplePath('files/kallsyms')]);
-  await expect(banner).toBeHidden();
+  await expect(photo).toBeHidden();
 });
 
 test('every file is listed, a bad one with its cause, and one can be removed', async ({ page }) => {
@@ -119,8 +121,8 @@ test('a second recording is announced, and either can be chosen', async ({ page 
   await expect(status(page)).toHaveText(/^2,177 samples/);
 });
 
-test('names that hold markup stay text', async ({ page }) => {
-  const hostile = `<img src=x onerror="document.title='owned'">&amp`;
+test('names that hold markup stay text, also in a saved report', async ({ page }) => {
+  const hostile = `</script><img src=x onerror="document.title='owned'">&amp`;
   await open(page);
   await add(page, [{ name: '<b>bold<b>.txt', content: `main;${hostile} 3\nmain 1\n` }]);
   await point(page, 2, 0.2, hostile);
@@ -131,5 +133,11 @@ test('names that hold markup stay text', async ({ page }) => {
   await expect(await point(page, 1, 0.9, hostile)).toContainText('Total100%');
   await show(page, 'Files');
   await expect(row(page, 'Files', '<b>bold<b>.txt')).toBeVisible();
+  await expect(page.locator('img')).toHaveCount(0);
+
+  await button(page, 'Export').click();
+  const report = await downloaded(page, () => button(page, 'Save').click());
+  await open(page, { path: onDisk('report.html', report) });
+  await expect(page.getByRole('complementary').getByRole('heading').first()).toHaveText(hostile);
   await expect(page.locator('img')).toHaveCount(0);
 });

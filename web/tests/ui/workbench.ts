@@ -79,7 +79,9 @@ export async function point(page: Page, depth: number, across: number, text: str
 
 export async function copied(page: Page, copyButton: Locator): Promise<string> {
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  const read = () => page.evaluate(() => navigator.clipboard.readText());
+  await page.evaluate(() => navigator.clipboard.writeText('nothing yet'));
   await copyButton.click();
-  await expect(button(page, 'Copied')).toBeVisible();
-  return page.evaluate(() => navigator.clipboard.readText());
+  await expect.poll(read).not.toBe('nothing yet');
+  return read();
 }

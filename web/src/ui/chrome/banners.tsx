@@ -57,17 +57,18 @@ export function Progress() {
 
 /** A drop that changes nothing on screen is explained. Files has the rest, and Source uses files that look unused. */
 export function UnusedDrop() {
-  const { status, state, revision, recordings, go } = useShell();
+  const { status, view, summary, revision, recordings, go } = useScene();
   const before = useRef<Set<string>>(undefined);
   const dropped = useMemo(() => {
     const known = before.current;
     before.current = new Set(status.files.map(({ name }) => name));
-    return known && recordings.length > 0 ? status.files.filter(({ name }) => !known.has(name)) : [];
+    return known ? status.files.filter(({ name }) => !known.has(name)) : [];
   }, [revision]);
   const [dismissed, setDismissed] = useState<number>();
   const [first] = dropped;
   const noticed = dropped.some(({ name, used, failed }) => used || failed || recordings.some((r) => r.name === name));
-  if (!first || noticed || dismissed === revision || state.view === 'files' || state.view === 'source') return null;
+  if (!first || noticed || dismissed === revision || view === 'files' || view === 'source') return null;
+  if (first.note === summary?.advice && view !== 'modules') return null;
   const more = dropped.length > 1 && (
     <Button kind="link" onClick={() => go({ view: 'files' })}>
       and {count(dropped.length - 1, 'more file')}

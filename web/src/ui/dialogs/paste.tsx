@@ -4,7 +4,7 @@ import { Button, Dialog } from '../parts/controls';
 import { showRecording } from '../state';
 
 export function PasteDialog({ initial }: { initial: string }) {
-  const { engine, status, go, openDialog } = useShell();
+  const { engine, status, recordings, go, openDialog } = useShell();
   const [text, setText] = useState(initial);
   async function add() {
     const taken = new Set(status.files.map(({ name }) => name));
@@ -14,7 +14,7 @@ export function PasteDialog({ initial }: { initial: string }) {
     await engine.add([new File([text], name)]);
     const file = engine.state.files.find((other) => other.name === name);
     if (engine.state.recordings.some((recording) => recording.name === name)) go(showRecording(name));
-    else if (file && !file.used && !file.failed) engine.notify(`${name}: ${file.note}`);
+    else if (file && !file.used && !file.failed && recordings.length === 0) engine.notify(`${name}: ${file.note}`);
   }
   return (
     <Dialog title="Paste a trace">
