@@ -24,21 +24,17 @@ type emitter struct {
 
 // structured returns the function's new body.
 func (f *function) structured() []byte {
-	body, leaves := nest(f.pieces)
+	whole, leaves := nest(f.pieces)
 	e := &emitter{function: f, leaves: leaves, branched: map[*node]bool{}}
 	for range 2 { // the first time finds the entries and the blocks
 		e.out = []byte{opGlobalGet, 0, opLocalSet, localSP}
-		e.begin(opBlock, label{node: body}) // where unwinding goes
-		e.list(body, func() { e.resume(body) })
+		e.begin(opBlock, label{node: whole}) // where unwinding goes
+		e.list(whole, func() { e.resume(whole) })
 		e.out = append(e.out, opUnreachable)
 		e.end()
 		e.out = append(e.out, opI32Const, 1, opEnd)
 	}
-	if e.turnLocals == 0 {
-		return slices.Concat(binary.AppendUvarint(nil, f.localKinds), f.locals, e.out)
-	}
-	added := append(binary.AppendUvarint(nil, uint64(e.turnLocals)), typeI32)
-	return slices.Concat(binary.AppendUvarint(nil, f.localKinds+1), f.locals, added, e.out)
+	return f.withLocals(e.turnLocals, e.out)
 }
 
 func (e *emitter) begin(op byte, l label) {
@@ -49,13 +45,6 @@ func (e *emitter) end() { e.out, e.open = append(e.out, opEnd), e.open[:len(e.op
 
 func (e *emitter) put(op byte, operand uint64) {
 	e.out = binary.AppendUvarint(append(e.out, op), operand)
-}
-
-func (e *emitter) constant(value int) {
-	for e.out = append(e.out, opI32Const); value >= 0x40; value >>= 7 {
-		e.out = append(e.out, byte(value)|0x80)
-	}
-	e.out = append(e.out, byte(value))
 }
 
 // distance returns what a branch calls a label.
@@ -101,7 +90,7 @@ func (e *emitter) enter(loop *node) {
 	e.put(opLocalGet, local)
 	e.begin(opIf, label{})
 	e.put(opLocalGet, local)
-	e.constant(0)
+	e.put(opI32Const, 0)
 	e.put(opLocalSet, local)
 	e.put(opBrTable, uint64(len(loop.entries)))
 	e.out = append(e.out, 0)
@@ -112,15 +101,15 @@ func (e *emitter) enter(loop *node) {
 }
 
 // resume goes to the piece that the PC stands for. Resuming anywhere else than was foreseen traps.
-func (e *emitter) resume(body *node) {
-	start := findRoute(body, e.leaves[0])
+func (e *emitter) resume(whole *node) {
+	start := findRoute(whole, e.leaves[0])
 	e.put(opLocalGet, localPC)
 	e.begin(opIf, label{})
 	routes := map[int]route{}
 	var detours []int // the pieces whose routes take turns
 	for i, p := range e.pieces {
 		if p.resumable {
-			if routes[i] = findRoute(body, e.leaves[i]); len(routes[i].turns) > 0 {
+			if routes[i] = findRoute(whole, e.leaves[i]); len(routes[i].turns) > 0 {
 				detours = append(detours, i)
 			}
 		}
@@ -144,14 +133,14 @@ func (e *emitter) resume(body *node) {
 		e.follow(routes[piece])
 	}
 	e.end()
-	if start.target != body.inside[0] {
+	if start.target != whole.inside[0] {
 		e.follow(start)
 	}
 }
 
 func (e *emitter) follow(r route) {
 	for _, t := range r.turns {
-		e.constant(t.entry)
+		e.out = appendConstant(e.out, t.entry)
 		e.put(opLocalSet, e.turnLocal(t.depth))
 	}
 	e.put(opBr, e.distance(label{r.target, r.back}))

@@ -3,14 +3,6 @@ package main
 import (
 	"regexp"
 	"slices"
-
-	"github.com/symdrop/symdrop/internal/base/cursor"
-)
-
-// Go's two first locals.
-const (
-	localPC = 0 // the parameter: where to resume, or 0
-	localSP = 1
 )
 
 // Steps that are not WebAssembly's. The operand of a jump is a piece.
@@ -24,11 +16,9 @@ const (
 //
 //	block (unwind)  loop (jump)  block… br_table(PC)  end PIECE  end PIECE …  end (jump)  unreachable  end (unwind)  i32.const 1
 type function struct {
-	locals     []byte // the declarations, without their count
-	localKinds uint64
-	localCount uint64
-	pieces     []piece
-	pieceAt    []uint64 // by PC
+	body
+	pieces  []piece
+	pieceAt []uint64 // by PC
 }
 
 // A piece runs from its start to a jump, a return or a call. Every way on from it is an explicit step.
@@ -43,25 +33,9 @@ var unreachable = instruction{op: opUnreachable, code: []byte{opUnreachable}}
 // which would make the browser's compiler save every register for nothing.
 var neverReturns = regexp.MustCompile(`^runtime\.(morestack(_noctxt)?|sigpanic|gopanic|goPanic\w+|panic(divide|shift|dottype[EI]|nildottype|rangestate|unsafe\w+|makeslice\w+))$`)
 
-func readFunction(body []byte, names map[uint64]string) (*function, bool) {
-	c := cursor.New("function", body, cursor.Little)
-	f := &function{localKinds: c.ULEB(), localCount: 1}
-	declarations := c.Rest()
-	for range f.localKinds {
-		f.localCount += c.ULEB()
-		c.U8()
-	}
-	f.locals = declarations[:len(declarations)-c.Len()]
-	var code []instruction
-	for c.Len() > 0 {
-		if in := readInstruction(&c); in.op != opNop {
-			code = append(code, in)
-		}
-	}
-	if c.Err() != nil || len(code) < 8 || !code[0].is(opGlobalGet, 0) || !code[1].is(opLocalSet, localSP) {
-		return nil, false
-	}
-	code, outer, ok := f.readSwitch(code[2:])
+func readFunction(b body, names map[uint64]string) (*function, bool) {
+	f := &function{body: b}
+	code, outer, ok := f.readSwitch(b.code[2:])
 	for i := 0; ok && i < len(f.pieces); i++ {
 		code, ok = f.readPiece(i, code, outer, names)
 	}

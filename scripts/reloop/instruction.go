@@ -24,6 +24,14 @@ const (
 	opGlobalGet    = 0x23
 	opGlobalSet    = 0x24
 	opFirstLoad    = 0x28
+	opI64Load      = 0x29
+	opI64Load8     = 0x31
+	opI64Load16    = 0x33
+	opI64Load32    = 0x35
+	opI64Store     = 0x37
+	opI64Store8    = 0x3c
+	opI64Store16   = 0x3d
+	opI64Store32   = 0x3e
 	opLastStore    = 0x3e
 	opMemorySize   = 0x3f
 	opMemoryGrow   = 0x40
@@ -32,8 +40,13 @@ const (
 	opF32Const     = 0x43
 	opF64Const     = 0x44
 	opI32Eqz       = 0x45
+	opI32AtMost    = 0x4d // unsigned
+	opI32Add       = 0x6a
+	opI32Sub       = 0x6b
 	opLastNumeric  = 0xc4
 	opExtended     = 0xfc
+
+	lastConversion, memoryCopy, memoryFill = 7, 10, 11 // after opExtended
 
 	typeNone = 0x40
 	typeI32  = 0x7f
@@ -70,7 +83,6 @@ func readInstruction(c *cursor.Cursor) instruction {
 	case op == opF64Const:
 		c.Skip(8)
 	case op == opExtended:
-		const lastConversion, memoryCopy, memoryFill = 7, 10, 11
 		if in.operand = c.ULEB(); in.operand == memoryCopy {
 			c.Skip(2)
 		} else if in.operand == memoryFill {
@@ -84,4 +96,12 @@ func readInstruction(c *cursor.Cursor) instruction {
 	}
 	in.code = start[:len(start)-c.Len()]
 	return in
+}
+
+// appendConstant appends an i32.const that is not negative.
+func appendConstant(out []byte, value int) []byte {
+	for out = append(out, opI32Const); value >= 0x40; value >>= 7 {
+		out = append(out, byte(value)|0x80)
+	}
+	return append(out, byte(value))
 }

@@ -2,7 +2,8 @@
 //
 // Go compiles every jump, even that of a plain if or for, as a trip through one switch at the top of its function, because a
 // goroutine must be able to resume after any call. Reloop turns the jumps into WebAssembly's own branches and loops,
-// and keeps a switch for resuming alone. A function of any shape that it does not know is left as it is.
+// and keeps a switch for resuming alone. It also writes out short copies as loads and stores.
+// A function of any shape that it does not know is left as it is.
 package main
 
 import (
@@ -32,10 +33,17 @@ func rewriteFile(in, out string, keepNames bool) error {
 		return fmt.Errorf("%s: %w", in, err)
 	}
 	rewritten := 0
-	for i, body := range m.bodies {
-		if f, ok := readFunction(body, m.names); ok {
+	for i, data := range m.bodies {
+		b, ok := readBody(data)
+		if !ok {
+			continue
+		}
+		b = b.withInlineCopies()
+		if f, ok := readFunction(b, m.names); ok {
 			m.bodies[i] = f.structured()
 			rewritten++
+		} else {
+			m.bodies[i] = b.encode()
 		}
 	}
 	if rewritten < len(m.bodies)/2 {

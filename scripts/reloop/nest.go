@@ -21,7 +21,7 @@ type nester struct {
 	leaves  []*node // by piece; nil if it never runs
 }
 
-func nest(pieces []piece) (body *node, leaves []*node) {
+func nest(pieces []piece) (whole *node, leaves []*node) {
 	n := &nester{reached: make([]int, len(pieces)), leaves: make([]*node, len(pieces))}
 	for i := range pieces {
 		n.next = append(n.next, pieces[i].successors())
@@ -42,9 +42,9 @@ func nest(pieces []piece) (body *node, leaves []*node) {
 			reach(i)
 		}
 	}
-	body = &node{piece: -1, depth: -1}
-	n.fill(body, live)
-	return body, n.leaves
+	whole = &node{piece: -1, depth: -1}
+	n.fill(whole, live)
+	return whole, n.leaves
 }
 
 // fill orders a loop's pieces, which come in the order in which they are reached, and finds the loops within.

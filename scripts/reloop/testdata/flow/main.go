@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"hash/crc32"
 	"runtime"
 	"slices"
 )
@@ -94,8 +95,27 @@ func exchange() (sum int) {
 	}
 }
 
+// copies moves every short length forwards and backwards over itself, and copies and clears structs of odd sizes.
+func copies() uint32 {
+	sum := crc32.NewIEEE()
+	data := make([]byte, 200)
+	for length := range 140 {
+		for _, distance := range []int{-9, -1, 1, 9, 30} {
+			for i := range data {
+				data[i] = byte(i*7 + length)
+			}
+			copy(data[10+distance:], data[10:10+length])
+			sum.Write(data)
+		}
+	}
+	*(*[27]byte)(data[1:]), *(*[128]byte)(data[60:]) = *(*[27]byte)(data[100:]), *(*[128]byte)(data[3:])
+	*(*[43]byte)(data[150:]) = [43]byte{}
+	sum.Write(data)
+	return sum.Sum32()
+}
+
 func main() {
-	fmt.Println(nestedLoops(), twoEntries(6), twoEntries(7), deep(2000), exchange())
+	fmt.Println(nestedLoops(), twoEntries(6), twoEntries(7), deep(2000), exchange(), copies())
 	for index := range 4 {
 		fmt.Println(recovered(index))
 	}
