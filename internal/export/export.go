@@ -98,7 +98,11 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	case job.Profile == nil:
 		return errors.New("there is no recording to export")
 	}
-	selection, err := view.Select(ctx, job.Profile, job.Query)
+	run := view.Select
+	if format == "folded" || format == "jsonl" { // they go through the samples themselves, and need no totals
+		run = view.Filter
+	}
+	selection, err := run(ctx, job.Profile, job.Query)
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ func NewIndex(p *model.Profile) *Index {
 	for i := range p.Modules {
 		libraries[i] = isSystemLibrary(p.Modules[i].Module)
 	}
+	sources := sourceKinds{}
 	for i := range p.Places {
 		place := &p.Places[i]
 		for j, frame := range place.Frames {
@@ -68,7 +69,7 @@ func NewIndex(p *model.Profile) *Index {
 			if j < len(place.Frames)-1 {
 				traits |= Inlined
 			}
-			if traits&Kernel == 0 && (libraries[place.Module] || isSystemSource(frame.File)) {
+			if traits&Kernel == 0 && (libraries[place.Module] || sources.isSystem(frame.File)) {
 				traits |= system
 			}
 			x.sites = append(x.sites, site{frame.Function, traits})
@@ -108,8 +109,16 @@ var systemSources = []string{
 	"/usr/local/go/src/", "/usr/lib/go", "/pkg/mod/",
 }
 
-func isSystemSource(file string) bool {
-	return file != "" && slices.ContainsFunc(systemSources, func(folder string) bool { return strings.Contains(file, folder) })
+// sourceKinds remembers which source files are the system's.
+type sourceKinds map[string]bool
+
+func (k sourceKinds) isSystem(file string) bool {
+	system, known := k[file]
+	if !known {
+		system = slices.ContainsFunc(systemSources, func(folder string) bool { return strings.Contains(file, folder) })
+		k[file] = system
+	}
+	return system
 }
 
 func (x *Index) sitesOf(place model.LocationID) []site {

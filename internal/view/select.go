@@ -56,6 +56,11 @@ func Select(ctx context.Context, p *model.Profile, q Query) (*Selection, error) 
 	return NewIndex(p).Select(ctx, q)
 }
 
+// Filter is Select without the pass over the samples, for a caller that makes its own. The selection has no totals, stacks or tables.
+func Filter(ctx context.Context, p *model.Profile, q Query) (*Selection, error) {
+	return NewIndex(p).compile(ctx, q)
+}
+
 // Select runs a query, in one pass over the samples.
 func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
 	s, err := x.compile(ctx, q)
