@@ -20,7 +20,7 @@ func (r *Recording) Validate() error {
 			return fmt.Errorf("location %d refers to something that is not there", i)
 		}
 	}
-	return r.validate(len(r.Locations))
+	return r.validate(len(r.Locations), func(id LocationID) int { return len(r.Givens[r.Locations[id].Given].Calls) })
 }
 
 // Validate checks that every index points at something.
@@ -45,10 +45,10 @@ func (p *Profile) Validate() error {
 			return fmt.Errorf("place %d refers to something that is not there", i)
 		}
 	}
-	return p.validate(len(p.Places))
+	return p.validate(len(p.Places), func(id LocationID) int { return len(p.Places[id].Frames) })
 }
 
-func (c *Capture) validate(locations int) error {
+func (c *Capture) validate(locations int, calls func(LocationID) int) error {
 	if c.DefaultEvent < 0 || c.DefaultEvent >= len(c.Events) {
 		return errors.New("it has no events")
 	}
@@ -69,6 +69,9 @@ func (c *Capture) validate(locations int) error {
 			return fmt.Errorf("stack %d refers to something that is not there", id)
 		}
 	}
+	if c.inlinesWithoutEnd(locations, calls) {
+		return fmt.Errorf("its stacks average more than %d inlined calls at each address, which is the limit", mostInlined)
+	}
 	for first, chunk := range c.Samples.Chunks() {
 		for i, s := range chunk {
 			if int(s.Stack) >= c.Stacks.Len() || int(s.Thread) >= len(c.Threads) ||
@@ -78,4 +81,24 @@ func (c *Capture) validate(locations int) error {
 		}
 	}
 	return nil
+}
+
+const mostInlined = 64
+
+// inlinesWithoutEnd finds a small file that stands for billions of frames, by repeating an address with a long list of calls.
+func (c *Capture) inlinesWithoutEnd(locations int, calls func(LocationID) int) bool {
+	deepest := 0
+	for id := range LocationID(locations) {
+		deepest = max(deepest, calls(id))
+	}
+	if deepest <= mostInlined {
+		return false
+	}
+	spare := int64(1 << 22)
+	for id := range StackID(c.Stacks.Len()) {
+		for _, location := range c.Stacks.Locations(id) {
+			spare += int64(mostInlined - calls(location))
+		}
+	}
+	return spare < 0
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -180,6 +181,16 @@ func TestBadData(t *testing.T) {
 		if _, err := Load(t.Context(), bytes.NewReader(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+func TestEndlessInliningIsRefused(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
+	b.Threads = []model.Thread{{}}
+	place := b.Place(0, 8, 0, slices.Repeat([]exporttest.Call{{Name: "f"}}, 3000)...)
+	b.Sample(model.Sample{Weight: 1}, model.Root, slices.Repeat([]model.LocationID{place}, 3000)...)
+	if _, err := Load(t.Context(), bytes.NewReader(encoded(t, b.Profile))); err == nil || !strings.Contains(err.Error(), "inlined calls") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -8,20 +8,23 @@ import (
 )
 
 // Detect reports whether a file starts like a profile. The protocol buffer form has no magic number.
-func Detect(head []byte) bool { return isLegacyBinary(head) || isLegacyText(head) || isProtobuf(head) }
+func Detect(head []byte) bool {
+	_, _, binary := legacyBinary(head)
+	return binary || isLegacyText(head) || isProtobuf(head)
+}
 
-// isLegacyBinary recognises gperftools' header, the words 0, 3, a version of 0 or 1 and a period, in any width and byte order.
-func isLegacyBinary(head []byte) bool {
+// legacyBinary reads gperftools' header, the words 0, 3, a version of 0 or 1 and a period, in any width and byte order.
+func legacyBinary(head []byte) (samples cursor.Cursor, width int, ok bool) {
 	for _, order := range []cursor.Order{cursor.Little, cursor.Big} {
 		for _, width := range []int{4, 8} {
 			c := cursor.New("header", head, order)
 			count, words, version, period, padding := c.Uint(width), c.Uint(width), c.Uint(width), c.Uint(width), c.Uint(width)
 			if count == 0 && words == 3 && version <= 1 && period > 0 && padding == 0 {
-				return true
+				return c, width, true
 			}
 		}
 	}
-	return false
+	return samples, 0, false
 }
 
 var legacyHeading = regexp.MustCompile(`^(heap profile: *\d+:|--- (heapz|contentionz|threadz|Thread [0-9a-f]+|mutex:|contention:)|\S+ profile: total \d+)`)
@@ -29,7 +32,7 @@ var legacyHeading = regexp.MustCompile(`^(heap profile: *\d+:|--- (heapz|content
 func isLegacyText(head []byte) bool {
 	for line := range bytes.Lines(head) {
 		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
-			return legacyHeading.Match(line)
+			return legacyHeading.Match(line[:min(len(line), 256)]) // the "line" may be a whole binary profile
 		}
 	}
 	return false

@@ -4,11 +4,13 @@ package pprof
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -18,9 +20,6 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 )
-
-// largestProfile bounds the one format that is loaded whole: the library holds it at about ten times its size.
-const largestProfile = 256 << 20
 
 // Read reads a profile that is not compressed.
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
@@ -38,8 +37,11 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(p.SampleType) == 0 || len(p.SampleType) > math.MaxUint16 {
-		return nil, errors.New("it has no sample types")
+	if types := len(p.SampleType); types == 0 || types > math.MaxUint16 {
+		return nil, fmt.Errorf("it has %d sample types, and a profile must have from 1 to %d", types, math.MaxUint16)
+	}
+	if labelText(p) > mostLabelText {
+		return nil, fmt.Errorf("its samples' labels come to more than %d MiB of text, which is the limit", mostLabelText>>20)
 	}
 	c := converter{Builder: model.NewBuilder("pprof", model.Sampled), labelSets: map[string]uint32{}}
 	c.describe(p)
@@ -54,6 +56,9 @@ func parse(data []byte) (p *profile.Profile, err error) {
 	}()
 	if !Detect(data) {
 		return nil, errors.New("it is not a pprof profile")
+	}
+	if memoryNeeded(data) > mostMemory {
+		return nil, errTooMuch
 	}
 	if isProtobuf(data) {
 		if p, err = profile.ParseUncompressed(data); err == nil {
@@ -206,7 +211,10 @@ func (c *converter) addLabels(s *profile.Sample) uint32 {
 	}
 	var key []byte
 	for _, l := range labels {
-		key = fmt.Appendf(key, "%q%q%t%d%q", l.Key, l.Text, l.Numeric, l.Number, l.Unit)
+		key = strconv.AppendBool(binary.AppendVarint(key, l.Number), l.Numeric)
+		for _, text := range []string{l.Key, l.Text, l.Unit} {
+			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
+		}
 	}
 	id, known := c.labelSets[string(key)]
 	if !known {

@@ -82,6 +82,27 @@ func TestACutProfileSaysSo(t *testing.T) {
 	}
 }
 
+func TestProfilesThatWouldExpandHugelyAreRefused(t *testing.T) {
+	field := func(number byte, content string) string {
+		return string(binary.AppendUvarint([]byte{number<<3 | wireBytes}, uint64(len(content)))) + content
+	}
+	start := field(1, "") + field(6, "") + field(6, strings.Repeat("x", 1<<20))
+	legacySample, _ := binary.Append(nil, binary.LittleEndian, []uint32{1, 0})
+	legacyStart, _ := binary.Append(nil, binary.LittleEndian, []uint32{0, 3, 0, 1000, 0})
+	for name, data := range map[string]string{
+		"samples":        start + strings.Repeat(field(2, ""), 9<<20),
+		"locations":      start + strings.Repeat(field(4, ""), 9<<20),
+		"labels":         start + field(2, strings.Repeat(field(3, ""), 6<<20)),
+		"one long label": start + field(2, "\x10\x01"+strings.Repeat(field(3, "\x08\x01\x10\x01"), 300)),
+		"legacy text":    heapText + strings.Repeat("\n", 4<<20),
+		"legacy binary":  string(legacyStart) + strings.Repeat(string(legacySample), 9<<20),
+	} {
+		if _, err := (readtest.Files{}).Try(t, Read, []byte(data)); err == nil || !strings.Contains(err.Error(), "which is the limit") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func TestOtherFilesAreNoProfiles(t *testing.T) {
 	for _, text := range []string{"", "\n\n\n\n\n\n\n\n\n\n\n\n\n\n", "2 profiles are attached\n", "Hi Pat, PX `h` H P", "\x00\x00\x00\x00\x00\x00\x00\x00", "--- a/file.c\n"} {
 		if Detect([]byte(text)) {
