@@ -157,6 +157,20 @@ func TestShortNamesAreOnlyForDisplay(t *testing.T) {
 	}
 }
 
+func TestTopKeepsLongNamesToOneLine(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
+	b.Threads = []model.Thread{{}}
+	for _, name := range []string{"box::List<" + strings.Repeat("int, ", 200) + "int>::add(int)", strings.Repeat("deep.", 200) + "last", "f(int)"} {
+		b.Sample(model.Sample{Weight: 1}, model.Root, b.Place(0, 8, 0, exporttest.Call{Name: name}))
+	}
+	got := exported(t, "top", Job{Profile: b.Profile})
+	for _, want := range []string{" box::List::add\n", "…", "deep.last\n", " f(int)\n", "shortened"} {
+		if !strings.Contains(got, want) || len(got) > 600 {
+			t.Errorf("want %q in a short text, got:\n%s", want, got)
+		}
+	}
+}
+
 func TestTwinModulesStayApart(t *testing.T) {
 	for _, twins := range [][2]model.Module{
 		{{Path: "/app/server", BuildID: "aa01"}, {Path: "/app/server", BuildID: "bb02"}},

@@ -75,6 +75,15 @@ func title(p *model.Profile) string {
 	return path.Base(cmp.Or(strings.TrimSuffix(p.Name, "/log.xml"), "recording")) // a gprofng experiment is known by its folder
 }
 
+// elide cuts a name in its middle, because its end tells it from its neighbours in a namespace.
+func elide(name string, longest int) string {
+	letters := []rune(name)
+	if len(letters) <= longest {
+		return name
+	}
+	return string(letters[:longest/2-1]) + "…" + string(letters[len(letters)-longest/2:])
+}
+
 // position is "file:line", or as much of it as is known.
 func position(file string, line int32) string {
 	if line == 0 {

@@ -16,6 +16,7 @@ const (
 	callerShare = 0.05
 	topModules  = 8
 	widestCell  = 40 // a longer cell pushes its own row out, and not the whole column
+	longestName = 72 // C++ names run to thousands of characters
 )
 
 func writeTop(ctx context.Context, out *output, r request) error {
@@ -36,13 +37,18 @@ func writeTop(ctx context.Context, out *output, r request) error {
 
 	cells := [][5]string{{"Self", "Total", "Module", "Hottest line", "Function"}}
 	moduleWidth, lineWidth := len(cells[0][2]), len(cells[0][3])
+	shortened := false
 	for i, row := range rows {
 		if i >= topRows && (r.Share(row.Total) < callerShare || len(cells) > 2*topRows) {
 			continue
 		}
 		_, file := path.Split(row.File)
 		module, line := escape.Terminal(row.Module), escape.Terminal(position(file, row.Line))
-		name := escape.Terminal(r.name(row.Function))
+		name := r.name(row.Function)
+		if utf8.RuneCountInString(name) > longestName {
+			name, shortened = view.ShortName(&r.Profile.Functions[row.Function]), true
+		}
+		name = elide(escape.Terminal(name), longestName)
 		if row.Traits&view.Inlined != 0 {
 			name += " (inlined)"
 		}
@@ -57,6 +63,9 @@ func writeTop(ctx context.Context, out *output, r request) error {
 	if left := len(rows) - (len(cells) - 1); left > 0 {
 		out.printf("The csv format also lists %s.\n", plural(left, "lighter function"))
 	}
+	if shortened {
+		out.printf("Long names are shortened here, and whole in the other formats.\n")
+	}
 	out.printf("\n")
 	writeGaps(out, r.Selection, summary, topModules)
 	return nil
@@ -65,7 +74,10 @@ func writeTop(ctx context.Context, out *output, r request) error {
 // heading says what a table or graph adds up.
 func heading(s *view.Selection) string {
 	p := s.Profile
-	text := fmt.Sprintf("%s: %s of %s", title(p), plural(s.Samples, "sample"), p.Events[s.Event].Name)
+	text := title(p) + ": " + plural(s.Samples, "sample")
+	if event := p.Events[s.Event].Name; event != "samples" {
+		text += " of " + event
+	}
 	if s.Total != s.Samples {
 		text += ", " + quantity(s.Total, p.Events[s.Event].Unit) + " in all"
 	}

@@ -160,7 +160,7 @@ func (x *Index) shortName(id model.FunctionID) string {
 		x.shortNames = make([]string, len(x.Profile.Functions))
 	}
 	if x.shortNames[id] == "" {
-		x.shortNames[id] = shorten(&x.Profile.Functions[id])
+		x.shortNames[id] = ShortName(&x.Profile.Functions[id])
 	}
 	return x.shortNames[id]
 }

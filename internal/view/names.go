@@ -7,8 +7,8 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/demangle"
 )
 
-// shorten drops parameters, template arguments, hashes and anonymous namespaces.
-func shorten(f *model.Function) string {
+// ShortName drops parameters, template arguments, hashes and anonymous namespaces.
+func ShortName(f *model.Function) string {
 	return strings.ReplaceAll(withoutArguments(f), "(anonymous namespace)::", "")
 }
 

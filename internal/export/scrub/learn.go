@@ -43,8 +43,8 @@ const longestComm = 15
 func learn(p *model.Profile) *scrubber {
 	s := &scrubber{found: map[string]map[string]bool{}, counts: map[string]int{}}
 	s.learnName(hosts, "host", p.Facts.Host)
-	s.learnName(commands, "command", p.Facts.CommandLine)
 	s.learnThreads(p.Threads)
+	s.learnName(commands, "command", p.Facts.CommandLine) // after the processes: it may be just a program's name
 	for _, line := range p.Text {
 		for _, m := range mentions {
 			if !strings.Contains(line, m.clue) {
@@ -57,12 +57,12 @@ func learn(p *model.Profile) *scrubber {
 	}
 	for _, host := range slices.Sorted(maps.Keys(s.found[hosts])) {
 		if short, _, ok := strings.Cut(host, "."); ok {
-			s.replace(short, s.name(host))
+			s.names.set(short, s.name(host))
 		}
 	}
 	for _, m := range p.Modules {
 		if name := m.Name(); len(name) > longestComm && s.found[processes][name[:longestComm]] {
-			s.replace(name, s.name(name[:longestComm]))
+			s.names.set(name, s.name(name[:longestComm]))
 		}
 	}
 	s.learnLabels(p.LabelSets)
@@ -147,7 +147,7 @@ func (s *scrubber) learnPaths(p *model.Profile) {
 	}
 	if base := path.Base(p.Name); p.Name != "" && base != "perf.data" {
 		s.note(paths, base)
-		s.replace(base, "recording")
+		s.names.set(base, "recording")
 	}
 
 	note := func(text string) {
@@ -160,6 +160,3 @@ func (s *scrubber) learnPaths(p *model.Profile) {
 		note(f.Name)
 	}
 }
-
-// replace adds a spelling of a detail that is known already.
-func (s *scrubber) replace(name, standIn string) { s.names.set(name, standIn) }

@@ -110,7 +110,7 @@ func (s *scrubber) modules(modules []model.ModuleStatus) []model.ModuleStatus {
 			numbers[name]++
 			label = fmt.Sprintf("%s #%d", name, numbers[name]+1)
 		}
-		s.replace(m.Label, label)
+		s.names.set(m.Label, label)
 		m.Label, taken[label] = label, true
 	}
 	for i := range clean {
