@@ -20,7 +20,7 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
-// A Source is the bytes of a file, such as a [bytes.Reader] or an [io.SectionReader].
+// A Source is the bytes of a file, such as a [bytes.Reader], or an [io.SectionReader] around an open file.
 // It must allow concurrent reads, and stay readable for as long as the File is used.
 type Source interface {
 	io.ReaderAt

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/symdrop/symdrop/elfread"
@@ -67,6 +68,52 @@ func TestCompanionsAreUsedOrAskedFor(t *testing.T) {
 			if given := companions != nil; named != given || (len(file.Warnings()) == 0) != given {
 				t.Errorf("%s, companion given: %v; inlined call named: %v; warnings %q", program, given, named, file.Warnings())
 			}
+		}
+	}
+}
+
+func TestBadFilesAreErrors(t *testing.T) {
+	whole := elftest.Library("aabb").Bytes()
+	for _, data := range [][]byte{nil, []byte("#!/bin/sh\n"), whole[:20]} {
+		if _, err := elfread.Open(bytes.NewReader(data)); err == nil {
+			t.Errorf("%q was opened", data)
+		}
+		if _, err := elfread.Open(bytes.NewReader(whole), bytes.NewReader(data)); err == nil || !strings.Contains(err.Error(), "companion 1") {
+			t.Errorf("%q as a companion: %v", data, err)
+		}
+	}
+}
+
+func TestACutFileWarns(t *testing.T) {
+	whole := elftest.Library("aabb", elftest.Func("first", 0x1000, 16)).Bytes()
+	file, err := elfread.Open(bytes.NewReader(whole[:len(whole)-8]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Join(file.Warnings(), " "); !strings.Contains(got, "cut short") {
+		t.Errorf("warnings %q", got)
+	}
+}
+
+func TestConcurrentLookupsAgree(t *testing.T) {
+	file, err := elfread.Open(fixture(t, "gcc5.elf"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var results [4][]elfread.Frame
+	var group sync.WaitGroup
+	for i := range results {
+		group.Go(func() {
+			for s := range file.Symbols() {
+				frames, _ := file.Lookup(t.Context(), s.Address)
+				results[i] = append(results[i], frames[0]...)
+			}
+		})
+	}
+	group.Wait()
+	for _, got := range results {
+		if len(got) == 0 || !slices.Equal(got, results[0]) {
+			t.Errorf("got %v and %v", got, results[0])
 		}
 	}
 }

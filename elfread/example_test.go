@@ -1,9 +1,9 @@
 package elfread_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"log"
 	"os"
 
@@ -11,13 +11,18 @@ import (
 )
 
 func Example() {
-	data, err := os.ReadFile(fixtures + "gcc5.elf")
+	opened, err := os.Open("../internal/symbols/dwarf/testdata/gcc5.elf")
 	if err != nil {
 		log.Fatal(err)
 	}
-	file, err := elfread.Open(bytes.NewReader(data))
+	defer opened.Close()
+	info, err := opened.Stat()
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
+	}
+	file, err := elfread.Open(io.NewSectionReader(opened, 0, info.Size()))
+	if err != nil {
+		log.Panic(err)
 	}
 	for symbol := range file.Symbols() {
 		if symbol.Name != "_ZN4shop3taxERKNS_4CartE" {
@@ -25,7 +30,7 @@ func Example() {
 		}
 		frames, err := file.Lookup(context.Background(), symbol.Address)
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		for _, frame := range frames[0] {
 			fmt.Printf("%s at %s:%d\n", frame.Function, frame.File, frame.Line)

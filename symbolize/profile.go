@@ -17,12 +17,26 @@ type Profile struct{ named *model.Profile }
 // Warnings returns what a reader of the results should know, such as that samples were lost.
 func (p *Profile) Warnings() []string { return slices.Clone(p.named.Warnings) }
 
+// An Event is what samples measure: a perf event or a pprof sample type.
+type Event struct {
+	Name string // unique: the second of two namesakes is like "cycles #2"
+	Unit string // of a sample's weight, such as "nanoseconds", "bytes" or "count"
+}
+
+// Events returns the events in their recorded order.
+func (p *Profile) Events() (events []Event) {
+	for i, name := range view.EventNames(p.named) {
+		events = append(events, Event{name, p.named.Events[i].Unit})
+	}
+	return events
+}
+
 // A Sample is one stack: of a profile, of a thread or processor in a dump, or in a text trace.
 type Sample struct {
 	Time          uint64 // nanoseconds on the recorder's clock, or 0
 	PID, TID, CPU int    // -1 if not recorded
 	Comm          string
-	Event         string
+	Event         string  // the Name of one of Profile.Events
 	Weight        int64   // perf's period, or the value of a pprof file's default sample type
 	Truncated     bool    // unwinding stopped before the stack's root
 	Frames        []Frame // leaf first
@@ -30,27 +44,29 @@ type Sample struct {
 
 // A Frame is one recorded address, or a call that was inlined there.
 type Frame struct {
-	Address  uint64
-	Module   string // the mapping's recorded path
-	Symbol   string // the name as the file spells it, or "" if there is none
-	Function string // the readable name; without a Symbol, the module and offset
-	File     string
-	Line     int
-	Inlined  bool   // this call was inlined into the next frame
-	Inexact  bool   // the frame was guessed
-	Reason   string // why there is no Symbol, such as "no-file" or "build-id-mismatch"
+	Address   uint64 // as recorded, or 0 if the recording has only a name
+	Module    string // the mapping's recorded path
+	ModuleKey string // its Module.Key, which tells apart files that had one path; "" outside any module
+	Symbol    string // the name as the file spells it, or "" if there is none
+	Function  string // the readable name; without a Symbol, the module and offset
+	File      string
+	Line      int
+	Inlined   bool   // this call was inlined into the next frame
+	Inexact   bool   // the frame was guessed
+	Reason    string // why there is no Symbol, such as "no-file" or "build-id-mismatch"
 }
 
-// Samples yields the samples of every event, in order of time.
+// Samples yields the samples of every event, in order of time. Each is the caller's to keep.
+// A pprof file's come once, under its default sample type.
 func (p *Profile) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
-		named := p.named
+		named, events := p.named, view.EventNames(p.named)
 		for _, index := range named.Samples.ByTime() {
 			s := named.Samples.At(int(index))
 			thread := named.Threads[s.Thread]
 			if !yield(Sample{
 				Time: s.Time, PID: int(thread.PID), TID: int(thread.TID), CPU: int(s.CPU), Comm: thread.Comm,
-				Event: named.Events[s.Event].Name, Weight: s.Weight, Truncated: named.Stacks.End(s.Stack).Cut(), Frames: p.frames(s.Stack, thread.PID),
+				Event: events[s.Event], Weight: s.Weight, Truncated: named.Stacks.End(s.Stack).Cut(), Frames: p.frames(s.Stack, thread.PID),
 			}) {
 				return
 			}
@@ -61,10 +77,14 @@ func (p *Profile) Samples() iter.Seq[Sample] {
 func (p *Profile) frames(stack model.StackID, pid int32) (frames []Frame) {
 	for _, id := range p.named.Stacks.Locations(stack) {
 		place := &p.named.Places[id]
+		var path, key string
+		if m := &p.named.Modules[place.Module]; place.Module != 0 {
+			path, key = m.Path, m.Key
+		}
 		for i, frame := range place.Frames {
 			function := p.named.Functions[frame.Function]
 			frames = append(frames, Frame{
-				Address: p.named.Shifts.Address(pid, place), Module: p.named.Modules[place.Module].Path,
+				Address: p.named.Shifts.Address(pid, place), Module: path, ModuleKey: key,
 				Symbol: function.Symbol, Function: function.Name,
 				File: frame.File, Line: int(frame.Line), Inlined: i < len(place.Frames)-1, Inexact: place.Flags&model.Inexact != 0,
 				Reason: place.Reason.String(),
@@ -99,14 +119,15 @@ func (p *Profile) Modules() iter.Seq[Module] {
 
 // ExportOptions narrow an export. The zero value is fine.
 type ExportOptions struct {
-	// Event is the event or pprof sample type, for formats that hold only one.
+	// Event is the Name of one of Profile.Events. By default a format holds all if it can, or else the first with
+	// samples or a pprof file's default sample type.
 	Event string
 	// Scrub leaves out the host, the command line, paths, process names and labels.
 	Scrub bool
 }
 
 // Export writes the profile in one of the command's formats, such as "pprof", "folded", "jsonl" or "top".
-// The html format needs the page, which only the command has.
+// The html format needs the page, which only the command has. After an error, w may hold a part of the export.
 func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	return export.Write(ctx, w, format, export.Job{Profile: p.named, Query: view.Query{Event: options.Event}, Scrub: options.Scrub})
 }

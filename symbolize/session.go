@@ -7,7 +7,9 @@ package symbolize
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 
 	"github.com/symdrop/symdrop/internal/disk"
@@ -36,12 +38,16 @@ func NewSession(options Options) *Session {
 	return &Session{scratch, session.New(scratch)}
 }
 
-// Close frees the session's temporary file. Its profiles stay usable.
+// Close waits for calls in progress, and frees the session's temporary file. Its profiles stay usable.
+// Add, AddPath and Profile then fail with [fs.ErrClosed].
 func (s *Session) Close() error { return errors.Join(s.core.Close(), s.scratch.Close()) }
 
 // Add adds a file under a name, which may have folders separated by slashes. The data must stay readable until Close.
 // A bad file is no error: Files explains it, and the others stay usable.
 func (s *Session) Add(ctx context.Context, name string, data io.ReaderAt, size int64) error {
+	if name == "" || size < 0 {
+		return fmt.Errorf("add %q of %d bytes: %w", name, size, fs.ErrInvalid)
+	}
 	return s.core.Add(ctx, []catalog.Input{{Name: name, Data: io.NewSectionReader(data, 0, size)}})
 }
 
@@ -91,7 +97,7 @@ type ProfileOptions struct {
 	Recording string
 	// Assign gives files to modules, from Module.Key to File.Name. A file of another build-id is still refused.
 	Assign map[string]string
-	// KernelSlide is the KASLR offset, for a recording that does not give it.
+	// KernelSlide is the KASLR offset, which overrides what the recording says.
 	KernelSlide *uint64
 }
 

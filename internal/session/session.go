@@ -2,12 +2,10 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
+	"io/fs"
 	"slices"
 	"sync"
 
@@ -26,11 +24,12 @@ var ErrNoRecording = errors.New("no recording was found")
 type Choices = resolve.Choices
 
 // A Session is a set of files and the profiles made of them. It is safe for concurrent use.
-// Add, Remove and Profile take turns; the other methods never wait for them.
+// Add, Remove, Profile and Close take turns; the other methods never wait for them.
 type Session struct {
 	catalog *catalog.Catalog
 	turn    chan struct{}
 	cache   *match.Cache
+	closed  bool // guarded by the turn
 
 	mu      sync.Mutex
 	current *snapshot
@@ -55,8 +54,15 @@ func New(scratch source.Scratch) *Session {
 }
 
 func (s *Session) takeTurn(ctx context.Context) (release func(), err error) {
+	if ctx.Err() != nil { // select would choose at random
+		return nil, ctx.Err()
+	}
 	select {
 	case s.turn <- struct{}{}:
+		if s.closed {
+			<-s.turn
+			return nil, fmt.Errorf("the session is closed: %w", fs.ErrClosed)
+		}
 		return func() { <-s.turn }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -119,6 +125,10 @@ func (s *Session) Remove(name string) {
 
 // Close frees the scratch space of the files. Profiles stay usable.
 func (s *Session) Close() error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	defer s.refresh()
+	s.closed = true
 	s.cache.Clear()
 	return s.catalog.Close()
 }
@@ -142,51 +152,6 @@ func (s *Session) refresh() {
 			delete(s.states, f)
 		}
 	}
-}
-
-// A Recording is a file that can be given to Profile.
-type Recording struct {
-	Name   string     `json:"name"`
-	Format string     `json:"format"`
-	Kind   model.Kind `json:"kind"`
-}
-
-// Recordings lists the recordings, the default first. One that has proved unreadable is left out, and explained in Files.
-func (s *Session) Recordings() []Recording {
-	recordings := []Recording{}
-	for _, f := range s.readable() {
-		recordings = append(recordings, Recording{f.Name, f.Format.Name, f.Format.Capture})
-	}
-	return recordings
-}
-
-var copyNumber = regexp.MustCompile(` \(\d+\)(/|$)`)
-
-// readable puts traces last, because a log often comes along with the recording that matters.
-func (s *Session) readable() []*catalog.File {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	files := slices.DeleteFunc(slices.Clone(s.current.library.OfKind(identify.Recording)), func(f *catalog.File) bool {
-		return f.Packaged || s.states[f] != nil && s.states[f].failure != nil
-	})
-	rank := func(f *catalog.File) int {
-		if f.Format.Capture == model.Trace {
-			return 1
-		}
-		return 0
-	}
-	// The second file of one name is "perf.data (2)", whichever came second, so that number must not decide.
-	name := func(f *catalog.File) string {
-		name := copyNumber.ReplaceAllString(f.Name, "$1")
-		if f.Format.Folder { // so that an experiment comes before those of its children, which lie inside it
-			name, _ = path.Split(name)
-		}
-		return name
-	}
-	slices.SortStableFunc(files, func(a, b *catalog.File) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(name(a), name(b)), cmp.Compare(a.Size, b.Size))
-	})
-	return files
 }
 
 // Profile returns a recording with all the names that the files allow; the name "" stands for the default one.
