@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -35,7 +36,8 @@ func isTerminal(stream any) bool {
 		return false
 	}
 	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+	null, _ := os.Stat(os.DevNull)
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
 }
 
 const progressWidth = 72
@@ -104,10 +106,28 @@ func (c *console) report(files *session.Session, profile *model.Profile, chosenB
 		return
 	}
 	if recordings := files.Recordings(); len(recordings) > 1 && chosenByDefault {
-		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s", profile.Name, len(recordings), recordings[1].Name)
+		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s", recordings[0].Name, len(recordings), recordings[1].Name)
 	}
 	for _, warning := range profile.Warnings {
 		c.printf("%s: %s", profile.Name, warning)
+	}
+}
+
+// reportRefused tells of assignments to a module whose recorded build-id is not the file's.
+func (c *console) reportRefused(files *session.Session, profile *model.Profile, assigned map[string]string) {
+	if len(assigned) == 0 {
+		return
+	}
+	buildIDs := map[string]string{}
+	for _, f := range files.Files() {
+		buildIDs[f.Name] = f.BuildID
+	}
+	for _, m := range profile.Modules {
+		file := cmp.Or(assigned[m.Key], assigned[m.Name()])
+		// Older versions of perf pad short ids with zeros.
+		if id := buildIDs[file]; id != "" && m.BuildID != "" && strings.TrimRight(id, "0") != strings.TrimRight(m.BuildID, "0") {
+			c.printf("%s is not used for %s: it has build-id %s, and the recording needs %s", file, m.Label, id, m.BuildID)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/symdrop/symdrop/internal/export"
 	"github.com/symdrop/symdrop/internal/input/catalog"
 	"github.com/symdrop/symdrop/internal/session"
+	"github.com/symdrop/symdrop/internal/view"
 )
 
 // version is set by make.
@@ -41,15 +41,18 @@ func main() {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	console := newConsole(stderr)
-	opts, err := parseOptions(args, isTerminal(stdin))
+	opts, err := parseOptions(args)
+	if err == nil && !opts.help && !opts.version {
+		err = opts.settle(isTerminal(stdin), isTerminal(stdout))
+	}
 	switch {
-	case errors.Is(err, flag.ErrHelp):
-		printUsage(stdout)
-		return 0
 	case err != nil:
 		console.printf("%v", err)
 		fmt.Fprintln(stderr, "Run symdrop --help for the options.")
 		return exitUsage
+	case opts.help:
+		printUsage(stdout)
+		return 0
 	case opts.version:
 		fmt.Fprintln(stdout, "symdrop", version)
 		return 0
@@ -63,19 +66,26 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case ctx.Err() != nil:
 		console.printf("interrupted")
 		return exitInterrupted
+	case errors.Is(err, session.ErrNoRecording):
+		err = fmt.Errorf("%w; --list-files shows what each file was taken for", err)
 	}
 	console.printf("%v", err)
 	return exitFailure
 }
 
 func symbolize(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, console *console) error {
+	if opts.output != "" {
+		if err := disk.CheckOutput(opts.output); err != nil {
+			return err
+		}
+	}
 	scratch := &disk.Scratch{}
 	defer scratch.Close()
 	files := session.New(scratch)
 	defer files.Close()
 	write := func(body func(io.Writer) error) error {
 		console.clear()
-		if opts.output == "" || opts.output == "-" {
+		if opts.output == "" {
 			return body(stdout)
 		}
 		return disk.Replace(opts.output, body)
@@ -87,21 +97,27 @@ func symbolize(ctx context.Context, opts options, stdin io.Reader, stdout io.Wri
 
 	inputs, err := gather(ctx, opts.paths, stdin, scratch, console)
 	if err == nil {
-		err = files.Add(ctx, inputs)
+		err = files.Add(ctx, disk.Without(inputs, opts.output)) // an earlier run's output would be taken for a recording
 	}
 	if err != nil {
 		return err
 	}
 	recording, err := opts.resolveNames(files)
-	if err == nil {
-		job.Profile, err = files.Profile(ctx, recording, opts.choices)
+	if err != nil {
+		console.report(files, nil, false)
+		return err
 	}
+	job.Profile, err = files.Profile(ctx, recording, opts.choices)
 	if opts.listFiles && ctx.Err() == nil {
 		return write(func(w io.Writer) error { return printFiles(w, files.Files()) })
 	}
 	console.report(files, job.Profile, recording == "")
 	if err != nil {
 		return err
+	}
+	console.reportRefused(files, job.Profile, opts.choices.Assign)
+	for _, remark := range view.Unmatched(job.Profile, opts.query) {
+		console.printf("%s", remark)
 	}
 	if opts.format == "" {
 		opts.format = export.Default(job.Profile)

@@ -3,8 +3,11 @@ package main
 import (
 	"bytes"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -56,14 +59,103 @@ func TestCommand(t *testing.T) {
 		"no recording":           {args: []string{"-q", write(t, "notes.txt", "Hello\n")}, status: exitFailure, stderr: "notes.txt: not a recording"},
 		"no such file":           {args: []string{"nowhere"}, status: exitFailure, stderr: "nowhere"},
 		"no such event":          {args: []string{files, "--event=cycles"}, status: exitFailure, stderr: "cpu-clock"},
-		"no such format":         {args: []string{files, "--format=gif"}, status: exitUsage, stderr: `no format "gif"`},
-		"a bad assignment":       {args: []string{files, "--assign=logmill=nowhere"}, status: exitFailure, stderr: "nowhere is not among"},
+		"no such recording":      {args: []string{files, "--recording=x", "--list-files"}, status: exitFailure, stderr: "no recording is called x"},
+		"another build assigned": {args: []string{files, "--assign=libc.so.6=logmill"}, stderr: "files/logmill is not used for libc.so.6"},
+		"a path like an option":  {args: []string{"--", "--help"}, status: exitFailure, stderr: "open --help"},
+		"a switch turned off":    {args: []string{"--format=jsonl", "--scrub=false", files}, stdout: "archiver"},
+		"output into no folder":  {args: []string{"nowhere", "-o", "none/out"}, status: exitFailure, stderr: "write none/out"},
+		"a bad assignment":       {args: []string{files, "--assign=logmill=nowhere"}, status: exitFailure, stderr: "no file is called nowhere"},
 		"html without a page":    {args: []string{files, "--format=html"}, status: exitFailure, stderr: "make"},
 	} {
 		got := symdrop(t.Context(), tc.stdin, tc.args...)
 		if got.status != tc.status || !strings.Contains(got.stdout, tc.stdout) || !strings.Contains(got.stderr, tc.stderr) ||
 			tc.without != "" && strings.Contains(got.stdout, tc.without) {
 			t.Errorf("%s: got status %d, %.300q and %q", name, got.status, got.stdout, got.stderr)
+		}
+	}
+}
+
+func TestWrongOptions(t *testing.T) {
+	for args, want := range map[string]string{
+		"--colour":                "--colour is not an option",
+		"--format":                "--format needs a value",
+		"--format=gif":            "--format must be one of [top text",
+		"--focus=":                "--focus needs a value",
+		"--scrub=no":              "--scrub takes no value",
+		"--label a=b --label c=d": "--label may be given only once",
+		"--label a":               "--label must be KEY=VALUE",
+		"--pid 1,x":               `--pid must be numbers, separated by commas, not "1,x"`,
+		"--to NaN":                "--to must be seconds",
+		"--from 3 --to 1":         "--to must be later",
+		"--space guest":           "--space must be one of [kernel user]",
+		"--kernel-slide g":        "--kernel-slide must be a hexadecimal number",
+		"--assign a=":             "--assign must be MODULE=FILE",
+		"--with-source":           "needs --format=html",
+		"--list-files --scrub":    "neither --scrub",
+	} {
+		got := symdrop(t.Context(), "", strings.Fields(args)...)
+		if got.status != exitUsage || got.stdout != "" || !strings.Contains(got.stderr, want) {
+			t.Errorf("%s: got %+v", args, got)
+		}
+	}
+	if err := (&options{format: "pprof"}).settle(false, true); err == nil || !strings.Contains(err.Error(), "-o FILE") {
+		t.Errorf("pprof to a terminal: got %v", err)
+	}
+}
+
+func TestEveryOptionIsInTheHelpAndTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/command.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var o options
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(o.switches())), maps.Keys(o.setters())) {
+		mention := regexp.MustCompile("-" + name + "[ ,`\n]")
+		if name != "h" && (!mention.MatchString(usage) || !mention.Match(manual)) {
+			t.Errorf("%s is not described", name)
+		}
+	}
+}
+
+func TestFiltersThatNameNothingAreReported(t *testing.T) {
+	const stacks = "main;parse 3\nmain;render 5\nmain;exit 1\n"
+	got := symdrop(t.Context(), stacks, strings.Fields("--pid 7 --tid 8 --container c --label k=v --to 1 --focus f --hide parse --hide-module m")...)
+	const want = `symdrop: no sample is of process 7
+symdrop: no sample is of thread 8
+symdrop: no container or cgroup is called "c"
+symdrop: no sample has the label "k=v"
+symdrop: the samples have no times, so the time range leaves none out
+symdrop: no function is called "f"
+symdrop: no module is called "m"
+`
+	if got.status != 0 || got.stderr != want {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheOutputIsNeverAnInput(t *testing.T) {
+	const stacks = "main;parse 3\nmain;render 5\nmain;exit 1\n"
+	input := write(t, "stacks", stacks)
+	if got := symdrop(t.Context(), "", input, "-o", input); got.status != exitUsage {
+		t.Errorf("overwriting the recording: got %+v", got)
+	}
+	folder := filepath.Dir(input)
+	output := filepath.Join(folder, "earlier")
+	symdrop(t.Context(), "", folder, "--format=folded", "--hide=main", "-o", output)
+	got := symdrop(t.Context(), "", folder, "--format=folded", "-o", output)
+	if text, _ := os.ReadFile(output); got.stderr != "" || string(text) != stacks {
+		t.Errorf("a second run: got %+v and %q", got, text)
+	}
+}
+
+func TestFindName(t *testing.T) {
+	names := []string{"case/a/server", "case/b/server", "case/run.er/log.xml", "perf.data", "case/perf.data"}
+	for typed, want := range map[string]string{
+		"perf.data": "perf.data", "./a/server": "case/a/server", "/home/pat/case/b/server": "case/b/server", "run.er/": "case/run.er/log.xml",
+		"server": "", "erver": "",
+	} {
+		if got, err := findName(names, typed, "file"); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %q, %v", typed, got, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -54,6 +55,19 @@ func TestFoldersAreWalked(t *testing.T) {
 	}
 	must(t, os.Truncate(top+"/lib/a.so.1", 1))
 	if _, err := source.Read(inputs[0].Data, 0, 1); !errors.Is(err, errChanged) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWaitingForAStreamCanBeCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	r, w := io.Pipe()
+	defer w.Close()
+	go func() {
+		_, _ = io.WriteString(w, "and then silence")
+		cancel()
+	}()
+	if _, err := Spooled(ctx, "stdin", r, source.Heap{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

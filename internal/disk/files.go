@@ -21,7 +21,7 @@ var errChanged = errors.New("the file changed on disk while it was being read")
 func Inputs(ctx context.Context, name string, scratch source.Scratch, skipped func(error)) ([]catalog.Input, error) {
 	info, err := os.Stat(name)
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "open", Path: name, Err: cause(err)}
 	}
 	whole, err := filepath.Abs(name)
 	if err != nil {
@@ -45,9 +45,26 @@ func Inputs(ctx context.Context, name string, scratch source.Scratch, skipped fu
 	return []catalog.Input{input}, err
 }
 
+// Without leaves out the inputs that are the named file.
+func Without(inputs []catalog.Input, name string) []catalog.Input {
+	info, _ := os.Stat(name)
+	return slices.DeleteFunc(inputs, func(input catalog.Input) bool {
+		f, ok := input.Data.(file)
+		return ok && os.SameFile(f.info, info)
+	})
+}
+
 // Spooled copies a stream to scratch space, so that it can be read at any offset.
 func Spooled(ctx context.Context, name string, stream io.Reader, scratch source.Scratch) (catalog.Input, error) {
-	data, err := source.Spool(ctx, scratch, stream)
+	// A read of a silent pipe cannot be cancelled, so it is left behind in a goroutine.
+	r, w := io.Pipe()
+	defer r.Close()
+	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
+	go func() {
+		_, err := io.Copy(w, stream)
+		w.CloseWithError(err)
+	}()
+	data, err := source.Spool(ctx, scratch, r)
 	return catalog.Input{Name: name, Data: data}, err
 }
 

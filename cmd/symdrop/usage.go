@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/symdrop/symdrop/internal/export"
+)
+
+const usage = `Usage: symdrop [options] FILE|FOLDER...
+
+Give a recording (perf.data, pprof, a text trace, a gprofng experiment, a core or kernel dump)
+with its binaries, debug files, vmlinux or kallsyms, in any order, packed or not. "-" is standard input.
+
+Output:
+  --format FORMAT        see below; the default is top, or text for traces and dumps
+  -o FILE                write there, whole or not at all
+  --scrub                leave out the host, command line, paths, process names and labels
+  --with-source          put the given source text into an html report
+  --list-files           only list the files, each with what it was taken for
+  -q, --quiet            no progress and no warnings
+  --version  --help
+
+Symbols:
+  --recording NAME       which one to read, if there are several
+  --assign MODULE=FILE   use this file for a module that the recording leaves open
+  --kernel-slide HEX     the KASLR offset; it overrides what the recording says
+
+Filters:
+  --event NAME           an event, or a pprof sample type
+  --pid N,...  --tid N,...  --container NAME  --label KEY=VALUE
+  --from SECONDS  --to SECONDS        counted from the first sample
+  --space kernel|user    --hide-idle
+  --focus FUNCTION       --focus-module MODULE    keep only the stacks through it
+  --hide FUNCTION        --hide-module MODULE     charge its frames to their callers; may be repeated
+  --fold-inlined         count inlined calls as the function that holds them
+  --charge-system        charge system headers and libraries to their caller in your own code
+  --short-names          shorten C++ and Rust names
+
+Formats:
+`
+
+func printUsage(w io.Writer) {
+	fmt.Fprint(w, usage)
+	for _, format := range export.Formats() {
+		fmt.Fprintf(w, "  %-22s %s\n", format.Name, format.About)
+	}
+}
