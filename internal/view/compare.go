@@ -1,9 +1,7 @@
 package view
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
@@ -20,31 +18,50 @@ func (s *Selection) ForBaseline(baseline *model.Profile) Query {
 	return other
 }
 
-// An identity is what makes two recordings' functions the same one. Builds differ, so it is not the build-id.
-type identity struct{ module, name string }
+// A pairing numbers the functions of two recordings, from 1, so that those with one name and module's name
+// have one number. Builds differ, so it cannot go by build-id.
+type pairing struct {
+	baseline      *Index
+	after, before []uint32 // by function
+	count         int
+}
 
-func (x *Index) identity(id model.FunctionID) identity {
-	return identity{x.moduleOf(id).Name(), x.Profile.Functions[id].Name}
+func (x *Index) pairWith(baseline *Index) *pairing {
+	if x.pairing != nil && x.pairing.baseline == baseline {
+		return x.pairing
+	}
+	numbers := make(map[[2]string]uint32, len(x.Profile.Functions))
+	number := func(p *model.Profile) []uint32 {
+		list := make([]uint32, len(p.Functions))
+		for id, f := range p.Functions {
+			key := [2]string{p.Modules[f.Module].Name(), f.Name}
+			if list[id] = numbers[key]; list[id] == 0 {
+				list[id] = uint32(len(numbers) + 1)
+				numbers[key] = list[id]
+			}
+		}
+		return list
+	}
+	after, before := number(x.Profile), number(baseline.Profile)
+	x.pairing = &pairing{baseline, after, before, len(numbers) + 1}
+	return x.pairing
 }
 
 // A Change is a function's shares, from 0 to 1, in a baseline and in the recording compared with it.
 type Change struct {
-	Name        string  `json:"name"`
-	FullName    string  `json:"fullName"`
-	Module      string  `json:"module"`
-	Traits      Traits  `json:"traits"`
-	SelfBefore  float64 `json:"selfBefore"`
-	SelfAfter   float64 `json:"selfAfter"`
-	TotalBefore float64 `json:"totalBefore"`
-	TotalAfter  float64 `json:"totalAfter"`
+	Function model.FunctionID
+	Gone     bool // only the baseline has it, and Function is one of the baseline's
+	Traits   Traits
+
+	SelfBefore, SelfAfter, TotalBefore, TotalAfter float64
 }
 
-// Compare returns the functions of either selection that pass a search, the greatest change in own share first.
+// Compare returns the functions of either selection that pass a search, in no particular order.
 func Compare(ctx context.Context, before, after *Selection, pattern string) ([]Change, error) {
-	changes := []Change{}
-	slots := map[identity]int{}
+	pairs := after.pairWith(before.Index)
+	changes, slots := make([]Change, 0, pairs.count), make([]uint32, pairs.count)
 	for side, s := range []*Selection{after, before} {
-		rows, err := Functions(ctx, s)
+		table, err := s.FunctionTable(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -52,60 +69,60 @@ func Compare(ctx context.Context, before, after *Selection, pattern string) ([]C
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range rows {
-			if search.Active() && !search.Matches(row.Function) {
+		numbers := [][]uint32{pairs.after, pairs.before}[side]
+		for _, id := range table.IDs() {
+			if search.Active() && !search.Matches(id) {
 				continue
 			}
-			id := s.identity(row.Function)
-			slot, known := slots[id]
-			if !known {
-				slot, slots[id] = len(changes), len(changes)
-				changes = append(changes, Change{Name: row.Name, FullName: id.name, Module: row.Module, Traits: row.Traits})
+			sum, slot := &table.sums[id], &slots[numbers[id]]
+			if *slot == 0 {
+				changes = append(changes, Change{Function: id, Gone: side == 1, Traits: sum.traits()})
+				*slot = uint32(len(changes))
 			}
-			if c := &changes[slot]; side == 0 {
-				c.SelfAfter += s.Share(row.Self)
-				c.TotalAfter += s.Share(row.Total)
+			if c := &changes[*slot-1]; side == 0 {
+				c.SelfAfter += s.Share(sum.self)
+				c.TotalAfter += s.Share(sum.total)
 			} else {
-				c.SelfBefore += s.Share(row.Self)
-				c.TotalBefore += s.Share(row.Total)
+				c.SelfBefore += s.Share(sum.self)
+				c.TotalBefore += s.Share(sum.total)
 			}
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Compare(math.Abs(b.SelfAfter-b.SelfBefore), math.Abs(a.SelfAfter-a.SelfBefore))
-	})
 	return changes, nil
 }
 
 // SharesIn returns, for each box of a flame graph of t, the share that the same path has in another tree.
+// A call below 1/32768 of its caller there may count as none.
 func (t *Tree) SharesIn(other *Tree, boxes []Box) []float64 {
-	shares := make([]float64, len(boxes))
-	twins := make([][]*Node, len(boxes))
-	var children map[identity][]*Node
-	parent := -1
-	for i, box := range boxes {
-		if box.Parent != parent { // siblings lie side by side
-			parent, children = box.Parent, map[identity][]*Node{}
-			for _, twin := range twins[parent] {
-				for _, child := range other.Children(twin) {
-					id := other.identity(child)
-					children[id] = append(children[id], child)
-				}
+	pairs := t.selection.pairWith(other.selection.Index)
+	number := func(numbers []uint32, n *Node) uint32 {
+		if n.Traits&Synthetic != 0 {
+			return 0
+		}
+		return numbers[n.Function]
+	}
+	shares, twins := make([]float64, len(boxes)), make([][]*Node, len(boxes))
+	twins[0], shares[0] = []*Node{other.Root}, other.selection.Share(other.Root.Total)
+	children := make([][]*Node, pairs.count) // of the twins of the current parent
+	for first, end := 1, 1; first < len(boxes); first = end {
+		parent := boxes[first].Parent
+		var found []*Node
+		for _, twin := range twins[parent] {
+			found = append(found, other.heavyChildren(twin, twin.Total>>15)...)
+		}
+		for _, child := range found {
+			n := number(pairs.before, child)
+			children[n] = append(children[n], child)
+		}
+		for ; end < len(boxes) && boxes[end].Parent == parent; end++ { // siblings lie side by side
+			twins[end] = children[number(pairs.after, boxes[end].Node)]
+			for _, twin := range twins[end] {
+				shares[end] += other.selection.Share(twin.Total)
 			}
 		}
-		if twins[i] = children[t.identity(box.Node)]; i == 0 {
-			twins[i] = []*Node{other.Root}
-		}
-		for _, twin := range twins[i] {
-			shares[i] += other.selection.Share(twin.Total)
+		for _, child := range found {
+			children[number(pairs.before, child)] = nil
 		}
 	}
 	return shares
-}
-
-func (t *Tree) identity(n *Node) identity {
-	if n.Traits&Synthetic != 0 {
-		return identity{}
-	}
-	return t.selection.identity(n.Function)
 }

@@ -37,6 +37,8 @@ type functionSum struct {
 	lacks       Traits        // those that some frame does not have
 }
 
+func (f *functionSum) traits() Traits { return ^(f.lacks | system) }
+
 type lineSum struct{ self, total int64 }
 
 // Functions returns the selection's functions, those with the most weight of their own first.
@@ -115,7 +117,7 @@ func (t *FunctionTable) Has(id model.FunctionID) bool { return t.sums[id].lastSt
 func (t *FunctionTable) Row(id model.FunctionID) FunctionRow {
 	s, sum := t.selection, t.sums[id]
 	hottest := s.sourceLines[sum.hottest]
-	return FunctionRow{id, s.Name(id), s.moduleOf(id).Label, sum.self, sum.total, hottest.File, hottest.Line, ^(sum.lacks | system)}
+	return FunctionRow{id, s.Name(id), s.moduleOf(id).Label, sum.self, sum.total, hottest.File, hottest.Line, sum.traits()}
 }
 
 // Heavier orders functions by their own weight, and then by their total. It leaves no ties.

@@ -50,6 +50,7 @@ type Index struct {
 
 	// These are the latest of their kind.
 	latest   *summed
+	pairing  *pairing
 	search   *Search
 	rewriter *rewriter
 }

@@ -107,9 +107,14 @@ func TestCompareIsByShare(t *testing.T) {
 	after := selectAll(t, Query{}, sample{Stack: "main grows", Weight: 5}, sample{Stack: "main same", Weight: 2}, sample{Stack: "new"})
 	var got []string
 	for _, c := range must(Compare(t.Context(), before, after, "")) {
-		got = append(got, fmt.Sprint(c.Name, " ", c.SelfBefore, c.SelfAfter, c.TotalBefore, c.TotalAfter))
+		side := after
+		if c.Gone {
+			side = before
+		}
+		got = append(got, fmt.Sprint(side.Name(c.Function), " ", c.SelfBefore, c.SelfAfter, c.TotalBefore, c.TotalAfter))
 	}
-	wantLines(t, got, "gone 0.25 0 0.25 0", "grows 0.5 0.625 0.5 0.625", "new 0 0.125 0 0.125", "same 0.25 0.25 0.25 0.25", "main 0 0 1 0.875")
+	slices.Sort(got)
+	wantLines(t, got, "gone 0.25 0 0.25 0", "grows 0.5 0.625 0.5 0.625", "main 0 0 1 0.875", "new 0 0.125 0 0.125", "same 0.25 0.25 0.25 0.25")
 
 	tree := must(after.Tree(t.Context(), TopDown))
 	shares := tree.SharesIn(must(before.Tree(t.Context(), TopDown)), must(tree.Flame(t.Context(), nil, 0)))

@@ -149,3 +149,18 @@ func TestBacktraceStops(t *testing.T) {
 		}
 	}
 }
+
+func TestChangeRows(t *testing.T) {
+	before := viewtest.Profile(sample{Stack: "gone", Weight: 5}, sample{Stack: "same", Weight: 5})
+	after := viewtest.Profile(sample{Stack: "same", Weight: 5}, sample{Stack: "big", Weight: 4}, sample{Stack: "tiny"})
+	var v Viewer
+	for sort, want := range map[string]string{"": "gone big tiny same", "after": "same big tiny gone", "name": "big gone same tiny"} {
+		var names []string
+		for _, row := range ask(t, &v, GetChanges, Request{Count: 9, Sort: sort}, after, before).Rows.Rows {
+			names = append(names, row.Name.Name)
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("by %q: got %q, want %q", sort, got, want)
+		}
+	}
+}

@@ -3,8 +3,6 @@ package page
 import (
 	"cmp"
 	"context"
-	"errors"
-	"math"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
@@ -63,6 +61,15 @@ func sortFront[T any](list []T, n int, order func(a, b T) int) {
 	slices.SortFunc(list[:end], order)
 }
 
+// rowsToSort reaches past the window, in steps so that scrolling sorts seldom.
+func (r *Request) rowsToSort() int {
+	rows := 256
+	for rows < r.First+r.Count && rows < 1<<27 {
+		rows *= 8
+	}
+	return rows
+}
+
 // GetFunctions returns some of the functions that pass the search.
 func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
 	selection, err := s.selected(ctx)
@@ -85,10 +92,7 @@ func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
 		}
 		return table.Heavier(a, b)
 	}
-	sorted := 256
-	for sorted < min(s.First+s.Count, len(selection.Profile.Functions)) {
-		sorted *= 8
-	}
+	sorted := s.rowsToSort()
 	ids, err := s.functions.get(func() ([]model.FunctionID, error) {
 		_, ids, err := s.found(ctx, selection)
 		sortFront(ids, sorted, order)
@@ -149,48 +153,6 @@ func GetFunction(ctx context.Context, s Scene) (*Function, error) {
 		}
 	}
 	return nil, nil
-}
-
-var changeOrders = map[string]func(a, b view.Change) int{
-	"before": func(a, b view.Change) int { return cmp.Compare(b.SelfBefore, a.SelfBefore) },
-	"after":  func(a, b view.Change) int { return cmp.Compare(b.SelfAfter, a.SelfAfter) },
-	"total": func(a, b view.Change) int {
-		return cmp.Compare(math.Abs(b.TotalAfter-b.TotalBefore), math.Abs(a.TotalAfter-a.TotalBefore))
-	},
-	"name":   func(a, b view.Change) int { return cmp.Compare(a.Name, b.Name) },
-	"module": func(a, b view.Change) int { return cmp.Compare(a.Module, b.Module) },
-}
-
-// Changes is some rows of a comparison, and what was measured on the other side.
-type Changes struct {
-	Rows[view.Change]
-	BaselineEvent string `json:"baselineEvent"`
-}
-
-// GetChanges compares the recording with its baseline.
-func GetChanges(ctx context.Context, s Scene) (Changes, error) {
-	if s.baseline == nil {
-		return Changes{}, errors.New("there is no recording to compare with")
-	}
-	after, err := s.selected(ctx)
-	if err != nil {
-		return Changes{}, err
-	}
-	before, err := s.baselineOf(ctx, after)
-	if err != nil {
-		return Changes{}, err
-	}
-	rows, err := s.changes.get(func() ([]view.Change, error) {
-		rows, err := view.Compare(ctx, before, after, s.Search)
-		if order := changeOrders[s.Sort]; order != nil {
-			slices.SortStableFunc(rows, order)
-		}
-		if s.Reverse {
-			slices.Reverse(rows)
-		}
-		return rows, err
-	}, before, after, s.Search, s.Sort, s.Reverse)
-	return Changes{window(rows, s.Request, func(c view.Change) view.Change { return c }), view.EventNames(before.Profile)[before.Event]}, err
 }
 
 // A Detail is one function's callers, callees and lines. Its shares are of the whole selection.
