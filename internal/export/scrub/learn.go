@@ -28,6 +28,7 @@ var mentions = []struct {
 }{
 	{hosts, "host", " kernel: ", regexp.MustCompile(`\d:\d\d\S* (?:\d{4} )?([\w.-]+) kernel: `)},
 	{hosts, "host", "]: ", regexp.MustCompile(`\d:\d\d\S* (?:\d{4} )?([\w.-]+) [^\s\[]+\[\d+\]: `)},
+	{hosts, "host", "Linux version ", regexp.MustCompile(`Linux version \S+ \((\S+@[^\s)]+)\)`)},
 	{commands, "command", "ommand line: ", regexp.MustCompile(`ommand line: (.+)`)},
 	{processes, "process", "Comm: ", regexp.MustCompile(`Comm: (.{1,40}?)(?: Not tainted| Tainted:| Kdump:|$)`)},
 	{processes, "process", "Comm: ", regexp.MustCompile(`Comm: (\S+)`)},
@@ -67,6 +68,7 @@ func learn(p *model.Profile) *scrubber {
 	}
 	s.learnLabels(p.LabelSets)
 	s.learnPaths(p)
+	s.learnDropped(p.Modules)
 	return s
 }
 
@@ -158,5 +160,22 @@ func (s *scrubber) learnPaths(p *model.Profile) {
 	}
 	for _, f := range p.Functions {
 		note(f.Name)
+	}
+}
+
+// learnDropped notes the names of symbol files, in which people put hosts and tickets. One that only repeats its module's is kept.
+func (s *scrubber) learnDropped(modules []model.ModuleStatus) {
+	chosen := map[string]bool{}
+	for _, m := range modules {
+		for _, file := range m.Files {
+			base := path.Base(file)
+			standard := slices.Contains([]string{"kallsyms", "vmlinux", "System.map", "elf", "debug"}, base)
+			if !standard && !strings.HasPrefix(m.Name(), strings.TrimSuffix(base, ".debug")) {
+				chosen[base] = true
+			}
+		}
+	}
+	for _, base := range slices.Sorted(maps.Keys(chosen)) {
+		s.learnName(paths, "file", base)
 	}
 }

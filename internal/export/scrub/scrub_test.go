@@ -51,6 +51,7 @@ func TestText(t *testing.T) {
 		"Mar  3 10:00:01 db9 billing[77]: ./bin/billing(+0x12)":    "Mar  3 10:00:01 host-1 process-1[77]: ./bin/process-1(+0x12)",
 		"[ 0.0] Kernel command line: root=/dev/sda pw=x":           "[ 0.0] Kernel command line: command-1",
 		"CPU: 0 PID: 9 Comm: tax run Tainted: G W":                 "CPU: 0 PID: 9 Comm: process-1 Tainted: G W",
+		"Linux version 6.1.0 (bob@build7) (gcc 12)":                "Linux version 6.1.0 (host-1) (gcc 12)",
 		"task:billing   state:D stack:0":                           "task:process-1   state:D stack:0",
 		"INFO: task billing:77 blocked for more than 120 seconds.": "INFO: task process-1:77 blocked for more than 120 seconds.",
 		"Killed process 77 (billing) total-vm:1kB":                 "Killed process 77 (process-1) total-vm:1kB",
@@ -73,6 +74,7 @@ func TestNames(t *testing.T) {
 	for _, folder := range []string{"secret1", "secret2"} {
 		b.Module(0x1000, model.ModuleStatus{
 			Module: model.Module{Path: "/" + folder + "/libz.so"}, Label: "libz.so (" + folder + ")",
+			Files: []string{"libz_for_" + folder}, Notes: []string{"libz_for_" + folder + " is cut short."},
 			Next: "Drop libz.so (" + folder + "), from /my secret/also-secret/here.",
 		})
 	}
