@@ -133,8 +133,12 @@ func TestQueries(t *testing.T) {
 			if got := exported(t, "folded", job); got != test.want {
 				t.Errorf("got:\n%swant:\n%s", got, test.want)
 			}
-			if got := exported(t, "folded", Job{Profile: loadReport(t, exported(t, "html", job))}); got != test.want {
+			saved := loadReport(t, exported(t, "html", job))
+			if got := exported(t, "folded", Job{Profile: saved}); got != test.want {
 				t.Errorf("the report holds:\n%swant:\n%s", got, test.want)
+			}
+			if !strings.Contains(strings.Join(saved.Warnings, " "), "This report") {
+				t.Errorf("the report does not say that it was filtered: %q", saved.Warnings)
 			}
 			for _, format := range profileFormats() {
 				if got := readable(t, format, job); strings.Contains(got, "do_idle") && !strings.Contains(test.want, "do_idle") {

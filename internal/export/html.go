@@ -3,6 +3,9 @@ package export
 import (
 	"context"
 	"errors"
+	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/report"
@@ -15,6 +18,13 @@ func writeHTML(ctx context.Context, out *output, r request) error {
 	p, err := narrow(ctx, r.Selection, r.Query.Event == "")
 	if err != nil {
 		return err
+	}
+	// Its reader would otherwise take the shares for those of the whole recording.
+	if kept, all := p.Samples.Len(), r.Profile.Samples.Len(); kept < all {
+		p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("This report was filtered: it holds %d of the recording's %d samples.", kept, all))
+	}
+	if !reflect.ValueOf(r.Query.Rewrite).IsZero() {
+		p.Warnings = append(slices.Clip(p.Warnings), "This report's stacks were focused, or had frames hidden or folded, before it was saved.")
 	}
 	if r.job.Source != nil {
 		p.Sources = r.sources(ctx, p)
