@@ -111,7 +111,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		selection.Profile = scrub.Profile(job.Profile)
 	}
 	out := newOutput(ctx, w)
-	defer out.writing.Wait()
+	defer out.writing.Close()
 	if err := formats[i].write(ctx, out, request{selection, job}); err != nil {
 		return err
 	}

@@ -67,18 +67,3 @@ func Parallel(ctx context.Context, n int, do func(worker, job int) error) error 
 	}
 	return nil
 }
-
-// Beside runs one job at a time on another core, or at once where there is none. Its zero value is idle.
-type Beside struct{ group sync.WaitGroup }
-
-// Go starts a job once the one before it has ended.
-func (b *Beside) Go(job func()) {
-	if b.Wait(); Workers() == 1 {
-		job()
-	} else {
-		b.group.Go(job)
-	}
-}
-
-// Wait returns when no job is running.
-func (b *Beside) Wait() { b.group.Wait() }

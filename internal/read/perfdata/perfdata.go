@@ -28,10 +28,11 @@ type reader struct {
 	spaces   *addrspace.Timeline
 	threads  threadTable
 	stacks   rawStacks
+	batches  batches
 	placer   *placer
 	unwinder unwinder
 
-	tables sync.Mutex // guards the recording's mappings and modules, which the placer uses too
+	tables sync.Mutex // guards spaces and the recording's mappings and modules, which the placer uses too
 
 	latest        uint64 // the time given to a record that has none
 	lbrDepth      int
@@ -65,13 +66,14 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 }
 
 func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, error) {
-	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: deepestLBR}
-	r.spaces, r.placer = addrspace.NewTimeline(r.Builder), newPlacer(trustRounds)
+	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: deepestLBR, batches: newBatches(trustRounds)}
+	r.spaces = addrspace.NewTimeline(r.Builder)
+	r.placer = newPlacer(r)
 	if err := r.readHeader(ctx); err != nil {
 		return nil, err
 	}
 	err := r.readRecords(ctx, r.handle, r.placedTooSoon)
-	if r.placer.beside.Wait(); err != nil {
+	if r.batches.placing.Close(); err != nil {
 		return nil, err
 	}
 	if len(r.events.list) == 0 {
@@ -85,7 +87,11 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 }
 
 // placedTooSoon reports whether a record came later than its round allows, so that the file must be read again.
-func (r *reader) placedTooSoon() bool { return r.placer.placed > 0 && r.spaces.Revised() }
+func (r *reader) placedTooSoon() bool {
+	r.tables.Lock()
+	defer r.tables.Unlock()
+	return r.batches.placed > 0 && r.spaces.Revised()
+}
 
 // Record types.
 const (
@@ -117,8 +123,7 @@ func (r *reader) handle(ctx context.Context, rec *record) {
 	case recordSample:
 		r.addSample(ctx, rec)
 	case recordFinishedRound:
-		r.placer.rounds++
-		r.placeEarlier(ctx)
+		r.finishRound(ctx)
 	default:
 		r.readSideRecord(rec)
 	}

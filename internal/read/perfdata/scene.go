@@ -32,13 +32,6 @@ func (t *sceneTable) number(numbers *intern.Pairs, a, b uint64) uint32 {
 	return number
 }
 
-// prepareScenes lets the table find the scenes of the samples read so far.
-func (r *reader) prepareScenes() *sceneTable {
-	t := &r.placer.scenes
-	t.threads, t.kernelImages, t.kernelCode = r.threads.sampled, r.spaces.Process(kernelImages), r.spaces.Process(kernelCode)
-	return t
-}
-
 // common returns the first sample's scene, and how many samples in a row have it.
 func (t *sceneTable) common(samples []model.Sample) (at scene, count int) {
 	thread, newest := samples[0].Thread, samples[0].Time

@@ -72,7 +72,7 @@ func (r *reader) addSample(ctx context.Context, rec *record) {
 		r.Timed = true
 	}
 	r.latest = s.time
-	r.placer.newest = max(r.placer.newest, s.time)
+	r.batches.newest = max(r.batches.newest, s.time)
 	thread := r.threadOf(&s)
 	first := r.Samples.Len()
 	raw, waitsFor := r.rawStack(ctx, &s, r.threads.sampled[thread].process)

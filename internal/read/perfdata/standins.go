@@ -8,8 +8,9 @@ import (
 // standIns lets all processes that map the same part of a file use one mapping for it, wherever each has it.
 // Otherwise address randomisation would multiply the locations and stacks by the number of processes. See model.Shifts.
 type standIns struct {
-	known intern.Pairs // from a process and its own mapping to an index in list
-	list  []standIn
+	known  intern.Pairs // from a process and its own mapping to an index in list
+	list   []standIn
+	recent [recentStandIns]recentStandIn
 
 	// A process that maps one part several times needs as many stand-ins, since each can have only one shift.
 	byPart map[filePart][]model.MappingID
@@ -19,6 +20,14 @@ type standIns struct {
 type standIn struct {
 	mapping model.MappingID
 	shift   uint64
+}
+
+const recentStandIns = 64
+
+type recentStandIn struct {
+	pid int32
+	own model.MappingID
+	standIn
 }
 
 type filePart struct {
@@ -31,13 +40,18 @@ type takenPart struct {
 	filePart
 }
 
-func (r *reader) standInFor(pid int32, id model.MappingID) standIn {
-	s := &r.placer.standIns
+func (p *placer) standInFor(pid int32, id model.MappingID) standIn {
+	s := &p.standIns
+	recent := &s.recent[id%recentStandIns]
+	if recent.own == id && recent.pid == pid {
+		return recent.standIn
+	}
 	index, isNew := s.known.Intern(uint64(pid), uint64(id), uint32(len(s.list)))
 	if isNew {
-		s.list = append(s.list, r.newStandIn(pid, id))
+		s.list = append(s.list, p.reader.newStandIn(pid, id))
 	}
-	return s.list[index]
+	*recent = recentStandIn{pid, id, s.list[index]}
+	return recent.standIn
 }
 
 func (r *reader) newStandIn(pid int32, id model.MappingID) standIn {

@@ -92,8 +92,9 @@ func (r *reader) findSampledModules() map[model.ModuleID]bool {
 		paths[strings.TrimSuffix(m.Path, " (deleted)")] = true
 	}
 	var frames []frame
+	r.placer.scenes.threads = r.threads.sampled
 	for i := 0; i < r.Samples.Len() && len(paths) < len(r.Modules); i++ {
-		at, _ := r.prepareScenes().common(r.Samples.Run(i, i+1))
+		at, _ := r.placer.scenes.common(r.Samples.Run(i, i+1))
 		frames, _ = unpack(frames[:0], r.stacks.At(uint32(r.Samples.At(i).Stack)))
 		for _, f := range frames {
 			sampled[r.Mappings[at.mappingOf(f)].Module] = true
@@ -129,7 +130,7 @@ func (r *reader) archOf(s *sample) *unwind.Arch {
 // appendUnwound replaces a stack's user part with what its registers and stack copy give.
 func (r *reader) appendUnwound(ctx context.Context, raw []uint64, s *sample, process process) []uint64 {
 	u := &r.unwinder
-	r.placer.beside.Wait() // a pipe may bring such an event late
+	r.batches.placing.Wait() // a pipe may bring such an event late
 	r.spaces.Advance(math.MaxUint64)
 	space := r.codeSpace(ctx, process.At(s.time), 0)
 	r.Facts.StackCopySize = max(r.Facts.StackCopySize, int(s.event.stackSize))
