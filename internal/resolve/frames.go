@@ -1,9 +1,11 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
+	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/demangle"
@@ -82,21 +84,18 @@ func (r *resolver) room(n int) []model.Frame {
 
 // function interns a function, and demangles its name the first time.
 func (r *resolver) function(f model.Function) model.FunctionID {
-	id, known := r.functions[f]
-	if known {
-		return id
+	m := r.modules.list[f.Module]
+	if f.Name != "" && f.Name != m.readable(f.Symbol) {
+		return intern.Value(r.renamed, &r.profile.Functions, f)
 	}
-	if f.Name == "" {
-		named := f
-		if named.Name = r.modules.list[f.Module].readable(f.Symbol); named.Name == "" {
-			named.Name = "[unknown]"
+	id, known := m.functions[f.Symbol]
+	if !known {
+		if m.functions == nil {
+			m.functions = make(map[string]model.FunctionID, len(m.locations)/4)
 		}
-		id = r.function(named)
-	} else {
-		id = model.FunctionID(len(r.profile.Functions))
-		r.profile.Functions = append(r.profile.Functions, f)
+		id, f.Name = model.FunctionID(len(r.profile.Functions)), cmp.Or(m.readable(f.Symbol), "[unknown]")
+		m.functions[f.Symbol], r.profile.Functions = id, append(r.profile.Functions, f)
 	}
-	r.functions[f] = id
 	return id
 }
 

@@ -29,8 +29,9 @@ type module struct {
 	hasLines bool
 	unnamed  bool // some of its frames have no name
 
-	offsetPrefix string            // of the names of those
-	demangled    map[string]string // by symbol
+	offsetPrefix string                      // of the names of those
+	demangled    map[string]string           // by symbol
+	functions    map[string]model.FunctionID // by symbol
 }
 
 // readable demangles a symbol once.

@@ -47,9 +47,9 @@ type resolver struct {
 	answers  [][]model.Call
 	kernel   kernel
 
-	functions map[model.Function]model.FunctionID
-	unnamed   intern.Pairs
-	frames    []model.Frame // room for the next places' frames
+	renamed map[model.Function]model.FunctionID // those whose name is not their symbol demangled
+	unnamed intern.Pairs
+	frames  []model.Frame // room for the next places' frames
 }
 
 // Name makes the profile of a recording, whose file has the given name.
@@ -61,7 +61,7 @@ func Name(ctx context.Context, name string, recording *model.Recording, library 
 			Capture: recording.Capture, Name: name, Mappings: make([]model.Mapping, 1), Places: make([]model.Place, len(recording.Locations)),
 		},
 		uses: map[*catalog.File]Use{}, mappings: map[model.MappingID]placedMapping{},
-		answers: make([][]model.Call, len(recording.Locations)), functions: map[model.Function]model.FunctionID{},
+		answers: make([][]model.Call, len(recording.Locations)), renamed: map[model.Function]model.FunctionID{},
 	}
 	r.profile.Warnings = slices.Clip(r.profile.Warnings)
 	r.modules.add(model.Module{}, 0)
