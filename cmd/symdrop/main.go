@@ -32,7 +32,7 @@ const (
 func main() {
 	preferHugePages()
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(70) // the large tables hold no pointers, so collecting often costs little
+		debug.SetGCPercent(50) // the large tables hold no pointers, so collecting often costs little
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second interrupt ends the process at once

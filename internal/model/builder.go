@@ -40,6 +40,12 @@ func (b *Builder) AddMapping(m Mapping) MappingID { return intern.Value(b.mappin
 // AddThread adds a thread.
 func (b *Builder) AddThread(t Thread) uint32 { return intern.Value(b.threads, &b.Threads, t) }
 
+// ReserveLocations makes room for n locations.
+func (b *Builder) ReserveLocations(n int) {
+	b.Locations = slices.Grow(b.Locations, n)
+	b.locations.Reserve(n)
+}
+
 // AddLocation adds a bare address.
 func (b *Builder) AddLocation(address uint64, mapping MappingID, flags Flags) LocationID {
 	id, isNew := b.locations.Intern(address, context(mapping, flags), uint32(len(b.Locations)))

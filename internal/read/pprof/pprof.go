@@ -45,7 +45,8 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	}
 	c := converter{Builder: model.NewBuilder("pprof", model.Sampled), labelSets: map[string]uint32{}}
 	c.describe(p)
-	return c.Recording, c.addSamples(ctx, p, c.addLocations(p))
+	c.addLocations(p)
+	return c.Recording, c.addSamples(ctx, p)
 }
 
 func parse(data []byte) (p *profile.Profile, err error) {
@@ -113,14 +114,15 @@ func (c *converter) addMapping(m *profile.Mapping) model.MappingID {
 }
 
 // addLocations keeps every address as it is: a profile's writer has already stepped back into each call.
-func (c *converter) addLocations(p *profile.Profile) map[*profile.Location]model.LocationID {
+// addLocations gives each of the profile's locations the recording's id for it, in place of its own.
+func (c *converter) addLocations(p *profile.Profile) {
 	mappings := map[*profile.Mapping]model.MappingID{}
 	for _, m := range p.Mapping {
 		if m.File != "" || m.BuildID != "" { // the library makes up a nameless mapping for stray addresses
 			mappings[m] = c.addMapping(m)
 		}
 	}
-	ids := make(map[*profile.Location]model.LocationID, len(p.Location))
+	c.ReserveLocations(len(p.Location))
 	for _, l := range p.Location {
 		location := model.Location{Address: l.Address, Mapping: mappings[l.Mapping]}
 		if c.Modules[c.Mappings[location.Mapping].Module].Kind.InKernel() || location.Mapping == 0 && l.Address>>48 == 0xffff {
@@ -130,12 +132,11 @@ func (c *converter) addLocations(p *profile.Profile) map[*profile.Location]model
 			location.Flags |= model.NoAddress
 		}
 		if calls := callsOf(l); calls != nil {
-			ids[l] = c.AddGiven(location, model.Given{Calls: calls})
+			l.ID = uint64(c.AddGiven(location, model.Given{Calls: calls}))
 		} else {
-			ids[l] = c.AddLocation(location.Address, location.Mapping, location.Flags)
+			l.ID = uint64(c.AddLocation(location.Address, location.Mapping, location.Flags))
 		}
 	}
-	return ids
 }
 
 func callsOf(l *profile.Location) (calls []model.Call) {
@@ -153,7 +154,7 @@ func callsOf(l *profile.Location) (calls []model.Call) {
 	return calls
 }
 
-func (c *converter) addSamples(ctx context.Context, p *profile.Profile, ids map[*profile.Location]model.LocationID) error {
+func (c *converter) addSamples(ctx context.Context, p *profile.Profile) error {
 	var stack []model.LocationID
 	unlabelled := model.Sample{Thread: c.AddThread(threadOf(&profile.Sample{}))}
 	for i, s := range p.Sample {
@@ -164,7 +165,7 @@ func (c *converter) addSamples(ctx context.Context, p *profile.Profile, ids map[
 		}
 		stack = stack[:0]
 		for _, l := range s.Location {
-			stack = append(stack, ids[l])
+			stack = append(stack, model.LocationID(l.ID))
 		}
 		for event, value := range s.Value {
 			c.Samples.Values[event][i] = value
