@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -85,6 +86,9 @@ func (j job) run(runs, repeat int) error {
 			return err
 		}
 	}
+	if err := forgetPeakMemory(); err != nil {
+		return err
+	}
 	fmt.Printf("%s: %d MB of files\n", j.name, sizeOf(folder)/1e6)
 	fastest := 0.0
 	for i, c := range append(peers,
@@ -104,6 +108,12 @@ func (j job) run(runs, repeat int) error {
 		fmt.Printf("  %-16s %7.2f s  %s%s\n", c.name, m.seconds, ratio, m.memory)
 	}
 	return nil
+}
+
+// forgetPeakMemory is needed because Linux counts a parent's peak as its children's.
+func forgetPeakMemory() error {
+	debug.FreeOSMemory()
+	return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 }
 
 const pageName = "symdrop page"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/pcln"
 )
 
 const checkEvery = 1024 // addresses
@@ -16,13 +17,16 @@ const checkEvery = 1024 // addresses
 func (o *Object) Lookup(ctx context.Context, sorted []uint64) ([][]model.Call, error) {
 	calls := make([][]model.Call, len(sorted))
 	rest := make([]int, 0, len(sorted)) // the addresses that are for DWARF and the symbol tables
-	goTable := o.Go()
+	var goCode *pcln.Finder
+	if table := o.Go(); table != nil {
+		goCode = table.NewFinder()
+	}
 	for i, address := range sorted {
 		if i%checkEvery == 0 && task.Check(ctx) != nil {
 			return nil, ctx.Err()
 		}
-		if goTable != nil {
-			calls[i] = goTable.Lookup(address)
+		if goCode != nil {
+			calls[i] = goCode.Lookup(address)
 		}
 		if o.InPLT(address) {
 			if stub, ok := o.stubAt(address); ok {

@@ -3,10 +3,10 @@
 package pcln
 
 import (
+	"math"
 	"sort"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
-	"github.com/symdrop/symdrop/internal/model"
 )
 
 // A Table names the Go code of one program. Addresses are the file's virtual ones. It is safe for concurrent use.
@@ -85,41 +85,49 @@ func (t *Table) function(pc uint64) (function, bool) {
 	return f, c.Err() == nil
 }
 
-// value runs one of a function's tables of (change in value, step) pairs up to pc. It returns -1 past the end.
+// A run is the value that one of a function's tables has for the addresses before end, from the previous run's on.
+type run struct {
+	end   uint64
+	value int32
+}
+
+// A runReader decodes a table of (change in value, step) pairs.
+type runReader struct {
+	cursor.Cursor
+	run
+	entry, quantum uint64
+}
+
+func (t *Table) runs(f function, table uint32) runReader {
+	r := runReader{run: run{f.entry, -1}, entry: f.entry, quantum: t.quantum}
+	if table != 0 {
+		r.Cursor = cursor.New("pclntab", t.values, t.order)
+		r.MoveTo(uint64(table))
+	}
+	return r
+}
+
+// next moves to the next run. The last has the value -1, and no end.
+func (r *runReader) next() {
+	change, step := uint32(r.ULEB()), r.ULEB()*r.quantum
+	if step == 0 || change == 0 && r.end != r.entry || r.end+step < step {
+		r.run = run{math.MaxUint64, -1}
+	} else {
+		r.run = run{r.end + step, r.value + int32(-(change&1)^change>>1)}
+	}
+}
+
+// value returns what one of a function's tables has at pc, or -1.
 func (t *Table) value(f function, table uint32, pc uint64) int32 {
-	if table == 0 {
-		return -1
+	r := t.runs(f, table)
+	for r.end <= pc && r.end != math.MaxUint64 {
+		r.next()
 	}
-	c := cursor.New("pclntab", t.values, t.order)
-	c.MoveTo(uint64(table))
-	for value, at := int32(-1), f.entry; ; {
-		change := uint32(c.ULEB())
-		step := c.ULEB() * t.quantum
-		if step == 0 || change == 0 && at != f.entry {
-			return -1
-		}
-		value += int32(-(change & 1) ^ change>>1)
-		if step > pc-at {
-			return value
-		}
-		at += step
-	}
+	return r.value
 }
 
 func (t *Table) stringAt(table []byte, offset uint32) string {
 	return cursor.StringAt(table[:min(uint64(len(table)), uint64(offset)+longestName)], uint64(offset))
-}
-
-func (t *Table) call(f function, name uint32, pc uint64) model.Call {
-	call := model.Call{Symbol: t.stringAt(t.names, name), Line: int(max(t.value(f, f.lines, pc), 0))}
-	if file := t.value(f, f.files, pc); file >= 0 {
-		c := cursor.New("pclntab", t.units, t.order)
-		c.MoveTo(4 * (uint64(f.unit) + uint64(file)))
-		if offset := c.U32(); c.Err() == nil {
-			call.File = t.stringAt(t.files, offset)
-		}
-	}
-	return call
 }
 
 // covering is function without the padding after the code, and without C code, for which there are no lines.
@@ -135,30 +143,6 @@ func (t *Table) Function(pc uint64) (name string, entry, size uint64, ok bool) {
 		return "", 0, 0, false
 	}
 	return t.stringAt(t.names, f.name), f.entry, f.end - f.entry, true
-}
-
-// Lookup returns the calls at pc, innermost first, or nil if that is not Go code.
-func (t *Table) Lookup(pc uint64) []model.Call {
-	f, ok := t.covering(pc)
-	if !ok {
-		return nil
-	}
-	var calls []model.Call
-	for {
-		index := t.value(f, f.inlineIndexes, pc)
-		if index < 0 {
-			return append(calls, t.call(f, f.name, pc))
-		}
-		var record []byte
-		if t.funcData != nil && f.inlinedCalls != absent && len(calls) < deepestInlining {
-			record = t.funcData(uint64(f.inlinedCalls)+uint64(index)*uint64(t.callSize), t.callSize)
-		}
-		if record == nil { // the line would be that of another function
-			return []model.Call{{Symbol: t.stringAt(t.names, f.name)}}
-		}
-		calls = append(calls, t.call(f, t.order.Uint32(record[t.callName:]), pc))
-		pc = f.entry + uint64(t.order.Uint32(record[t.callName+4:]))
-	}
 }
 
 // FrameSize returns how far the stack pointer at pc is below its value on entry to the function.

@@ -53,10 +53,11 @@ func TestStrippedPrograms(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		finder := table.NewFinder()
 		for _, want := range oracle.Funcs {
 			pc := (want.Entry + want.End) / 2
 			file, line, _ := oracle.PCToLine(pc)
-			if got := table.Lookup(pc); line > 0 && (got == nil || got[0].File != file || got[0].Line != line || got[len(got)-1].Symbol != want.Name) {
+			if got := finder.Lookup(pc); line > 0 && (got == nil || got[0].File != file || got[0].Line != line || got[len(got)-1].Symbol != want.Name) {
 				t.Fatalf("%s: %#x is %s, want %s at %s:%d", mode, pc, describe(got), want.Name, file, line)
 			}
 		}
@@ -65,7 +66,7 @@ func TestStrippedPrograms(t *testing.T) {
 		var largestFrame uint64
 		for pc := checkout.Entry; pc < checkout.End; pc++ {
 			size, _ := table.FrameSize(pc)
-			stacks, largestFrame = append(stacks, describe(table.Lookup(pc))), max(largestFrame, size)
+			stacks, largestFrame = append(stacks, describe(table.NewFinder().Lookup(pc))), max(largestFrame, size)
 		}
 		if !slices.Contains(stacks, "main.mix program.go:7 < main.weigh program.go:11 < main.checkout program.go:16") {
 			t.Errorf("%s: %q", mode, slices.Compact(stacks))
@@ -129,7 +130,7 @@ func TestExternallyLinkedPIEInBothLayouts(t *testing.T) {
 		for pc, want := range map[uint64]string{
 			0x1000: "", 0x1100: "main.outer a.go:10", 0x1108: "main.inner a.go:3 < main.outer a.go:10", 0x1110: "", 0x1120: "",
 		} {
-			if got := describe(table.Lookup(pc)); got != want {
+			if got := describe(table.NewFinder().Lookup(pc)); got != want {
 				t.Errorf("%#x, at %#x: got %q, want %q", magic, pc, got, want)
 			}
 		}
@@ -156,7 +157,7 @@ func FuzzTable(f *testing.F) {
 		}
 		for pc := uint64(0x1100); pc < 0x1120; pc += 4 {
 			table.FrameSize(pc)
-			if _, _, _, ok := table.Function(pc); ok != (table.Lookup(pc) != nil) {
+			if _, _, _, ok := table.Function(pc); ok != (table.NewFinder().Lookup(pc) != nil) {
 				t.Errorf("Function and Lookup disagree at %#x", pc)
 			}
 		}
