@@ -24,7 +24,8 @@ export function paint(context: CanvasRenderingContext2D, scene: Scene): void {
   context.textRendering = 'optimizeSpeed';
   const hatching = hatchPattern(context, scene.dark);
   const rows = layout.rows.slice(Math.floor(scrollTop / rowHeight), Math.ceil((scrollTop + height) / rowHeight));
-  for (const box of rows.flat()) paintBox(context, scene, box, hatching);
+  const brush: Brush = { hatching, pixelRatio: devicePixelRatio, sliverColours: new Map() };
+  for (const box of rows.flat()) paintBox(context, scene, box, brush);
   if (scene.searching) markMatchesBelow(context, scene);
 }
 
@@ -37,9 +38,26 @@ function markMatchesBelow(context: CanvasRenderingContext2D, { layout, width, he
   }
 }
 
-function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hatching: CanvasPattern | null): void {
+/** What the boxes of one painting share. */
+interface Brush {
+  hatching: CanvasPattern | null;
+  pixelRatio: number;
+  sliverColours: Map<number, string>;
+}
+
+/** Most boxes are slivers, too thin to show a shade of their own. A canvas parses each new colour, so they share a few. */
+function colourOf(box: Box, width: number, { layout, dark }: Scene, { sliverColours }: Brush): string {
+  if (box.before !== undefined) return changeColour(dark, (box.share - box.before) / layout.greatestChange);
+  if (width > 2) return frameColour(dark, box.traits, box);
+  const colour = sliverColours.get(box.traits) ?? frameColour(dark, box.traits);
+  sliverColours.set(box.traits, colour);
+  return colour;
+}
+
+function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, brush: Brush): void {
   const { layout, dark } = scene;
-  const snap = (x: number) => Math.round(x * scene.width * devicePixelRatio) / devicePixelRatio;
+  const { hatching, pixelRatio } = brush;
+  const snap = (x: number) => Math.round(x * scene.width * pixelRatio) / pixelRatio;
   const left = snap(box.x);
   const span = snap(box.x + box.width) - left;
   const width = span > 2 ? span - 1 : Math.max(span, 0.5);
@@ -49,10 +67,7 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, hat
   const faded = box.depth < layout.zoomed.depth || (scene.searching && !matched);
 
   context.globalAlpha = faded ? 0.38 : 1;
-  context.fillStyle =
-    box.before === undefined
-      ? frameColour(dark, box.traits, box)
-      : changeColour(dark, (box.share - box.before) / layout.greatestChange);
+  context.fillStyle = colourOf(box, width, scene, brush);
   context.fillRect(left, top, width, rowHeight - 1);
   const cutRoot = synthetic && box.parent;
   if (hatching && (box.traits & Trait.inexact || cutRoot)) {
