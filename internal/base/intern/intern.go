@@ -63,7 +63,7 @@ func (t *Pairs) Reserve(n int) {
 func (t *Pairs) Fetch(pairs [][2]uint64) {
 	slots, sum := t.slots, uint32(0)
 	for i := 0; i < len(pairs) && len(slots) > 0; i++ {
-		sum += slots[Mix(Mix(0, pairs[i][0]), pairs[i][1])&uint64(len(slots)-1)].next
+		sum += slots[hashPair(pairs[i][0], pairs[i][1])&uint64(len(slots)-1)].next
 	}
 	t.fetched = sum
 }
@@ -77,9 +77,11 @@ func (t *Pairs) Find(a, b uint64) (id uint32, ok bool) {
 	return max(slot.next, 1) - 1, slot.next != 0
 }
 
+func hashPair(a, b uint64) uint64 { return Mix(Mix(0, a), b) }
+
 func (t *Pairs) slot(a, b uint64) *pairSlot {
 	mask := uint64(len(t.slots) - 1)
-	for i := Mix(Mix(0, a), b); ; i++ {
+	for i := hashPair(a, b); ; i++ {
 		if slot := &t.slots[i&mask]; slot.next == 0 || slot.a == a && slot.b == b {
 			return slot
 		}
