@@ -104,7 +104,7 @@ func (p process) dump() []byte {
 	return dump
 }
 
-func given(t testing.TB, files ...elftest.File) read.Files {
+func given(t testing.TB, files ...elftest.File) readtest.Files {
 	names, objects := map[string]string{"a1a1a1a1": "app", "d5d5d5d5": "[vdso]"}, map[string]*object.Object{}
 	for _, file := range files {
 		objects[names[file.BuildID]] = unwindtest.Object(t, file)
@@ -114,14 +114,7 @@ func given(t testing.TB, files ...elftest.File) read.Files {
 
 func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Recording {
 	t.Helper()
-	r, err := coredump.Read(t.Context(), read.Input{Data: src, Files: given(t, files...)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := r.Validate(); err != nil {
-		t.Fatal(err)
-	}
-	return r
+	return given(t, files...).ReadSource(t, coredump.Read, src)
 }
 
 func checkStacks(t *testing.T, r *model.Recording, want ...string) {

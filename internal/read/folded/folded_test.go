@@ -8,6 +8,7 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/model/modeltest"
 	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/read/readtest"
 )
 
 const example = `Sampling at 49 Hertz for 10
@@ -53,8 +54,6 @@ func FuzzRead(f *testing.F) {
 	f.Add(example)
 	f.Fuzz(func(t *testing.T, text string) {
 		Detect([]byte(text))
-		if r, err := Read(t.Context(), read.Input{Data: strings.NewReader(text)}); err == nil && r.Validate() != nil {
-			t.Error(r.Validate())
-		}
+		_, _ = readtest.Files{}.Try(t, Read, []byte(text)) // it may be refused, but what is read must be valid
 	})
 }

@@ -44,7 +44,7 @@ var (
 	dumpAlone   = []string{"panic+0x4 vfs_write+0x10^ entry+0x10^", "xfs_write+0x4 vfs_write+0x10^ entry+0x10^"}
 )
 
-func given(t testing.TB, files ...elftest.File) read.Files {
+func given(t testing.TB, files ...elftest.File) readtest.Files {
 	names, objects := map[string]string{kernelID: model.KernelPath, moduleID: "[xfs]"}, map[string]*object.Object{}
 	for _, file := range files {
 		objects[names[file.BuildID]] = unwindtest.Object(t, file)
@@ -54,14 +54,7 @@ func given(t testing.TB, files ...elftest.File) read.Files {
 
 func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Recording {
 	t.Helper()
-	r, err := kdump.Read(t.Context(), read.Input{Data: src, Files: given(t, files...)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := r.Validate(); err != nil {
-		t.Fatal(err)
-	}
-	return r
+	return given(t, files...).ReadSource(t, kdump.Read, src)
 }
 
 func checkStacks(t *testing.T, r *model.Recording, want ...string) {

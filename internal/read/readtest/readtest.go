@@ -45,7 +45,12 @@ func (f Files) ProcessMaps(context.Context) []read.ProcessMap { return f.Maps }
 // Try runs a reader, and fails the test if it returns a recording that is not valid.
 func (f Files) Try(t testing.TB, reader read.Func, data []byte) (*model.Recording, error) {
 	t.Helper()
-	recording, err := reader(t.Context(), read.Input{Name: "input", Data: bytes.NewReader(data), Files: f})
+	return f.try(t, reader, bytes.NewReader(data))
+}
+
+func (f Files) try(t testing.TB, reader read.Func, src source.Source) (*model.Recording, error) {
+	t.Helper()
+	recording, err := reader(t.Context(), read.Input{Name: "input", Data: src, Files: f})
 	if err == nil {
 		if err := recording.Validate(); err != nil {
 			t.Fatalf("the recording is not valid: %v", err)
@@ -57,7 +62,13 @@ func (f Files) Try(t testing.TB, reader read.Func, data []byte) (*model.Recordin
 // Read is Try for input that must be readable.
 func (f Files) Read(t testing.TB, reader read.Func, data []byte) *model.Recording {
 	t.Helper()
-	recording, err := f.Try(t, reader, data)
+	return f.ReadSource(t, reader, bytes.NewReader(data))
+}
+
+// ReadSource is Read for input that is not held as bytes.
+func (f Files) ReadSource(t testing.TB, reader read.Func, src source.Source) *model.Recording {
+	t.Helper()
+	recording, err := f.try(t, reader, src)
 	if err != nil {
 		t.Fatal(err)
 	}
