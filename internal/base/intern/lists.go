@@ -32,6 +32,13 @@ func (t *Lists[T]) Reset() {
 	t.spans, t.blocks = t.spans[:0], t.blocks[:0]
 }
 
+// Reserve makes room for n lists in all.
+func (t *Lists[T]) Reserve(n int) {
+	if 2*n > len(t.slots) {
+		t.resize(1 << bits.Len(uint(2*n-1)))
+	}
+}
+
 // At returns a list, which must not be changed.
 func (t *Lists[T]) At(id uint32) []T {
 	s := t.spans[id]
@@ -99,7 +106,7 @@ func (t *Lists[T]) fetch(hashes, candidates []uint32) {
 
 func (t *Lists[T]) intern(list []T, hash uint32) uint32 {
 	if 2*len(t.spans) >= len(t.slots) {
-		t.grow()
+		t.resize(max(2*len(t.slots), 64))
 	}
 	mask := uint32(len(t.slots) - 1)
 	for i := hash; ; i++ {
@@ -131,9 +138,9 @@ func (t *Lists[T]) store(list []T) {
 	t.spans = append(t.spans, span{uint32(last), uint32(start), uint32(start + len(list))})
 }
 
-func (t *Lists[T]) grow() {
+func (t *Lists[T]) resize(size int) {
 	old := t.slots
-	t.slots = make([]listSlot, max(2*len(old), 64))
+	t.slots = make([]listSlot, size)
 	t.spans = append(make([]span, 0, len(t.slots)/2), t.spans...)
 	mask := uint32(len(t.slots) - 1)
 	for _, slot := range old {

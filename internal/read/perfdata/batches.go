@@ -43,7 +43,6 @@ func (r *reader) finishRound(ctx context.Context) {
 	if b.trustRounds = len(r.parts) == 1 && !r.usesRegisters() && r.stacks.waiting == nil && r.stacks.deferred == nil; !b.trustRounds {
 		return
 	}
-	r.stacks.internQueued(&r.Samples)
 	runs, raw, newest, p := r.takeRuns(b.closed), b.closedRaw, b.closedNewest, r.placer
 	threads := r.threads.sampled
 	b.closedRaw, r.stacks.Lists = r.stacks.Lists, intern.Lists[uint64]{}

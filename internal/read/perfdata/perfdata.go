@@ -81,7 +81,6 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	}
 	r.mapKernel()
 	r.spaces.Settle()
-	r.stacks.internQueued(&r.Samples)
 	r.stacks.joinDeferred(&r.Samples)
 	return r, nil
 }

@@ -37,12 +37,6 @@ type rawStacks struct {
 	intern.Lists[uint64]
 	scratch []uint64
 
-	// Stacks are interned in groups. Until then they lie end to end in words, and each sample's Stack is an index in ends.
-	words    []uint64
-	ends     []uint32
-	ids      []uint32
-	interned int // the samples before this one have their stacks' ids
-
 	// A deferred chain's user part comes in a record of its own, which several samples may wait for.
 	waiting  []waitingSample
 	deferred map[cookie]uint32
@@ -76,7 +70,7 @@ func (r *reader) addSample(ctx context.Context, rec *record) {
 	thread := r.threadOf(&s)
 	first := r.Samples.Len()
 	raw, waitsFor := r.rawStack(ctx, &s, r.threads.sampled[thread].process)
-	stack := r.stacks.queue(raw)
+	stack := model.StackID(r.stacks.Intern(raw))
 	row := model.Sample{Time: s.time, Weight: int64(s.period), Stack: stack, Thread: thread, Event: s.event.index, CPU: s.cpu}
 	if s.counters == nil {
 		s.event.sampled = true
@@ -89,28 +83,6 @@ func (r *reader) addSample(ctx context.Context, rec *record) {
 	}
 	for i := first; waitsFor != 0 && i < r.Samples.Len(); i++ {
 		r.stacks.waiting = append(r.stacks.waiting, waitingSample{i, cookie{s.tid, waitsFor}})
-	}
-	if len(r.stacks.words) >= queuedWords {
-		r.stacks.internQueued(&r.Samples)
-	}
-}
-
-const queuedWords = 1 << 11
-
-func (s *rawStacks) queue(raw []uint64) model.StackID {
-	s.words = append(s.words, raw...)
-	s.ends = append(s.ends, uint32(len(s.words)))
-	return model.StackID(len(s.ends) - 1)
-}
-
-func (s *rawStacks) internQueued(samples *model.Samples) {
-	s.ids = s.InternAll(s.ids[:0], s.words, s.ends)
-	for s.words, s.ends = s.words[:0], s.ends[:0]; s.interned < samples.Len(); {
-		run := samples.Run(s.interned, samples.Len())
-		for i := range run {
-			run[i].Stack = model.StackID(s.ids[run[i].Stack])
-		}
-		s.interned += len(run)
 	}
 }
 
