@@ -14,8 +14,12 @@ var (
 	errNoSpace = errors.New("the browser has no more memory for unpacked data")
 )
 
-// smallRead is the size up to which a blocking read beats a stream. The host keeps files of this size whole.
-const smallRead = 256 << 10
+const (
+	// smallRead is the size up to which a blocking read beats a stream.
+	smallRead = 256 << 10
+	// keptFile is the size up to which the host keeps a much-read file whole.
+	keptFile = 8 << 20
+)
 
 // A file is a Blob that the page has shared with this worker.
 type file struct {
@@ -27,7 +31,7 @@ func (f file) Size() int64 { return f.Length }
 
 func (f file) ReadAt(p []byte, offset int64) (int, error) {
 	p, end := clip(p, offset, f.Length)
-	if len(p) > smallRead {
+	if f.worthStreaming(int64(len(p))) {
 		r := f.Stream(offset, int64(len(p)))
 		defer r.Close()
 		if n, err := io.ReadFull(r, p); err != nil {
@@ -50,9 +54,11 @@ func clip(p []byte, offset, size int64) ([]byte, error) {
 	return p, nil
 }
 
+func (f file) worthStreaming(length int64) bool { return length > smallRead && f.Length > keptFile }
+
 // Stream has another worker read ahead, beside Go's work.
 func (f file) Stream(offset, length int64) io.ReadCloser {
-	if f.Length <= smallRead {
+	if !f.worthStreaming(length) {
 		return io.NopCloser(io.NewSectionReader(f, offset, length))
 	}
 	return &stream{id: hostStreamOpen(f.ID, float64(offset), float64(length)), left: length}

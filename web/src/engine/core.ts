@@ -1,6 +1,7 @@
 import { workerScript } from 'build:constants';
 import type { Death, Failure, FromCore, Memory, Result, Start, Status, ToCore } from '../worker/messages';
 import type { Assets } from './assets';
+import { Output } from './output';
 import type { Progress } from './types';
 
 export interface CoreEvents {
@@ -27,7 +28,7 @@ export class Core {
   readonly #assets: Assets;
   readonly #events: CoreEvents;
   readonly #workers: Worker[] = [];
-  readonly #calls = new Map<number, (reply: Result | Failure) => void>();
+  readonly #calls = new Map<number, { resolve(reply: Result | Failure): void; output?: Output }>();
   #nextCall = 1;
   #starting?: { resolve(): void; reject(error: Error): void };
   #ended?: Failure;
@@ -86,15 +87,16 @@ export class Core {
 
   /** Resolves to what the call wrote. Its value is the media type. */
   async output(name: string, args: object, signal?: AbortSignal): Promise<Blob> {
-    const { json, output } = await this.#request(name, args, signal);
-    return new Blob(output, { type: JSON.parse(json) });
+    const output = new Output();
+    const { json } = await this.#request(name, args, signal, output);
+    return output.finish(JSON.parse(json));
   }
 
   close(): void {
     this.#end({ error: 'symdrop was closed', aborted: true });
   }
 
-  async #request(name: string, args: object, signal?: AbortSignal): Promise<Result> {
+  async #request(name: string, args: object, signal?: AbortSignal, output?: Output): Promise<Result> {
     await this.ready;
     signal?.throwIfAborted();
     if (this.#ended) throw toError(this.#ended);
@@ -102,7 +104,7 @@ export class Core {
     const abort = () => this.#post({ type: 'abort', id });
     signal?.addEventListener('abort', abort);
     const reply = await new Promise<Result | Failure>((resolve) => {
-      this.#calls.set(id, resolve);
+      this.#calls.set(id, { resolve, output });
       this.#post({ type: 'call', id, name, args: JSON.stringify(args) });
     });
     signal?.removeEventListener('abort', abort);
@@ -121,8 +123,11 @@ export class Core {
         this.#starting?.resolve();
         this.#starting = undefined;
         break;
+      case 'output':
+        this.#calls.get(message.id)?.output?.write(message.bytes);
+        break;
       case 'reply':
-        this.#calls.get(message.id)?.(message.reply);
+        this.#calls.get(message.id)?.resolve(message.reply);
         this.#calls.delete(message.id);
         break;
       case 'announce':
@@ -153,7 +158,7 @@ export class Core {
     this.#ended ??= reason;
     this.#starting?.reject(toError(reason));
     for (const worker of this.#workers) worker.terminate();
-    for (const resolve of this.#calls.values()) resolve(reason);
+    for (const { resolve } of this.#calls.values()) resolve(reason);
     this.#calls.clear();
   }
 }

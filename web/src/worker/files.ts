@@ -2,8 +2,10 @@ import type { Buffers } from './buffers';
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
-/** As smallRead in wasm/files.go. */
+/** A round trip to the browser's process takes as long as reading this much. */
 const smallFile = 256 << 10;
+/** As in wasm/files.go. */
+const keptFile = 8 << 20;
 const batchBytes = 4 << 20;
 const batchFiles = 256;
 const cacheBytes = 32 << 20;
@@ -14,14 +16,16 @@ interface Batch {
 }
 
 /**
- * The dropped files, for reads at an offset. Each read is a round trip to the browser's process, so a small file is
- * read whole and kept, together with the small files that follow it.
+ * The dropped files, for reads at an offset. Each read is a round trip, so a file is read whole and kept once its reads
+ * have cost as much as that would. For a small one that is at once, together with the small files that follow it.
  */
 export class Files {
   readonly #buffers: Buffers;
   readonly #blobs = new Map<number, Blob>();
   /** The small files that nobody has read yet. */
   readonly #unread = new Set<number>();
+  /** What each file's reads have cost, in bytes, since it was last read whole. */
+  readonly #spent = new Map<number, number>();
   readonly #cached = new Map<number, Uint8Array>();
   readonly #batches: Batch[] = [];
   #cachedBytes = 0;
@@ -46,8 +50,14 @@ export class Files {
   read(id: number, offset: number, into: Uint8Array): void {
     const blob = this.blob(id);
     const end = offset + into.length;
-    const bytes = blob.size <= smallFile ? this.#whole(id).subarray(offset, end) : readSync(blob.slice(offset, end));
-    into.set(bytes);
+    const spent = (this.#spent.get(id) ?? 0) + smallFile + into.length;
+    if (this.#cached.has(id) || blob.size <= Math.min(spent, keptFile)) {
+      this.#spent.delete(id);
+      into.set(this.#whole(id).subarray(offset, end));
+    } else {
+      this.#spent.set(id, spent);
+      into.set(readSync(blob.slice(offset, end)));
+    }
   }
 
   #whole(id: number): Uint8Array {

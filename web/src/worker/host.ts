@@ -2,7 +2,6 @@ import { Buffers } from './buffers';
 import { Decoders } from './decoders';
 import { Files } from './files';
 import type { Announcements, FromCore, FromReader, Memory, Result } from './messages';
-import { Output } from './output';
 import { Runtime } from './runtime';
 import { ScratchFile } from './scratch';
 import { Stream } from './streams';
@@ -26,7 +25,7 @@ export class Host {
   readonly #decoders = new Decoders((port) => this.#send({ type: 'decoder', port }, [port]));
   readonly #post: Send;
   readonly #text = new TextDecoder();
-  readonly #results = new Map<number, { arrays: Result['arrays']; output: Output }>();
+  readonly #arrays = new Map<number, Result['arrays']>();
   readonly #streams = new Map<number, { stream: Stream; file: number }>();
   readonly #scratch = new Map<number, { content: ScratchFile; file?: number }>();
   #lastHandle = 0;
@@ -55,11 +54,6 @@ export class Host {
 
   #resultImports() {
     const text = (address: number, length: number) => this.#text.decode(this.runtime.bytes(address, length));
-    const result = (id: number) => {
-      const found = this.#results.get(id) ?? { arrays: {} as Result['arrays'], output: new Output() };
-      this.#results.set(id, found);
-      return found;
-    };
     return {
       attach: (
         id: number,
@@ -72,20 +66,20 @@ export class Host {
       ) => {
         const Type = arrayTypes[text(kind, kindLength) as keyof typeof arrayTypes];
         const { buffer } = this.runtime.bytes(at, n * Type.BYTES_PER_ELEMENT).slice();
-        result(id).arrays[text(name, nameLength)] = new Type(buffer);
+        this.#arrays.set(id, { ...this.#arrays.get(id), [text(name, nameLength)]: new Type(buffer) });
       },
-      output: (id: number, data: number, length: number) => result(id).output.write(this.runtime.bytes(data, length)),
+      output: (id: number, data: number, length: number) => {
+        const bytes = this.runtime.bytes(data, length).slice();
+        this.#send({ type: 'output', id, bytes }, [bytes.buffer]);
+      },
       reply: (id: number, json: number, length: number) => {
-        const { arrays, output } = result(id);
-        this.#results.delete(id);
+        const arrays = this.#arrays.get(id) ?? {};
+        this.#arrays.delete(id);
         const buffers = Object.values(arrays).map((array) => array.buffer);
-        this.#send(
-          { type: 'reply', id, reply: { json: text(json, length), arrays, output: output.finish() } },
-          buffers,
-        );
+        this.#send({ type: 'reply', id, reply: { json: text(json, length), arrays } }, buffers);
       },
       fail: (id: number, message: number, length: number, cancelled: number) => {
-        this.#results.delete(id);
+        this.#arrays.delete(id);
         this.#send({ type: 'reply', id, reply: { error: text(message, length), aborted: cancelled !== 0 } });
       },
       announce: (name: number, nameLength: number, json: number, length: number) =>

@@ -39,7 +39,6 @@ export interface Death {
 export interface Result {
   json: string;
   arrays: Record<string, ArrayBufferView<ArrayBuffer>>;
-  output: Blob[];
 }
 
 export interface Failure {
@@ -49,6 +48,7 @@ export interface Failure {
 
 export type FromCore =
   | { type: 'ready' }
+  | { type: 'output'; id: number; bytes: Uint8Array<ArrayBuffer> }
   | { type: 'reply'; id: number; reply: Result | Failure }
   | { type: 'announce'; name: keyof Announcements; json: string }
   | { type: 'memory'; peak: Memory }
