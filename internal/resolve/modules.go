@@ -89,12 +89,13 @@ type placedMapping struct {
 
 // placeInMappings starts each place from its location. The profile gets only the mappings and modules that are in use.
 func (r *resolver) placeInMappings() {
-	r.mappings[0] = placedMapping{0, r.modules.list[0]}
+	mappings := make([]placedMapping, len(r.recording.Mappings))
+	mappings[0] = placedMapping{0, r.modules.list[0]}
 	for id, location := range r.recording.Locations {
-		placed, ok := r.mappings[location.Mapping]
-		if !ok {
+		placed := mappings[location.Mapping]
+		if placed.module == nil {
 			placed = r.placeMapping(r.recording.Mappings[location.Mapping])
-			r.mappings[location.Mapping] = placed
+			mappings[location.Mapping] = placed
 		}
 		place := &r.profile.Places[id]
 		*place = model.Place{
@@ -112,7 +113,7 @@ func (r *resolver) placeInMappings() {
 		if r.profile.Shifts == nil {
 			r.profile.Shifts = make(model.Shifts, len(r.recording.Shifts))
 		}
-		key.Mapping = r.mappings[key.Mapping].id
+		key.Mapping = mappings[key.Mapping].id
 		r.profile.Shifts[key] = shift
 	}
 	// A stack that ends at a missing file hides which others it needs, so a dump lists them all.

@@ -40,12 +40,11 @@ type resolver struct {
 	matcher   *Matcher
 	choices   Choices
 
-	profile  *model.Profile
-	uses     map[*catalog.File]Use
-	modules  moduleList
-	mappings map[model.MappingID]placedMapping
-	answers  [][]model.Call
-	kernel   kernel
+	profile *model.Profile
+	uses    map[*catalog.File]Use
+	modules moduleList
+	answers [][]model.Call
+	kernel  kernel
 
 	renamed map[model.Function]model.FunctionID // those whose name is not their symbol demangled
 	unnamed intern.Pairs
@@ -60,7 +59,7 @@ func Name(ctx context.Context, name string, recording *model.Recording, library 
 		profile: &model.Profile{
 			Capture: recording.Capture, Name: name, Mappings: make([]model.Mapping, 1), Places: make([]model.Place, len(recording.Locations)),
 		},
-		uses: map[*catalog.File]Use{}, mappings: map[model.MappingID]placedMapping{},
+		uses:    map[*catalog.File]Use{},
 		answers: make([][]model.Call, len(recording.Locations)), renamed: map[model.Function]model.FunctionID{},
 	}
 	r.profile.Warnings = slices.Clip(r.profile.Warnings)

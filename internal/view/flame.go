@@ -22,6 +22,10 @@ func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, 
 	}
 	zoomed := len(boxes) - 1
 	whole := boxes[zoomed].Total
+	lightest := int64(minWidth * float64(whole))
+	if err := t.grow(ctx, boxes[zoomed].Node, lightest); err != nil {
+		return nil, err
+	}
 	for i := zoomed; i < len(boxes) && whole > 0; i++ {
 		if err := checkEvery(ctx, i<<6); err != nil {
 			return nil, err
@@ -34,7 +38,7 @@ func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, 
 		}
 		parent := boxes[i]
 		x := parent.X
-		for _, child := range t.heavyChildren(parent.Node, int64(minWidth*float64(whole))) {
+		for _, child := range t.heavyChildren(parent.Node, lightest) {
 			// A pprof file that is a difference has negative weights, so children can outweigh their parent.
 			width := min(ratio(child.Total, whole), parent.X+parent.Width-x)
 			if width < minWidth || width <= 0 {
@@ -45,4 +49,19 @@ func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, 
 		}
 	}
 	return boxes, nil
+}
+
+// grow makes the nodes that a layout will need. It goes depth first, so that the stacks below a node stay in the processor's cache.
+func (t *Tree) grow(ctx context.Context, from *Node, lightest int64) error {
+	pending := []*Node{from}
+	for i := 0; len(pending) > 0 && i < mostBoxes; i++ {
+		if err := checkEvery(ctx, i<<6); err != nil {
+			return err
+		}
+		n := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; n.Total >= max(lightest, 1) {
+			pending = append(pending, t.heavyChildren(n, lightest)...)
+		}
+	}
+	return nil
 }

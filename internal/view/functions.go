@@ -32,9 +32,9 @@ type FunctionTable struct {
 
 type functionSum struct {
 	self, total int64
-	lastStack   model.StackID // plus one; 0 if it is in no selected stack
-	hottest     uint32        // a line's number
-	lacks       Traits        // those that some frame does not have
+	hottest     uint32 // a line's number
+	lacks       Traits // those that some frame does not have
+	seen        bool   // in a selected stack
 }
 
 func (f *functionSum) traits() Traits { return ^(f.lacks | system) }
@@ -61,11 +61,16 @@ func (s *Selection) FunctionTable(ctx context.Context) (*FunctionTable, error) {
 	if s.functions != nil {
 		return s.functions, nil
 	}
-	_, lines := s.lines()
+	lineOf, lines := s.lines()
 	t := &FunctionTable{s, make([]functionSum, len(s.Profile.Functions)), make([]lineSum, len(lines))}
-	err := s.eachPath(ctx, t.add)
+	bySite, err := t.sumSites(ctx)
 	if err != nil {
 		return nil, err
+	}
+	for at, sum := range bySite {
+		if sum.seen {
+			t.add(s.sites[at], lineOf[at], sum)
+		}
 	}
 	for i, sum := range t.lines {
 		if sum.total == 0 {
@@ -79,24 +84,50 @@ func (s *Selection) FunctionTable(ctx context.Context) (*FunctionTable, error) {
 	return t, nil
 }
 
-func (t *FunctionTable) add(stack model.StackID, path []uint32, weight int64) {
-	sites, lineOf, sums, lines := t.selection.sites, t.selection.lineOfSite, t.sums, t.lines
-	for _, at := range path {
-		if line := lineOf[at]; line != noLine {
-			lines[line].total += weight
-		}
-		f := &sums[sites[at].function]
-		f.lacks |= ^sites[at].traits
-		if f.lastStack != stack+1 {
-			f.lastStack = stack + 1
-			f.total += weight
-		}
+type siteSum struct {
+	total int64
+	seen  bool
+}
+
+// sumSites sums the frames by site, which touches less memory than to go on to each one's function and line.
+// The leaves go into the table, and so does the correction for functions that a stack has more than once.
+func (t *FunctionTable) sumSites(ctx context.Context) ([]siteSum, error) {
+	s := t.selection
+	survey, err := s.surveyStacks(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if len(path) > 0 {
-		leaf := path[len(path)-1]
-		sums[sites[leaf].function].self += weight
-		lines[lineOf[leaf]].self += weight
+	bySite, lastStack := make([]siteSum, len(s.sites)), make([]model.StackID, len(t.sums))
+	return bySite, s.eachPath(ctx, func(stack model.StackID, path []uint32, weight int64) {
+		for _, at := range path {
+			bySite[at] = siteSum{bySite[at].total + weight, true}
+		}
+		if len(path) > 0 {
+			leaf := path[len(path)-1]
+			t.sums[s.sites[leaf].function].self += weight
+			t.lines[s.lineOfSite[leaf]].self += weight
+		}
+		if !survey.recursive[stack] {
+			return
+		}
+		for _, at := range path {
+			function := s.sites[at].function
+			if lastStack[function] == stack+1 {
+				t.sums[function].total -= weight
+			}
+			lastStack[function] = stack + 1
+		}
+	})
+}
+
+func (t *FunctionTable) add(at site, line uint32, sum siteSum) {
+	if line != noLine {
+		t.lines[line].total += sum.total
 	}
+	f := &t.sums[at.function]
+	f.total += sum.total
+	f.lacks |= ^at.traits
+	f.seen = true
 }
 
 // IDs lists the functions that are in the selection, in no particular order.
@@ -111,7 +142,7 @@ func (t *FunctionTable) IDs() []model.FunctionID {
 }
 
 // Has reports whether a function is in the selection.
-func (t *FunctionTable) Has(id model.FunctionID) bool { return t.sums[id].lastStack != 0 }
+func (t *FunctionTable) Has(id model.FunctionID) bool { return t.sums[id].seen }
 
 // Row returns a function's row.
 func (t *FunctionTable) Row(id model.FunctionID) FunctionRow {

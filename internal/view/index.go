@@ -45,13 +45,15 @@ type Index struct {
 	lineOfSite  []uint32 // indexes sourceLines
 	sourceLines []model.Frame
 	inKernel    []uint8 // by stack
-	frames      int     // see frameCount
+	cut         []model.StackID
+	survey      *survey
 	grouping    grouping
 
 	// These are the latest of their kind.
 	latest   *summed
 	pairing  *pairing
 	search   *Search
+	found    found
 	rewriter *rewriter
 }
 
@@ -70,7 +72,7 @@ func NewIndex(p *model.Profile) *Index {
 			if j < len(place.Frames)-1 {
 				traits |= Inlined
 			}
-			if traits&Kernel == 0 && (libraries[place.Module] || sources.isSystem(frame.File)) {
+			if traits&Kernel == 0 && (libraries[place.Module] || frame.File != "" && sources.isSystem(frame.File)) {
 				traits |= system
 			}
 			x.sites = append(x.sites, site{frame.Function, traits})
@@ -154,6 +156,18 @@ func (x *Index) kernelStacks() []uint8 {
 		}
 	}
 	return x.inKernel
+}
+
+func (x *Index) cutStacks() []model.StackID {
+	if x.cut == nil {
+		x.cut = []model.StackID{}
+		for id := range model.StackID(x.Profile.Stacks.Len()) {
+			if x.Profile.Stacks.End(id).Cut() {
+				x.cut = append(x.cut, id)
+			}
+		}
+	}
+	return x.cut
 }
 
 func (x *Index) shortName(id model.FunctionID) string {

@@ -27,8 +27,12 @@ func (x *Index) pathsFor(ctx context.Context, r *rewriter) (*paths, error) {
 	if r.paths != nil {
 		return r.paths, nil
 	}
+	survey, err := x.surveyStacks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	stacks := &x.Profile.Stacks
-	p := &paths{make([]uint32, 0, x.frameCount()), make([]uint32, stacks.Len()+1), x.cutSite()}
+	p := &paths{make([]uint32, 0, survey.frames+stacks.Len()), make([]uint32, stacks.Len()+1), x.cutSite()}
 	fates := x.fates(r)
 	for id := range model.StackID(stacks.Len()) {
 		if err := checkEvery(ctx, int(id)); err != nil {
@@ -44,18 +48,39 @@ func (x *Index) pathsFor(ctx context.Context, r *rewriter) (*paths, error) {
 	return p, nil
 }
 
-// frameCount is the room that paths need if no frame is dropped.
-func (x *Index) frameCount() int {
-	if x.frames == 0 {
-		stacks, first, count := &x.Profile.Stacks, x.firstSite, x.Profile.Stacks.Len()
-		for id := range model.StackID(stacks.Len()) {
-			for _, place := range stacks.Locations(id) {
-				count += int(first[place+1] - first[place])
-			}
-		}
-		x.frames = count
+// A survey is what holds for the stacks as they were recorded. A Rewrite only drops frames.
+type survey struct {
+	frames    int
+	recursive []bool // by stack: it has some function more than once
+}
+
+func (x *Index) surveyStacks(ctx context.Context) (*survey, error) {
+	if x.survey != nil {
+		return x.survey, nil
 	}
-	return x.frames
+	stacks := &x.Profile.Stacks
+	found := &survey{recursive: make([]bool, stacks.Len())}
+	lastStack := make([]model.StackID, len(x.Profile.Functions)) // plus one
+	for id := range model.StackID(stacks.Len()) {
+		if err := checkEvery(ctx, int(id)); err != nil {
+			return nil, err
+		}
+		found.add(x, id, lastStack)
+	}
+	x.survey = found
+	return found, nil
+}
+
+func (s *survey) add(x *Index, id model.StackID, lastStack []model.StackID) {
+	for _, place := range x.Profile.Stacks.Locations(id) {
+		for _, site := range x.sitesOf(place) {
+			if lastStack[site.function] == id+1 {
+				s.recursive[id] = true
+			}
+			lastStack[site.function] = id + 1
+			s.frames++
+		}
+	}
 }
 
 // A fate is rewriter.step for one site, as a table: for each walk, four bits with the next walk and stays.

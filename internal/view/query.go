@@ -149,16 +149,28 @@ func namesModule(name string, m *model.ModuleStatus) bool {
 	return name != "" && (name == m.Label || name == m.Path || name == m.Name())
 }
 
-// Find returns the functions that a name stands for, as in a Rewrite.
+type found struct {
+	name      string
+	functions []model.FunctionID
+}
+
+// Find returns the functions that a name stands for, as in a Rewrite. The list must not be changed.
 func (x *Index) Find(name string) []model.FunctionID {
 	if name == "" {
 		return nil
 	}
-	found := x.functionsWhere(func(id model.FunctionID, f *model.Function) bool {
+	if name != x.found.name {
+		x.found = found{name, x.find(name)}
+	}
+	return x.found.functions
+}
+
+func (x *Index) find(name string) []model.FunctionID {
+	exact := x.functionsWhere(func(id model.FunctionID, f *model.Function) bool {
 		return strings.HasSuffix(name, f.Name) && (name == f.Name || name == x.Reference(id)) || name == f.Symbol
 	})
-	if found != nil {
-		return found
+	if exact != nil {
+		return exact
 	}
 	// Shortening every name would be slow, and a short name's last part is always in the full one.
 	last := name[strings.LastIndexByte(name, ':')+1:]

@@ -30,8 +30,9 @@ type sums struct {
 	Total   int64 // the weight of the selected samples
 	Samples int64 // how many they are
 
-	byStack []tally
-	idle    int64 // the weight of the idle samples that pass every other filter
+	byStack  []tally
+	byThread []tally // for the timeline, so whatever the query says of threads and times
+	idle     int64   // the weight of the idle samples that pass every other filter
 }
 
 type summed struct {
@@ -41,6 +42,11 @@ type summed struct {
 
 type tally struct{ weight, samples int64 }
 
+func (t *tally) add(weight int64) {
+	t.weight += weight
+	t.samples++
+}
+
 // A filter is a Query as tables, for the loop over samples.
 type filter struct {
 	threads  []threadVerdict
@@ -49,7 +55,10 @@ type filter struct {
 	from, to uint64 // both inclusive
 }
 
-type threadVerdict struct{ passes, idle bool }
+type threadVerdict struct {
+	passes bool
+	idle   bool // it is idle, and nothing else keeps it from passing
+}
 
 // Select runs one query. To run several on a profile, keep an Index.
 func Select(ctx context.Context, p *model.Profile, q Query) (*Selection, error) {
@@ -72,7 +81,7 @@ func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
 		return s, nil
 	}
 	x.latest = nil
-	s.byStack = make([]tally, x.Profile.Stacks.Len())
+	s.byStack, s.byThread = make([]tally, x.Profile.Stacks.Len()), make([]tally, len(x.Profile.Threads))
 	for first, chunk := range x.Profile.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
 			return nil, err
@@ -98,7 +107,8 @@ func (x *Index) compile(ctx context.Context, q Query) (s *Selection, err error) 
 
 	s.threads = make([]threadVerdict, len(p.Threads))
 	for i := range p.Threads {
-		s.threads[i] = threadVerdict{q.passesThread(&p.Threads[i]), p.Threads[i].Idle}
+		chosen, idle := q.passesThread(&p.Threads[i]), p.Threads[i].Idle
+		s.threads[i] = threadVerdict{chosen && (!idle || !q.HideIdle), chosen && idle}
 	}
 	s.labels = make([]bool, len(p.LabelSets))
 	for i, labels := range p.LabelSets {
@@ -152,35 +162,34 @@ func (f *filter) passes(sample *model.Sample) bool {
 }
 
 func (s *Selection) add(chunk []model.Sample, values []int64) {
-	filter, event, byStack := s.filter, s.Event, s.byStack
+	threads, labels, stacks, from, to := s.threads, s.labels, s.stacks, s.from, s.to
+	event, byStack, byThread := s.Event, s.byStack, s.byThread
 	var all tally
 	for i := range chunk {
 		sample := &chunk[i]
 		weight, counts := weigh(sample, values, i, event)
-		if !counts || !filter.passes(sample) {
+		if !counts || !labels[sample.Labels] || stacks != nil && !stacks[sample.Stack] {
 			continue
 		}
-		if filter.threads[sample.Thread].idle {
-			s.idle += weight
-			if s.Query.HideIdle {
-				continue
-			}
+		byThread[sample.Thread].add(weight)
+		if sample.Time < from || sample.Time > to {
+			continue
 		}
-		tally := &byStack[sample.Stack]
-		tally.weight += weight
-		tally.samples++
-		all.weight += weight
-		all.samples++
+		thread := threads[sample.Thread]
+		if thread.idle {
+			s.idle += weight
+		}
+		if thread.passes {
+			byStack[sample.Stack].add(weight)
+			all.add(weight)
+		}
 	}
 	s.Total += all.weight
 	s.Samples += all.samples
 }
 
 // Passes reports whether a sample passes every filter but the event, for exports that hold all events.
-func (s *Selection) Passes(i int) bool {
-	sample := s.Profile.Samples.At(i)
-	return s.passes(sample) && (!s.Query.HideIdle || !s.threads[sample.Thread].idle)
-}
+func (s *Selection) Passes(i int) bool { return s.passes(s.Profile.Samples.At(i)) }
 
 // Includes reports whether a sample is selected. Profile.Samples.Weight(i, s.Event) is then its weight.
 func (s *Selection) Includes(i int) bool {
@@ -200,7 +209,7 @@ func (s *Selection) AppendSelected(selected []Weighed, first int, chunk []model.
 	values := s.values(first)
 	for i := range chunk {
 		sample := &chunk[i]
-		if weight, counts := weigh(sample, values, i, s.Event); counts && s.passes(sample) && (!s.Query.HideIdle || !s.threads[sample.Thread].idle) {
+		if weight, counts := weigh(sample, values, i, s.Event); counts && s.passes(sample) {
 			selected = append(selected, Weighed{sample.Stack, sample.Thread, weight})
 		}
 	}

@@ -113,9 +113,9 @@ func causeOfCut(p *model.Profile, stack model.StackID) cutCause {
 func (s *Selection) Cuts() []Cut {
 	p := s.Profile
 	sums := map[cutCause]tally{}
-	for stack, t := range s.byStack {
-		if t.samples > 0 && p.Stacks.End(model.StackID(stack)).Cut() {
-			cause := causeOfCut(p, model.StackID(stack))
+	for _, stack := range s.cutStacks() {
+		if t := s.byStack[stack]; t.samples > 0 {
+			cause := causeOfCut(p, stack)
 			sums[cause] = tally{sums[cause].weight + t.weight, sums[cause].samples + t.samples}
 		}
 	}

@@ -133,7 +133,7 @@ func TestTimeline(t *testing.T) {
 		sample{Stack: "a kernel`k", Thread: worker, Second: 1.5, Weight: 4},
 		sample{Stack: "a", Thread: model.Thread{PID: 9, TID: 9, Comm: "db", Container: "c1"}, Second: 2, Weight: 8},
 	))
-	timeline := must(x.Timeline(t.Context(), Query{TIDs: []int32{2}, From: 1}))
+	timeline := must(must(x.Select(t.Context(), Query{TIDs: []int32{2}, From: 1})).Timeline(t.Context()))
 	want := []Track{{9, -1, false, "db", "c1", 8}, {1, -1, false, "web", "", 7}, {1, 2, true, "worker", "", 4}, {1, 1, true, "web", "", 3}}
 	if !slices.Equal(timeline.Tracks, want) {
 		t.Errorf("got %v, want %v", timeline.Tracks, want)

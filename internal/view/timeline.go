@@ -47,38 +47,17 @@ func (q Query) ForTimeline() Query {
 	}
 }
 
-// Timeline sums the samples by process and thread.
-func (x *Index) Timeline(ctx context.Context, q Query) (*Timeline, error) {
+// Timeline arranges a selection's samples by process and thread, with those that it leaves out only for their thread or time.
+func (s *Selection) Timeline(ctx context.Context) (*Timeline, error) {
+	q := s.Query
 	q.PIDs, q.TIDs, q.From, q.To = nil, nil, 0, 0
-	s, err := x.compile(ctx, q)
+	wider, err := s.compile(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	for i, thread := range s.threads {
-		s.threads[i].passes = thread.passes && (!thread.idle || !q.HideIdle)
-	}
-	threads := make([]tally, len(x.Profile.Threads))
-	for first, chunk := range x.Profile.Samples.Chunks() {
-		if err := task.Check(ctx); err != nil {
-			return nil, err
-		}
-		s.addByThread(threads, chunk, s.values(first))
-	}
-	t := &Timeline{selection: s}
-	t.arrange(threads)
+	t := &Timeline{selection: wider}
+	t.arrange(s.byThread)
 	return t, nil
-}
-
-func (s *Selection) addByThread(threads []tally, chunk []model.Sample, values []int64) {
-	filter, event := s.filter, s.Event
-	for i := range chunk {
-		sample := &chunk[i]
-		if weight, counts := weigh(sample, values, i, event); counts && filter.passes(sample) {
-			sum := &threads[sample.Thread]
-			sum.weight += weight
-			sum.samples++
-		}
-	}
 }
 
 // A trackGroup gathers the model's threads, of which a thread that changed its name has several.
@@ -92,15 +71,15 @@ func (t *Timeline) arrange(sums []tally) {
 	p := t.selection.Profile
 	var used []int
 	for i, sum := range sums {
-		if sum.samples > 0 {
+		if sum.samples > 0 && t.selection.threads[i].passes {
 			used = append(used, i)
 		}
 	}
 	// A track takes the name under which it did the most.
-	slices.SortStableFunc(used, func(a, b int) int { return cmp.Compare(sums[b].weight, sums[a].weight) })
+	slices.SortFunc(used, func(a, b int) int { return cmp.Or(cmp.Compare(sums[b].weight, sums[a].weight), a-b) })
 
 	var processes []*trackGroup
-	byPID, byTID := map[int32]*trackGroup{}, map[[2]int32]*trackGroup{}
+	byPID, byTID := make(map[int32]*trackGroup, len(used)), make(map[[2]int32]*trackGroup, len(used))
 	for _, i := range used {
 		th := p.Threads[i]
 		process := byPID[th.PID]
@@ -181,22 +160,34 @@ type grid struct {
 	activity []float32
 }
 
-func (g grid) add(chunk []model.Sample, values []int64) {
+// add sums the samples of one thread in one bucket before it touches the grid, since they mostly come in runs.
+func (g *grid) add(chunk []model.Sample, values []int64) {
+	filter, event, inKernel, last := g.filter, g.event, g.inKernel, g.buckets-1
 	scale := float64(g.buckets) / float64(g.to-g.from+1)
+	var thread uint32
+	var bucket int
+	var all, kernel int64
 	for i := range chunk {
 		sample := &chunk[i]
-		whole, counts := weigh(sample, values, i, g.event)
-		if !counts || !g.passes(sample) {
+		weight, counts := weigh(sample, values, i, event)
+		if !counts || !filter.passes(sample) {
 			continue
 		}
-		bucket := min(int(float64(int64((sample.Time-g.from)&math.MaxInt64))*scale), g.buckets-1)
-		at, weight, rows := 2*bucket+int(g.inKernel[sample.Stack]), float32(whole), &g.rows[sample.Thread]
-		g.activity[at] += weight
-		if rows[0] != 0 {
-			g.activity[rows[0]+at] += weight
+		if at := min(int(float64(int64((sample.Time-filter.from)&math.MaxInt64))*scale), last); at != bucket || sample.Thread != thread {
+			g.put(thread, bucket, all-kernel, kernel)
+			thread, bucket, all, kernel = sample.Thread, at, 0, 0
 		}
-		if rows[1] != 0 {
-			g.activity[rows[1]+at] += weight
+		all += weight
+		kernel += weight * int64(inKernel[sample.Stack])
+	}
+	g.put(thread, bucket, all-kernel, kernel)
+}
+
+func (g *grid) put(thread uint32, bucket int, user, kernel int64) {
+	for i, row := range [3]int{0, g.rows[thread][0], g.rows[thread][1]} {
+		if i == 0 || row != 0 {
+			g.activity[row+2*bucket] += float32(user)
+			g.activity[row+2*bucket+1] += float32(kernel)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 // longestInlineCopy is in bytes. Browsers do memory.copy and memory.fill by a call out of WebAssembly,
 // which costs more than copying this much. Go uses them for every struct of over two words.
-const longestInlineCopy = 128
+const longestInlineCopy = 256
 
 // A copier emits loads and stores, with three locals of its own.
 type copier struct {

@@ -153,7 +153,13 @@ func (t Tracks) Columns() map[string]any { return map[string]any{"activity": t.a
 
 // GetTracks returns some processes and threads, and their activity if Pixels is not 0.
 func GetTracks(ctx context.Context, s Scene) (Tracks, error) {
-	timeline, err := s.timeline.get(func() (*view.Timeline, error) { return s.index.Timeline(ctx, s.Query) }, s.Query.ForTimeline())
+	timeline, err := s.timeline.get(func() (*view.Timeline, error) {
+		selection, err := s.selected(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return selection.Timeline(ctx)
+	}, s.Query.ForTimeline())
 	if err != nil {
 		return Tracks{}, err
 	}

@@ -260,7 +260,11 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 
 // processNames agrees with the timeline, where a process that called exec has the name under which it did the most.
 func processNames(ctx context.Context, s *view.Selection) (map[int32]string, error) {
-	timeline, err := s.Timeline(ctx, view.Query{Event: s.Query.Event})
+	all, err := s.Select(ctx, view.Query{Event: s.Query.Event})
+	if err != nil {
+		return nil, err
+	}
+	timeline, err := all.Timeline(ctx)
 	if err != nil {
 		return nil, err
 	}
