@@ -29,12 +29,31 @@ func (f *function) structured() []byte {
 	for range 2 { // the first time finds the entries and the blocks
 		e.out = []byte{opGlobalGet, 0, opLocalSet, localSP}
 		e.begin(opBlock, label{node: whole}) // where unwinding goes
+		for range f.exits {
+			e.begin(opBlock, label{})
+		}
 		e.list(whole, func() { e.resume(whole) })
 		e.out = append(e.out, opUnreachable)
+		for _, call := range slices.Backward(f.exits) {
+			e.end()
+			e.exit(call)
+		}
 		e.end()
 		e.out = append(e.out, opI32Const, 1, opEnd)
 	}
 	return f.withLocals(e.turnLocals, e.out)
+}
+
+func (e *emitter) exit(call exit) {
+	for i, step := range call[:exitCall+1] {
+		if i == exitAddress {
+			e.out = append(e.out, opLocalGet, localPC, opI64ExtendI32)
+		} else {
+			e.out = append(e.out, step.code...)
+		}
+	}
+	e.put(opBrIf, uint64(len(e.open)-1))
+	e.out = append(e.out, opUnreachable)
 }
 
 func (e *emitter) begin(op byte, l label) {
@@ -165,6 +184,9 @@ func (e *emitter) piece(n *node, after []*node) {
 			}
 		case opUnwindIf:
 			e.put(opBrIf, uint64(len(e.open)-1))
+		case opExit:
+			e.put(opLocalSet, localPC)
+			e.put(opBr, uint64(len(e.open)-2)-step.operand)
 		case opBlock, opLoop, opIf:
 			e.out, e.open = append(e.out, step.code...), append(e.open, label{})
 		case opEnd:

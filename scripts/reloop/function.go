@@ -10,6 +10,7 @@ const (
 	opJump = 0xf0 + iota
 	opJumpIf
 	opUnwindIf // leaves the function so that another goroutine can run
+	opExit     // goes to the exit that its operand indexes, with the return address in the PC's local
 )
 
 // A function is the flow of control that Go flattened into this shape:
@@ -19,15 +20,24 @@ type function struct {
 	body
 	pieces  []piece
 	pieceAt []uint64 // by PC
+	exits   []exit
 }
+
+// An exit is a call that never returns, which all the checks of one kind share.
+type exit []instruction
+
+var exitOps = []byte{
+	opLocalGet, opI32Const, opI32Sub, opLocalTee, opGlobalSet, // room for the return address
+	opLocalGet, opI64Const, opI64Store, opI32Const, opCall, opGlobalGet, opLocalSet, opUnwindIf,
+}
+
+const exitAddress, exitCall = 6, 9 // in exitOps
 
 // A piece runs from its start to a jump, a return or a call. Every way on from it is an explicit step.
 type piece struct {
 	steps     []instruction
 	resumable bool // a goroutine may resume at its start
 }
-
-var unreachable = instruction{op: opUnreachable, code: []byte{opUnreachable}}
 
 // neverReturns matches the calls that end in a panic or by unwinding. Go lets the code run on after them,
 // which would make the browser's compiler save every register for nothing.
@@ -62,7 +72,7 @@ func (f *function) readSwitch(code []instruction) (pieces []instruction, outer [
 		return nil, nil, false
 	}
 	last := len(code) - len(ending)
-	if last < opened+3 || !slices.EqualFunc(code[last:], ending, func(in instruction, op byte) bool { return in.op == op }) {
+	if last < opened+3 || !endsWith(code, ending...) {
 		return nil, nil, false
 	}
 	f.pieces[0].resumable = true
@@ -114,15 +124,24 @@ func (f *function) readPiece(number int, code []instruction, outer []byte, names
 			}
 		}
 		if !left {
-			p.add(in)
-			if in.op == opUnwindIf && neverReturns.MatchString(callee) {
-				in = unreachable
-				p.add(in)
+			if p.add(in); in.op == opUnwindIf && neverReturns.MatchString(callee) && endsWith(p.steps, exitOps...) {
+				f.shareExit(p)
 			}
-			left = depth == 0 && (in.op == opJump || in.op == opReturn || in.op == opUnreachable)
+			left = depth == 0 && slices.Contains([]byte{opJump, opExit, opReturn, opUnreachable}, p.steps[len(p.steps)-1].op)
 		}
 	}
 	return nil, false
+}
+
+// shareExit replaces the call that a piece ends in.
+func (f *function) shareExit(p *piece) {
+	start := len(p.steps) - len(exitOps)
+	call := exit(p.steps[start:])
+	index := slices.IndexFunc(f.exits, func(e exit) bool { return e[exitCall].operand == call[exitCall].operand })
+	if index < 0 {
+		index, f.exits = len(f.exits), append(f.exits, slices.Clone(call))
+	}
+	p.steps = append(p.steps[:start], constant(call[exitAddress].operand), instruction{op: opExit, operand: uint64(index)})
 }
 
 // add appends a step, and makes one conditional jump of an if that holds nothing but a jump.
@@ -139,7 +158,7 @@ func (f *function) runOn(number int) {
 	p := &f.pieces[number]
 	endsInCall := len(p.steps) > 0 && p.steps[len(p.steps)-1].op == opUnwindIf
 	if number == len(f.pieces)-1 {
-		p.steps = append(p.steps, unreachable)
+		p.steps = append(p.steps, plain(opUnreachable))
 		return
 	}
 	p.steps = append(p.steps, instruction{op: opJump, operand: uint64(number + 1)})

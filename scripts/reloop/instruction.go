@@ -21,6 +21,7 @@ const (
 	opSelect       = 0x1b
 	opLocalGet     = 0x20
 	opLocalSet     = 0x21
+	opLocalTee     = 0x22
 	opGlobalGet    = 0x23
 	opGlobalSet    = 0x24
 	opFirstLoad    = 0x28
@@ -28,6 +29,7 @@ const (
 	opI64Load8     = 0x31
 	opI64Load16    = 0x33
 	opI64Load32    = 0x35
+	opFirstStore   = 0x36
 	opI64Store     = 0x37
 	opI64Store8    = 0x3c
 	opI64Store16   = 0x3d
@@ -41,8 +43,13 @@ const (
 	opF64Const     = 0x44
 	opI32Eqz       = 0x45
 	opI32AtMost    = 0x4d // unsigned
+	opI64Eqz       = 0x50
 	opI32Add       = 0x6a
 	opI32Sub       = 0x6b
+	opI64Add       = 0x7c
+	opI64Rotate    = 0x8a
+	opI32WrapI64   = 0xa7
+	opI64ExtendI32 = 0xad // unsigned
 	opLastNumeric  = 0xc4
 	opExtended     = 0xfc
 
@@ -54,12 +61,35 @@ const (
 
 type instruction struct {
 	op      byte
-	operand uint64   // the first
+	operand uint64   // the first; of a load or store, its offset
 	table   []uint64 // of a br_table, with its default last
 	code    []byte   // as it was encoded
 }
 
 func (in instruction) is(op byte, operand uint64) bool { return in.op == op && in.operand == operand }
+
+func (in instruction) accesses() bool { return in.op >= opFirstLoad && in.op <= opLastStore }
+
+// effect knows the instructions that Go computes addresses and most values with.
+func (in instruction) effect() (pops, pushes int, known bool) {
+	switch op := in.op; {
+	case op == opLocalGet, op == opGlobalGet, op >= opI32Const && op <= opF64Const:
+		return 0, 1, true
+	case op >= opFirstLoad && op < opFirstStore, op >= opI32WrapI64 && op <= opLastNumeric:
+		return 1, 1, true
+	case op >= opI64Add && op <= opI64Rotate:
+		return 2, 1, true
+	case op >= opFirstStore && op <= opLastStore:
+		return 2, 0, true
+	}
+	return 0, 0, false
+}
+
+func plain(op byte) instruction { return instruction{op: op, code: []byte{op}} }
+
+func constant(value uint64) instruction {
+	return instruction{op: opI32Const, operand: value, code: appendConstant(nil, int(value))}
+}
 
 // readInstruction knows what Go emits, and fails on anything else.
 func readInstruction(c *cursor.Cursor) instruction {
@@ -69,9 +99,9 @@ func readInstruction(c *cursor.Cursor) instruction {
 	case op >= opBlock && op <= opIf, op == opBr, op == opBrIf, op == opCall,
 		op >= opLocalGet && op <= opGlobalSet, op == opMemorySize, op == opMemoryGrow:
 		in.operand = c.ULEB()
-	case op == opCallIndirect, op >= opFirstLoad && op <= opLastStore:
+	case op == opCallIndirect, in.accesses():
 		c.ULEB()
-		c.ULEB()
+		in.operand = c.ULEB()
 	case op == opBrTable:
 		for range c.Count(c.ULEB()+1, 1) {
 			in.table = append(in.table, c.ULEB())

@@ -38,7 +38,7 @@ func rewriteFile(in, out string, keepNames bool) error {
 		if !ok {
 			continue
 		}
-		b = b.withInlineCopies()
+		b = b.withInlineCopies().tidy()
 		if f, ok := readFunction(b, m.names); ok {
 			m.bodies[i] = f.structured()
 			rewritten++

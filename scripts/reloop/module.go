@@ -12,6 +12,7 @@ const (
 	header        = "\x00asm\x01\x00\x00\x00"
 	customSection = 0
 	codeSection   = 10
+	dataSection   = 11
 	nameSection   = "\x04name"
 )
 
@@ -39,6 +40,12 @@ func readModule(data []byte) (*module, error) {
 	c := cursor.New("module", rest, cursor.Little)
 	for c.Len() > 0 {
 		s := section{c.U8(), c.Bytes(c.ULEB())}
+		if s.kind == dataSection {
+			var err error
+			if s.content, err = joinSegments(s.content); err != nil {
+				return nil, err
+			}
+		}
 		m.sections = append(m.sections, s)
 		content := cursor.New("section", s.content, cursor.Little)
 		switch {
