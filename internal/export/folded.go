@@ -25,7 +25,8 @@ type foldedLine struct {
 // A phrase is the words of a stack, root first. Stacks share one if they differ only in addresses within functions.
 type folder struct {
 	selection        *view.Selection
-	words            []string
+	text             []byte   // the words end to end, each with its semicolon, and then shortWord bytes to spare
+	starts           []int    // of each word in text, with one more for the end
 	functions, comms []uint32 // the word of each function and of each thread
 	cut              uint32
 	phrases          intern.Lists[uint32]
@@ -57,10 +58,11 @@ func writeFolded(ctx context.Context, out *output, r request) error {
 
 func newFolder(r request) *folder {
 	p := r.Profile
-	f := &folder{selection: r.Selection, words: make([]string, 0, len(p.Functions)+len(p.Threads)+2)}
-	ids := make(map[string]uint32, cap(f.words))
+	f := &folder{selection: r.Selection}
+	words := make([]string, 0, len(p.Functions)+len(p.Threads)+2)
+	ids := make(map[string]uint32, cap(words))
 	word := func(name string) uint32 {
-		return intern.Value(ids, &f.words, strings.ReplaceAll(escape.Terminal(name), ";", ":"))
+		return intern.Value(ids, &words, strings.ReplaceAll(escape.Terminal(name), ";", ":"))
 	}
 	word("")
 	f.cut = word(view.CutName)
@@ -80,7 +82,11 @@ func newFolder(r request) *folder {
 			f.placeStarts[id+1] = uint32(len(f.placeWords))
 		}
 	}
-	f.words[0] = "[unknown]"
+	words[0] = "[unknown]"
+	f.text, f.starts = []byte(strings.Join(append(words, strings.Repeat(" ", shortWord)), ";")), make([]int, len(words)+1)
+	for i, word := range words {
+		f.starts[i+1] = f.starts[i] + len(word) + 1
+	}
 	return f
 }
 
@@ -179,11 +185,27 @@ func (t *lineTable) add(samples []view.Weighed, phraseOf, comms []uint32) {
 func (f *folder) appendLine(text []byte, line foldedLine) []byte {
 	phrase := f.phrases.At(line.phrase)
 	if line.comm != 0 || len(phrase) == 0 {
-		text = append(append(text, f.words[line.comm]...), ';')
+		text = f.spell(text, []uint32{line.comm})
 	}
-	for _, word := range phrase {
-		text = append(append(text, f.words[word]...), ';')
-	}
+	text = f.spell(text, phrase)
 	text[len(text)-1] = ' '
 	return append(strconv.AppendInt(text, line.weight, 10), '\n')
+}
+
+// shortWord is how much is copied of any shorter word too, since a copy of fixed size needs no call and no branch.
+const shortWord = 48
+
+func (f *folder) spell(text []byte, words []uint32) []byte {
+	all, starts := f.text, f.starts
+	for _, word := range words {
+		start, end, at := starts[word], starts[word+1], len(text)
+		if end-start > shortWord || cap(text)-at < shortWord {
+			text = append(text, all[start:end]...)
+			continue
+		}
+		short := [shortWord]byte(all[start:])
+		*(*[shortWord]byte)(text[at : at+shortWord]) = short
+		text = text[:at+end-start]
+	}
+	return text
 }

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/symdrop/symdrop/internal/base/intern"
 )
 
@@ -57,18 +59,26 @@ type StackBatch struct {
 	ends  []uint32
 }
 
-// Add appends a stack, given leaf first.
-func (b *StackBatch) Add(locations []LocationID, end End) {
-	b.words = append(append(b.words, LocationID(end)), locations...)
+// Add appends a stack, and returns its locations to be filled in, leaf first.
+func (b *StackBatch) Add(depth int, end End) []LocationID {
+	start := len(b.words) + 1
+	b.words = slices.Grow(b.words, 1+depth)[:start+depth]
+	b.words[start-1] = LocationID(end)
 	b.ends = append(b.ends, uint32(len(b.words)))
+	return b.words[start:]
 }
 
-// Replace turns each location from first on into the one that ids has at its distance from first.
-func (b *StackBatch) Replace(first LocationID, ids []LocationID) {
-	for i, word := range b.words {
-		if word >= first {
-			b.words[i] = ids[word-first]
-		}
+// Provisional plus an index may stand for a location in a batch, until Replace is called.
+const Provisional LocationID = 1 << 31
+
+// Replace turns each provisional location into the one that ids has at its index.
+func (b *StackBatch) Replace(ids []LocationID) {
+	if len(ids) == 0 {
+		return
+	}
+	for i, word := range b.words { // without a branch, which no processor could predict
+		mask := -(word / Provisional)
+		b.words[i] = word&^mask | ids[word&^Provisional&mask]&mask
 	}
 }
 

@@ -34,8 +34,8 @@ func (t *Lists[T]) Reset() {
 
 // Reserve makes room for n lists in all.
 func (t *Lists[T]) Reserve(n int) {
-	if 2*n > len(t.slots) {
-		t.resize(1 << bits.Len(uint(2*n-1)))
+	if n > cap(t.spans) {
+		t.resize(1 << bits.Len(uint(n*8/5)))
 	}
 }
 
@@ -105,7 +105,7 @@ func (t *Lists[T]) fetch(hashes, candidates []uint32) {
 }
 
 func (t *Lists[T]) intern(list []T, hash uint32) uint32 {
-	if 2*len(t.spans) >= len(t.slots) {
+	if len(t.spans) == cap(t.spans) {
 		t.resize(max(2*len(t.slots), 64))
 	}
 	mask := uint32(len(t.slots) - 1)
@@ -141,7 +141,7 @@ func (t *Lists[T]) store(list []T) {
 func (t *Lists[T]) resize(size int) {
 	old := t.slots
 	t.slots = make([]listSlot, size)
-	t.spans = append(make([]span, 0, len(t.slots)/2), t.spans...)
+	t.spans = append(make([]span, 0, size*5/8), t.spans...)
 	mask := uint32(len(t.slots) - 1)
 	for _, slot := range old {
 		if slot.next != 0 {

@@ -17,7 +17,7 @@ type placer struct {
 	stacks   []uint32
 	batch    model.StackBatch
 	recent   [recentFrames]recentFrame
-	unseen   []model.Location // what was not among the recent frames
+	unseen   []model.Location // what was not among the recent frames, and has a provisional id
 	scenes   sceneTable
 	standIns standIns
 	sampled  map[model.ModuleID]bool
@@ -38,12 +38,7 @@ type recentFrame struct {
 	location         model.LocationID
 }
 
-const (
-	recentFrames = 1 << 13
-
-	// provisional plus an index in unseen stands for a location until a run's are all added together.
-	provisional model.LocationID = 1 << 31
-)
+const recentFrames = 1 << 13
 
 func newPlacer(r *reader) *placer {
 	return &placer{
@@ -80,43 +75,39 @@ func (p *placer) placeRun(ctx context.Context, samples []model.Sample, raw *inte
 
 // locate adds a raw stack, as a scene shows it, to the batch.
 func (p *placer) locate(ctx context.Context, raw []uint64, at *scene) {
-	frames, linkRegister := unpack(p.frames[:0], raw)
+	frames, linkRegister := unpack(p.frames, raw)
 	if linkRegister != 0 {
 		frames = p.reader.insertLeafCaller(ctx, frames, linkRegister, at.user)
 	}
-	locations := p.locations[:0]
-	for _, f := range frames {
-		owner := at.number
-		if f.flags&model.InKernel != 0 {
-			owner = at.kernelNumber
-		}
-		context := uint64(owner)<<8 | uint64(f.flags)
+	p.frames = frames
+	locations := p.batch.Add(len(frames), model.End(raw[0]))
+	owners := [2]uint64{uint64(at.number) << 8, uint64(at.kernelNumber) << 8}
+	for i, f := range frames {
+		context := owners[f.flags&model.InKernel] | uint64(f.flags)
 		recent := &p.recent[intern.Mix(context<<24, f.address)%recentFrames]
 		if recent.address != f.address || recent.context != context {
-			*recent = recentFrame{f.address, context, provisional + model.LocationID(len(p.unseen))}
-			p.unseen = append(p.unseen, p.locationOf(f, at))
+			p.addProvisional(recent, f, context, at)
 		}
-		locations = append(locations, recent.location)
+		locations[i] = recent.location
 	}
-	p.batch.Add(locations, model.End(raw[0]))
-	p.frames, p.locations = frames, locations
 }
 
-func (p *placer) locationOf(f frame, at *scene) model.Location {
+func (p *placer) addProvisional(recent *recentFrame, f frame, context uint64, at *scene) {
+	*recent = recentFrame{f.address, context, model.Provisional + model.LocationID(len(p.unseen))}
 	stand := standIn{mapping: at.mappingOf(f)}
 	if stand.mapping != 0 && f.flags&model.InKernel == 0 {
 		stand = p.standInFor(at.pid, stand.mapping)
 	}
-	return model.Location{Address: f.address - stand.shift, Mapping: stand.mapping, Flags: f.flags &^ interrupted}
+	p.unseen = append(p.unseen, model.Location{Address: f.address - stand.shift, Mapping: stand.mapping, Flags: f.flags &^ interrupted})
 }
 
 // addUnseen adds the locations that have only provisional ids, and replaces those.
 func (p *placer) addUnseen() {
 	ids := p.made.AddLocations(p.locations[:0], p.unseen)
-	p.batch.Replace(provisional, ids)
+	p.batch.Replace(ids)
 	for i := range p.recent {
-		if recent := &p.recent[i]; recent.location >= provisional {
-			recent.location = ids[recent.location-provisional]
+		if recent := &p.recent[i]; recent.location >= model.Provisional {
+			recent.location = ids[recent.location-model.Provisional]
 		}
 	}
 	p.locations, p.unseen = ids, p.unseen[:0]

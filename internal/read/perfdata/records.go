@@ -34,6 +34,10 @@ type record struct {
 	misc uint16
 	body []byte
 	at   position
+
+	// following is what has been read beyond the record. A handler may take whole records from its start, and counts them.
+	following []byte
+	taken     int64
 }
 
 const (
@@ -111,6 +115,7 @@ func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 			return errBomb
 		}
 		handle(ctx, &inner.record)
+		count += inner.record.taken
 	}
 	var failed readError
 	if errors.As(inner.err, &failed) {
@@ -179,6 +184,10 @@ func newScanner(stream io.Reader, order cursor.Order, start position) *scanner {
 }
 
 func (s *scanner) next() bool {
+	if s.record.taken > 0 {
+		s.advance(len(s.pending) - len(s.record.following))
+		s.record.taken = 0
+	}
 	for s.trailer > 0 {
 		if !s.fill(1) {
 			return s.stop(errCutRecord)
@@ -200,7 +209,7 @@ func (s *scanner) next() bool {
 	if len(s.pending) < size && !s.fill(size) {
 		return s.stop(errCutRecord)
 	}
-	s.record = record{kind, s.order.Uint16(s.pending[4:]), s.pending[recordHeaderSize:size], s.at}
+	s.record = record{kind, s.order.Uint16(s.pending[4:]), s.pending[recordHeaderSize:size], s.at, s.pending[size:], 0}
 	s.advance(size)
 	if body := s.record.body; kind == recordTracingData && len(body) >= 4 {
 		s.trailer = (uint64(s.order.Uint32(body)) + 7) &^ 7

@@ -83,20 +83,27 @@ type sample struct {
 // words returns the size of those of the eight-byte fields in which that are present.
 func words(present, which uint64) uint64 { return 8 * uint64(bits.OnesCount64(present&which)) }
 
-// eventOfSample finds a sample's event by its id, which perf keeps at one offset for all events of a file.
+// idOffset returns where a sample has its event's id, which is the same for all events of a file. There must be an event.
+func (t *eventTable) idOffset() (offset int, needed bool) {
+	fields := t.list[0].fields
+	if len(t.list) == 1 || fields&(fieldID|fieldIdentifier) == 0 {
+		return 0, false
+	}
+	if fields&fieldIdentifier != 0 {
+		return 0, true
+	}
+	return int(words(fields, fieldIP|fieldTID|fieldTime|fieldAddr)), true
+}
+
 func (r *reader) eventOfSample(body []byte) *event {
-	list := r.events.list
-	if len(list) == 0 {
+	if len(r.events.list) == 0 {
 		return nil
 	}
-	fields, offset := list[0].fields, uint64(0)
-	if len(list) == 1 || fields&(fieldID|fieldIdentifier) == 0 {
-		return list[0]
+	offset, needed := r.events.idOffset()
+	if !needed {
+		return r.events.list[0]
 	}
-	if fields&fieldIdentifier == 0 {
-		offset = words(fields, fieldIP|fieldTID|fieldTime|fieldAddr)
-	}
-	if offset+8 > uint64(len(body)) {
+	if offset+8 > len(body) {
 		return nil
 	}
 	return r.events.find(r.order.Uint64(body[offset:]))
@@ -145,16 +152,7 @@ func (r *reader) parseSample(rec *record, s *sample) bool {
 		s.period = e.period
 	}
 	const tail = fieldBranches | fieldUserRegs | fieldCgroup
-	rest := body[e.layout.size:]
-	if fields&(fieldRead|fieldCallchain|tail) == fieldCallchain && len(rest) >= 8 { // the usual case, which is worth doing without a cursor
-		count := order.Uint64(rest)
-		if count >= uint64(len(rest)/8) {
-			return false
-		}
-		s.chain = rest[8 : 8+8*count]
-		return true
-	}
-	c := cursor.New("sample", rest, order)
+	c := cursor.New("sample", body[e.layout.size:], order)
 	if fields&fieldRead != 0 {
 		s.readCounters(&c)
 	}

@@ -61,29 +61,36 @@ type frame struct {
 // interrupted marks the address at which a process entered the kernel. It never reaches the model.
 const interrupted model.Flags = 1 << 7
 
-// unpack appends a raw stack's frames. If the stack has a link register, it returns that too.
+// unpack returns a raw stack's frames, in the given buffer. If the stack has a link register, it returns that too.
 func unpack(frames []frame, raw []uint64) (_ []frame, linkRegister uint64) {
-	var mode, first model.Flags // the first address of each mode is exact, and the rest are return addresses
+	if cap(frames) < len(raw) {
+		frames = make([]frame, 2*len(raw))
+	}
+	frames = frames[:len(raw)]
+	var mode, flags model.Flags // the first address of each mode is exact, and the rest are return addresses
+	count := 0
 	for i := 1; i < len(raw); i++ {
 		switch word := raw[i]; {
 		case word < lowestMark:
-			frames, first = append(frames, frame{word, mode | first}), model.Return
+			frames[count], flags = frame{word, flags}, mode|model.Return
+			count++
 		case word == markKernel:
-			mode, first = model.InKernel, 0
+			mode, flags = model.InKernel, model.InKernel
 		case word == markUser:
-			if mode, first = 0, 0; raw[1] == markKernel {
-				first = interrupted
+			if mode, flags = 0, 0; raw[1] == markKernel {
+				flags = interrupted
 			}
 		case word == markFlagged:
-			frames, first = append(frames, frame{raw[i+1], mode | first&interrupted | model.Flags(raw[i+2])}), model.Return
+			frames[count], flags = frame{raw[i+1], flags&^model.Return | model.Flags(raw[i+2])}, mode|model.Return
+			count++
 			i += 2
 		case word == markLinkRegister:
-			return frames, raw[i+1]
+			return frames[:count], raw[i+1]
 		default:
-			mode, first = model.Foreign, 0
+			mode, flags = model.Foreign, model.Foreign
 		}
 	}
-	return frames, 0
+	return frames[:count], 0
 }
 
 func (at *scene) mappingOf(f frame) model.MappingID {

@@ -84,6 +84,9 @@ func (r *reader) addSample(ctx context.Context, rec *record) {
 	for i := first; waitsFor != 0 && i < r.Samples.Len(); i++ {
 		r.stacks.waiting = append(r.stacks.waiting, waitingSample{i, cookie{s.tid, waitsFor}})
 	}
+	if s.event.isPlain() {
+		r.addPlainSamples(rec, &s, row)
+	}
 }
 
 // addGroup adds a sample for each counter that its group's leader read (perf record -e '{a,b}:S').

@@ -1,9 +1,14 @@
 package perfdata
 
 import (
+	"reflect"
+	"slices"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/model/modeltest"
 	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
 )
 
@@ -90,4 +95,35 @@ func TestUnknownRegisterLayoutIsNotUnwound(t *testing.T) {
 	r := readBytes(t, f.Bytes())
 	wantStacks(t, r, "0x10 (no-tables)")
 	wantWarning(t, r, "could not be unwound")
+}
+
+// A big-endian file never takes the short cut.
+func TestPlainSamplesReadAsAnyOthers(t *testing.T) {
+	const withCPU = 1 << 7
+	words := []uint64{perftest.Kernel, perftest.User, perftest.User, perftest.Deferred, 1<<64 - 7, 0, base, base + 8, kernelText}
+	rapid.Check(t, func(rt *rapid.T) {
+		little, big := perftest.New(), perftest.New()
+		big.BigEndian = true
+		for _, f := range []*perftest.File{little, big} {
+			f.Events = []perftest.Event{{Fields: perftest.Callchain | withCPU}, {Config: 2, Fields: perftest.Callchain | withCPU}}
+			f.Library(7, 1, base, "/app", "")
+		}
+		for range rapid.IntRange(1, 30).Draw(rt, "samples") {
+			number := func(most int) int { return rapid.IntRange(0, most).Draw(rt, "number") }
+			chain := append([]uint64{words[number(1)]}, rapid.SliceOfN(rapid.SampledFrom(words), 0, 3).Draw(rt, "chain")...)
+			if number(20) == 0 {
+				chain = append(chain, slices.Repeat([]uint64{base}, 124+number(4))...)
+			}
+			mode, id, pid, tid, time := uint16(number(3)), 1+number(9)/8, int32(7+number(1)), int32(7+number(1)), 2+number(9)
+			cpu, period, count := uint32(number(3)), number(5), len(chain)+number(10)/10
+			for _, f := range []*perftest.File{little, big} {
+				f.Record(recordSample, mode, id, base, pid, tid, time, cpu, uint32(0), period, count, chain)
+			}
+		}
+		got, want := readBytes(t, little.Bytes()), readBytes(t, big.Bytes())
+		if !slices.Equal(modeltest.Stacks(got), modeltest.Stacks(want)) || !reflect.DeepEqual(got.Samples, want.Samples) ||
+			!slices.Equal(got.Threads, want.Threads) || !slices.Equal(got.Warnings, want.Warnings) {
+			rt.Errorf("got %q, %+v\nwant %q, %+v", modeltest.Stacks(got), got.Samples, modeltest.Stacks(want), want.Samples)
+		}
+	})
 }

@@ -95,7 +95,7 @@ func (r *reader) findSampledModules() map[model.ModuleID]bool {
 	r.placer.scenes.threads = r.threads.sampled
 	for i := 0; i < r.Samples.Len() && len(paths) < len(r.Modules); i++ {
 		at, _ := r.placer.scenes.common(r.Samples.Run(i, i+1))
-		frames, _ = unpack(frames[:0], r.stacks.At(uint32(r.Samples.At(i).Stack)))
+		frames, _ = unpack(frames, r.stacks.At(uint32(r.Samples.At(i).Stack)))
 		for _, f := range frames {
 			sampled[r.Mappings[at.mappingOf(f)].Module] = true
 		}
@@ -240,7 +240,7 @@ func (r *reader) readRecordsAt(ctx context.Context, walks []walk, handle handler
 		if err != nil {
 			return err
 		}
-		handle(ctx, &record{recordSample, r.order.Uint16(header[4:]), body, w.record})
+		handle(ctx, &record{kind: recordSample, misc: r.order.Uint16(header[4:]), body: body, at: w.record})
 		if err := task.Check(ctx); err != nil {
 			return err
 		}
