@@ -93,7 +93,7 @@ func (j job) run(runs, repeat int) error {
 	fastest := 0.0
 	for i, c := range append(peers,
 		contender{name: "symdrop command", command: []string{"dist/symdrop", "-q", "--format=" + j.format, folder}},
-		contender{name: pageName, command: []string{"node", "web/bench.mjs", j.format, folder}},
+		contender{name: pageName, command: []string{"node", "web/bench/export.mjs", j.format, folder}},
 	) {
 		m, err := c.median(runs)
 		if err != nil {

@@ -16,6 +16,7 @@ type decoder struct {
 	ctx     context.Context
 	strings []string
 	items   int
+	budget  model.TextBudget
 }
 
 func decodeBody(ctx context.Context, body []byte) (*model.Profile, error) {
@@ -92,12 +93,15 @@ func (d *decoder) flag() bool    { return d.ULEB() != 0 }
 
 func (d *decoder) text() string {
 	number := d.within(0, int64(len(d.strings)), int64(d.ULEB()))
-	if number > 0 {
-		return d.strings[number-1]
+	if number == 0 {
+		d.strings = append(d.strings, string(d.Bytes(d.ULEB())))
+		number = int64(len(d.strings))
 	}
-	s := string(d.Bytes(d.ULEB()))
-	d.strings = append(d.strings, s)
-	return s
+	text := d.strings[number-1]
+	if d.budget.Use(text); d.budget.Err() != nil {
+		d.Failf("%v", d.budget.Err())
+	}
+	return text
 }
 
 func (d *decoder) texts() []string { return list(d, 1, d.text) }

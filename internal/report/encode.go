@@ -14,6 +14,8 @@ import (
 type encoder struct {
 	out     []byte
 	strings map[string]uint64
+	budget  model.TextBudget
+	err     error // of the budget, so that no report is written that would not open
 }
 
 func encodeBody(ctx context.Context, p *model.Profile) ([]byte, error) {
@@ -32,7 +34,7 @@ func encodeBody(ctx context.Context, p *model.Profile) ([]byte, error) {
 		e.text(path)
 		e.texts(p.Sources[path])
 	}
-	return e.out, nil
+	return e.out, e.err
 }
 
 func (e *encoder) unsigned(values ...uint64) {
@@ -60,6 +62,8 @@ func (e *encoder) flag(set bool) {
 // text spells a string out the first time, and gives its number after that.
 func (e *encoder) text(values ...string) {
 	for _, s := range values {
+		e.budget.Use(s)
+		e.err = cmp.Or(e.err, e.budget.Err())
 		number := e.strings[s]
 		if e.unsigned(number); number == 0 {
 			e.strings[s] = uint64(len(e.strings) + 1)

@@ -25,7 +25,7 @@ const (
 )
 
 // bodyLimit is how far the data of a report may inflate.
-func bodyLimit(size int) int { return int(min(max(4<<20, 64*int64(size)), largestBody)) }
+func bodyLimit(size int) int { return int(min(max(4<<20, 16*int64(size)), largestBody)) }
 
 // The words that stand for the model's constants. A word that has been written must keep its meaning.
 var (

@@ -194,6 +194,18 @@ func TestEndlessInliningIsRefused(t *testing.T) {
 	}
 }
 
+func TestOneLongNameAtEveryUseIsNeitherWrittenNorRead(t *testing.T) {
+	p := shop()
+	p.Warnings = slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 600)
+	body, writing := encodeBody(t.Context(), p)
+	_, reading := decodeBody(t.Context(), body)
+	for _, err := range []error{writing, reading} {
+		if err == nil || !strings.Contains(err.Error(), "at each use") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestRegularProfileIsNoBomb(t *testing.T) {
 	p := shop()
 	for range 700_000 {

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
@@ -125,7 +126,7 @@ func (r *resolver) unnamedFunction(m *module, place *model.Place) model.Function
 		text := make([]byte, 0, 64)
 		if inModule {
 			if m.offsetPrefix == "" {
-				m.offsetPrefix = m.Name() + "+"
+				m.offsetPrefix = fmt.Sprintf("%.255s+", m.Name()) // no real file's name is longer, and each address repeats it
 			}
 			text = append(text, m.offsetPrefix...)
 		}

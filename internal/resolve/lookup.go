@@ -34,6 +34,9 @@ func (b *batch) run(ctx context.Context, answers [][]model.Call) {
 	if calls, b.err = b.module.object.Lookup(ctx, addresses); b.err != nil {
 		return
 	}
+	if b.err = checkNames(calls); b.err != nil {
+		return
+	}
 	if task.Workers() > 1 { // demangle now, while other modules keep the other cores busy
 		for _, chain := range calls {
 			for _, call := range chain {
@@ -50,6 +53,16 @@ func (b *batch) run(ctx context.Context, answers [][]model.Call) {
 			answers[q.location] = calls[at]
 		}
 	}
+}
+
+func checkNames(chains [][]model.Call) error {
+	var budget model.TextBudget
+	for _, chain := range chains {
+		for _, call := range chain {
+			budget.Use(call.Symbol, call.Name, call.File)
+		}
+	}
+	return budget.Err()
 }
 
 // plan answers what a symbol list can, and returns the questions for the module's ELF files.

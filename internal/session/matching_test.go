@@ -160,3 +160,18 @@ func TestTheCollectorsListTellsContainersApart(t *testing.T) {
 	}.profile(t)
 	wantStacks(t, p, "billing", "[ambiguous]")
 }
+
+func TestLongNamesAreNotRepeatedWithoutEnd(t *testing.T) {
+	path := "/" + strings.Repeat("p", 4000)
+	recording := perftest.New()
+	recording.Library(7, 1, 0x10000, path, "abcd")
+	for i := range uint64(1200) {
+		recording.Sample(7, 2, 0x10000+i)
+	}
+	file := elftest.Library("abcd", elftest.Func(strings.Repeat("f", 1<<19), 0x1000, 0x1000))
+	p := files{"perf.data": recording.Bytes(), "app": file.Bytes()}.profile(t)
+	wantText(t, strings.Join(p.Warnings, " "), "app could not be read", "at each use")
+	if got, want := p.Functions[0].Name, path[1:256]+"+0x1000"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

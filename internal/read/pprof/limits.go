@@ -7,6 +7,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/model"
 )
 
 // A profile is the one kind of recording that is loaded whole. Two bytes of it can become hundreds in the library's
@@ -114,4 +115,25 @@ func labelText(p *profile.Profile) (size int64) {
 		}
 	}
 	return size
+}
+
+func checkNames(p *profile.Profile) error {
+	var budget model.TextBudget
+	for _, t := range p.SampleType {
+		budget.Use(t.Type, t.Unit)
+	}
+	for _, m := range p.Mapping {
+		budget.Use(m.File, m.BuildID)
+	}
+	for _, l := range p.Location {
+		if l.Mapping != nil {
+			budget.Use(l.Mapping.File)
+		}
+		for _, line := range l.Line {
+			if f := line.Function; f != nil {
+				budget.Use(f.Name, f.SystemName, f.Filename)
+			}
+		}
+	}
+	return budget.Err()
 }

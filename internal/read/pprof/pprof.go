@@ -43,6 +43,9 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if labelText(p) > mostLabelText {
 		return nil, fmt.Errorf("its samples' labels come to more than %d MiB of text, which is the limit", mostLabelText>>20)
 	}
+	if err := checkNames(p); err != nil {
+		return nil, err
+	}
 	c := converter{Builder: model.NewBuilder("pprof", model.Sampled), labelSets: map[string]uint32{}}
 	c.describe(p)
 	c.addLocations(p)
@@ -114,7 +117,7 @@ func (c *converter) addMapping(m *profile.Mapping) model.MappingID {
 }
 
 // addLocations keeps every address as it is: a profile's writer has already stepped back into each call.
-// addLocations gives each of the profile's locations the recording's id for it, in place of its own.
+// It gives each of the profile's locations the recording's id for it, in place of its own.
 func (c *converter) addLocations(p *profile.Profile) {
 	mappings := map[*profile.Mapping]model.MappingID{}
 	for _, m := range p.Mapping {

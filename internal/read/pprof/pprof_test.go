@@ -94,6 +94,7 @@ func TestProfilesThatWouldExpandHugelyAreRefused(t *testing.T) {
 		"locations":      start + strings.Repeat(field(4, ""), 9<<20),
 		"labels":         start + field(2, strings.Repeat(field(3, ""), 6<<20)),
 		"one long label": start + field(2, "\x10\x01"+strings.Repeat(field(3, "\x08\x01\x10\x01"), 300)),
+		"one long name":  start + field(5, "\x08\x01\x10\x01") + field(4, "\x08\x01"+strings.Repeat(field(4, "\x08\x01"), 600)),
 		"legacy text":    heapText + strings.Repeat("\n", 4<<20),
 		"legacy binary":  string(legacyStart) + strings.Repeat(string(legacySample), 9<<20),
 	} {

@@ -27,6 +27,8 @@ type Backtrace struct {
 	Rows[BacktraceLine]
 	// Stops are the rows to step through: those that match the search, or without one, where each stack starts.
 	Stops []int `json:"stops"`
+	// Logged is how many of the stacks, at the end, are only traces in a dump's kernel log.
+	Logged int `json:"logged"`
 }
 
 var reasons = map[model.Reason]string{
@@ -49,6 +51,12 @@ func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 		return Backtrace{}, err
 	}
 	stops, err := s.stops.get(func() ([]int, error) { return findStops(lines, search), nil }, selection, s.Search)
+	var logged int
+	for _, stop := range stops {
+		if lines[stop].Kind == view.TextLine && selection.Profile.Kind == model.Dump && !search.Active() {
+			logged++
+		}
+	}
 	return Backtrace{window(lines, s.Request, func(line view.BacktraceLine) BacktraceLine {
 		row := BacktraceLine{Kind: line.Kind, Text: line.Text, InStack: line.InStack, Traits: line.Traits}
 		if lineMatches(line, search) {
@@ -63,7 +71,7 @@ func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 			}
 		}
 		return row
-	}), stops}, err
+	}), stops, logged}, err
 }
 
 func lineMatches(line view.BacktraceLine, search *view.Search) bool {

@@ -1,6 +1,8 @@
 import type { Assets } from '../engine/assets';
 import { Engine } from '../engine/engine';
-import { type Mounted, mount } from '../ui/mount';
+import type { NamedFile } from '../engine/types';
+import { type Mounted, mount, type Options } from '../ui/mount';
+import { savedView } from '../ui/saved-view';
 import { Api } from './api';
 import { look } from './look';
 import { filesOfViewer } from './sources';
@@ -59,12 +61,22 @@ export function defineViewer(assets: Assets): void {
       if (this.#running) return this.#running;
       const engine = new Engine(assets);
       const downloads = new AbortController();
+      this.#running = { api: new Api(engine), ui: mount(this.#root, engine, this.#look()), downloads };
       if (this.matches('[src], [symbols], :has(script)') || document.readyState === 'loading') {
-        void engine.add(filesOfViewer(this, (problem) => engine.notify(problem), downloads.signal));
+        void engine.add(this.#files(engine, this.#running));
       }
-      const attributes = Object.fromEntries([...this.attributes].map(({ name, value }) => [name, value]));
-      this.#running = { api: new Api(engine), ui: mount(this.#root, engine, look(attributes)), downloads };
       return this.#running;
+    }
+
+    #look(): Options {
+      return look(Object.fromEntries([...this.attributes].map(({ name, value }) => [name, value])));
+    }
+
+    async #files(engine: Engine, { ui, downloads: { signal } }: Running): Promise<NamedFile[]> {
+      const files = await filesOfViewer(this, (problem) => engine.notify(problem), signal);
+      const state = await savedView(files[0]?.file);
+      if (state && !signal.aborted) ui.update({ state, ...this.#look() });
+      return files;
     }
 
     #stop(): void {

@@ -208,7 +208,7 @@ export interface Answers {
   function: FunctionRow | null;
   changes: Rows<Change> & { baselineEvent: string };
   detail: Detail | null;
-  backtrace: Rows<BacktraceLine> & { stops: number[] };
+  backtrace: Rows<BacktraceLine> & { stops: number[]; logged: number };
   source: { name: string; lines: string[] };
   /** What an export would tell about the customer. */
   private: { kind: string; values: string[]; more: number }[];

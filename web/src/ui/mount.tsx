@@ -57,7 +57,9 @@ export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): 
   function update(changed: Options) {
     if (changed.state !== undefined) state = readState(changed.state);
     for (const field of ['view', 'search'] as const) {
-      if (field in changed && changed[field] !== options[field]) state = { ...state, [field]: changed[field] };
+      const given = changed.state !== undefined && changed[field] !== undefined;
+      if (given || (field in changed && changed[field] !== options[field]))
+        state = { ...state, [field]: changed[field] };
     }
     options = { ...options, ...changed };
     draw();

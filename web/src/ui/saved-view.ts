@@ -2,6 +2,7 @@
 import { type State, writeState } from './state';
 
 const root = 'id="symdrop-root"';
+const headSize = 32 << 10;
 
 /** Filters are left out, since they have already chosen the report's samples. */
 export async function withView(report: Blob, state: State, scrub: boolean): Promise<Blob> {
@@ -11,7 +12,13 @@ export async function withView(report: Blob, state: State, scrub: boolean): Prom
   const fragment = writeState({ view, search, selected, inverted, sort, reverse, fullNames });
   if (!fragment) return report;
   // The element comes before any data, and after ASCII only.
-  const at = (await report.slice(0, 4096).text()).indexOf(root) + root.length;
+  const at = (await report.slice(0, headSize).text()).indexOf(root) + root.length;
   const attribute = ` data-view="${fragment.replaceAll('&', '&amp;')}"`;
   return new Blob([report.slice(0, at), attribute, report.slice(at)], { type: report.type });
+}
+
+/** The state that withView put into a file, if any. */
+export async function savedView(file?: Blob): Promise<string | undefined> {
+  const head = (await file?.slice(0, headSize).text()) ?? '';
+  return new RegExp(`${root} data-view="([^"]*)"`).exec(head)?.[1]?.replaceAll('&amp;', '&');
 }

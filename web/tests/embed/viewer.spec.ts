@@ -56,6 +56,15 @@ test('inline.html: text and base64 load from file://', async ({ page }) => {
   await expect(functions(page.locator('#binary'))).toContainText(/75.*compress_block|compress_block.*75/);
 });
 
+test("a report opens on its author's view, except where an attribute chooses", async ({ page, site }) => {
+  const view = 'id="symdrop-root" data-view="view=functions&amp;search=codec"';
+  const report = command('--format=html', repoPath(`.${files}`)).toString();
+  site.pages.set('/report.html', report.replace('id="symdrop-root"', view));
+  const viewer = await host(page, site, '<symdrop-viewer src="report.html" view="tree"></symdrop-viewer>');
+  await expect(viewer.getByRole('searchbox')).toHaveValue('codec');
+  await expect(viewer.getByRole('main')).toHaveAttribute('aria-label', 'Call tree');
+});
+
 test('markdown.md: the viewer survives a Markdown renderer', async ({ page, site }) => {
   const html = await marked(readFileSync(repoPath('docs/examples/markdown.md'), 'utf8'));
   site.pages.set('/docs/examples/markdown.html', `<!doctype html>${html}`);

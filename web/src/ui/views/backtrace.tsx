@@ -28,6 +28,12 @@ function Line({ line }: { line: BacktraceLine }) {
 
 const columns: Column<BacktraceLine>[] = [{ title: 'Line', class: 'text', cell: (line) => <Line line={line} /> }];
 
+function stopName(noun: string, stop: number, all: number, logged = 0): string {
+  const own = all - logged;
+  if (logged > 0 && stop >= own) return `Logged trace ${stop - own + 1} of ${logged}`;
+  return `${noun} ${Math.min(stop + 1, own)} of ${own}`;
+}
+
 /** A dump's stacks, or the user's own text with the frames of each line below it. */
 export function BacktraceView() {
   const { engine, status, state, recording, query, overview, go } = useScene();
@@ -45,9 +51,7 @@ export function BacktraceView() {
         <h2 title={crash}>{crash ?? (overview.dump ? 'Stacks' : 'Your text, with what the files add')}</h2>
         {(stops.length > 1 || state.search) && (
           <div class="field">
-            <span class="muted">
-              {state.search ? 'Match' : 'Stack'} {Math.min(stop + 1, stops.length)} of {stops.length}
-            </span>
+            <span class="muted">{stopName(state.search ? 'Match' : 'Stack', stop, stops.length, rows?.logged)}</span>
             <Button label="Previous" disabled={stops.length < 2} onClick={() => step(-1)}>
               ↑
             </Button>
