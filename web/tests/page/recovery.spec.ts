@@ -124,7 +124,7 @@ test('a worker that dies by itself is restarted with every file under its old na
 
 test('a file that changed on disk is named, and dropping it again replaces it', async ({ page }) => {
   // Too large for the worker to have kept a copy.
-  const padded = Buffer.concat([readFileSync(join(exampleFolder, 'libcodec.so.debug')), Buffer.alloc(1 << 20)]);
+  const padded = Buffer.concat([readFileSync(join(exampleFolder, 'libcodec.so.debug')), Buffer.alloc(9 << 20)]);
   const path = onDisk('libcodec.so.debug', padded);
   await add(page, [path]);
   writeFileSync(path, Buffer.concat([padded, Buffer.alloc(1)]));
