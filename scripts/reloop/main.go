@@ -2,7 +2,8 @@
 //
 // Go compiles every jump, even that of a plain if or for, as a trip through one switch at the top of its function, because a
 // goroutine must be able to resume after any call. Reloop turns the jumps into WebAssembly's own branches and loops,
-// and keeps a switch for resuming alone. It also writes out short copies as loads and stores.
+// and keeps a switch for resuming alone. It also writes out short copies as loads and stores, drops needless conversions,
+// has a function's panics share their calls, and joins the data segments.
 // A function of any shape that it does not know is left as it is.
 package main
 
