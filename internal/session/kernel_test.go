@@ -1,10 +1,13 @@
 package session
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/google/pprof/profile"
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
@@ -164,5 +167,32 @@ func TestSizesInAnOopsExposeTheWrongVmlinux(t *testing.T) {
 	wantText(t, strings.Join(p.Warnings, " "), "vmlinux is of another build", "do_exit")
 	if m := moduleOf(t, p, model.KernelPath); len(m.Files) != 0 {
 		t.Errorf("the wrong vmlinux is in use: %+v", m)
+	}
+}
+
+// mergedProfile returns a pprof profile with a sample at one offset in each of the mappings.
+func mergedProfile(t *testing.T, offset uint64, mappings ...*profile.Mapping) []byte {
+	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}, Mapping: mappings}
+	for i, m := range mappings {
+		m.ID, m.Limit = uint64(i+1), m.Start+textSize
+		p.Location = append(p.Location, &profile.Location{ID: m.ID, Mapping: m, Address: m.Start + offset})
+		p.Sample = append(p.Sample, &profile.Sample{Location: p.Location[i : i+1], Value: []int64{1}})
+	}
+	var data bytes.Buffer
+	if err := p.WriteUncompressed(&data); err != nil {
+		t.Fatal(err)
+	}
+	return data.Bytes()
+}
+
+func TestEachKernelOfAMergedProfileHasItsOwnSlide(t *testing.T) {
+	kernel := func(text uint64, buildID string) *profile.Mapping {
+		return &profile.Mapping{Start: text, Offset: text, File: "[kernel.kallsyms]_text", BuildID: buildID}
+	}
+	merged := mergedProfile(t, 0x1210, kernel(running, idA), kernel(running-0x7000, idA), kernel(running, idB))
+	for _, symbols := range [][]byte{vmlinux(idA, 0), kallsyms(running, 0)} {
+		p := files{"merged.pb": merged, "symbols": symbols}.profile(t)
+		wantStacks(t, p, "vfs_read", "vfs_read", "[no-mapping]")
+		wantText(t, strings.Join(p.Warnings, " "), "several kernels")
 	}
 }

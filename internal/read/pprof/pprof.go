@@ -19,6 +19,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/read/printed"
 )
 
 // Read reads a profile that is not compressed.
@@ -80,6 +81,7 @@ func parse(data []byte) (p *profile.Profile, err error) {
 type converter struct {
 	*model.Builder
 	labelSets map[string]uint32
+	kernel    model.MappingID // the one that has the anchor
 }
 
 func (c *converter) describe(p *profile.Profile) {
@@ -95,7 +97,14 @@ func (c *converter) describe(p *profile.Profile) {
 	}
 }
 
-func (c *converter) addMapping(m *profile.Mapping) model.MappingID {
+// A placement is what becomes of the addresses in one of the profile's mappings.
+type placement struct {
+	mapping model.MappingID
+	flags   model.Flags
+	shift   uint64
+}
+
+func (c *converter) addMapping(m *profile.Mapping) placement {
 	module := model.Module{Path: m.File, Kind: model.UserKind(m.File), BuildID: m.BuildID}
 	if strings.Trim(m.BuildID, "0123456789abcdefABCDEF") == "" { // Go's own ids are not hex, and keep their case
 		module.BuildID = strings.ToLower(m.BuildID)
@@ -106,33 +115,54 @@ func (c *converter) addMapping(m *profile.Mapping) model.MappingID {
 		module.Kind = model.Kernel
 		// perf's converter puts the anchor's address in the offset, and older kernels' mappings start at 0.
 		if address := max(m.Start, m.Offset); address != 0 && m.KernelRelocationSymbol != "" {
-			c.Kernel = model.KernelBase{Anchor: m.KernelRelocationSymbol, AnchorAddress: address}
-			mapping.Start = address
+			if c.Kernel.Anchor != "" {
+				return c.placeLaterKernel(module.BuildID, m.KernelRelocationSymbol, address)
+			}
+			mapping.Start, mapping.Module = address, c.AddModule(module)
+			c.Kernel, c.kernel = model.KernelBase{Anchor: m.KernelRelocationSymbol, AnchorAddress: address}, c.AddMapping(mapping)
 		}
 	case strings.Contains(name+".", ".ko."), m.Start>>63 != 0 && module.Kind == model.Anonymous && name != "[vsyscall]":
 		module.Kind = model.KernelModule
 	}
 	mapping.Module = c.AddModule(module)
-	return c.AddMapping(mapping)
+	placed := placement{mapping: c.AddMapping(mapping)}
+	if module.Kind.InKernel() {
+		placed.flags = model.InKernel
+	}
+	return placed
 }
 
-// addLocations keeps every address as it is: a profile's writer has already stepped back into each call.
+// placeLaterKernel is for merged profiles. A recording has one kernel and one slide, so another boot of the first kernel
+// is moved onto it, and any other kernel keeps only the names that it came with.
+func (c *converter) placeLaterKernel(buildID, anchor string, address uint64) placement {
+	shift := c.Kernel.AnchorAddress - address
+	if anchor == c.Kernel.Anchor && buildID == c.Modules[c.Mappings[c.kernel].Module].BuildID && (buildID != "" || shift == 0) {
+		return placement{c.kernel, model.InKernel, shift}
+	}
+	if len(c.Warnings) == 0 {
+		c.Warnings = append(c.Warnings, "The profile merges several kernels, and only the first one's addresses are looked up.")
+	}
+	return placement{flags: model.InKernel | model.Foreign}
+}
+
+// addLocations does not step back into calls: a profile's writer has done so already.
 // It gives each of the profile's locations the recording's id for it, in place of its own.
 func (c *converter) addLocations(p *profile.Profile) {
-	mappings := map[*profile.Mapping]model.MappingID{}
+	placements := map[*profile.Mapping]placement{}
 	for _, m := range p.Mapping {
 		if m.File != "" || m.BuildID != "" { // the library makes up a nameless mapping for stray addresses
-			mappings[m] = c.addMapping(m)
+			placements[m] = c.addMapping(m)
 		}
 	}
 	c.ReserveLocations(len(p.Location))
 	for _, l := range p.Location {
-		location := model.Location{Address: l.Address, Mapping: mappings[l.Mapping]}
-		if c.Modules[c.Mappings[location.Mapping].Module].Kind.InKernel() || location.Mapping == 0 && l.Address>>48 == 0xffff {
+		placed := placements[l.Mapping]
+		location := model.Location{Address: l.Address + placed.shift, Mapping: placed.mapping, Flags: placed.flags}
+		if location.Mapping == 0 && printed.InKernel(l.Address) {
 			location.Flags |= model.InKernel
 		}
 		if l.Address == 0 {
-			location.Flags |= model.NoAddress
+			location.Address, location.Flags = 0, location.Flags|model.NoAddress
 		}
 		if calls := callsOf(l); calls != nil {
 			l.ID = uint64(c.AddGiven(location, model.Given{Calls: calls}))
