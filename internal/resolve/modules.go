@@ -141,10 +141,13 @@ func (r *resolver) placeMapping(mapping model.Mapping) placedMapping {
 		mapping.Offset -= start
 	}
 	m := r.modules.add(recorded, serial)
-	m.member, mapping.Module = member, m.id
-	if m.Kind == model.KernelModule && m.base == 0 {
-		m.base = mapping.Start - min(mapping.Offset, mapping.Start)
+	if base := mapping.Start - min(mapping.Offset, mapping.Start); m.Kind == model.KernelModule && base != 0 {
+		if m.base != 0 && m.base != base { // it was loaded again, or in another boot
+			m = r.modules.add(recorded, base)
+		}
+		m.base = base
 	}
+	m.member, mapping.Module = member, m.id
 	r.profile.Mappings = append(r.profile.Mappings, mapping)
 	return placedMapping{model.MappingID(len(r.profile.Mappings) - 1), m}
 }

@@ -196,3 +196,9 @@ func TestEachKernelOfAMergedProfileHasItsOwnSlide(t *testing.T) {
 		wantText(t, strings.Join(p.Warnings, " "), "several kernels")
 	}
 }
+
+func TestAModuleThatWasLoadedTwiceHasTwoBases(t *testing.T) {
+	merged := mergedProfile(t, 0x10, &profile.Mapping{Start: xfsBase, File: "xfs.ko"}, &profile.Mapping{Start: xfsBase + 0x1000, File: "xfs.ko"})
+	list := fmt.Appendf(kallsyms(running, xfsBase), "%x t xfs_far\t[xfs]\n%x t xfs_end\t[xfs]\n", xfsBase+0x1000, xfsBase+0x1100)
+	wantStacks(t, files{"merged.pb": merged, "kallsyms": list}.profile(t), "xfs_read", "xfs_read")
+}
