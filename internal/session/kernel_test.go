@@ -202,3 +202,8 @@ func TestAModuleThatWasLoadedTwiceHasTwoBases(t *testing.T) {
 	list := fmt.Appendf(kallsyms(running, xfsBase), "%x t xfs_far\t[xfs]\n%x t xfs_end\t[xfs]\n", xfsBase+0x1000, xfsBase+0x1100)
 	wantStacks(t, files{"merged.pb": merged, "kallsyms": list}.profile(t), "xfs_read", "xfs_read")
 }
+
+func TestRawCallersInFoldedStacksAreSteppedBack(t *testing.T) {
+	folded := fmt.Appendf(nil, "app;%#x;%#[1]x 1\napp;%#[1]x;%#[1]x 2\n", running+0x1200)
+	wantStacks(t, files{"folded": folded, "kallsyms": kallsyms(running, 0)}.profile(t), "vfs_read do_exit app", "vfs_read do_exit app")
+}

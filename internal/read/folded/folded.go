@@ -75,11 +75,15 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 			continue
 		}
 		locations = locations[:0]
+		left := len(stack) + 1
 		for name := range bytes.SplitSeq(stack, []byte(";")) {
+			left -= len(name) + 1
 			id, known := ids[string(name)]
 			if !known {
-				id = addFrame(b, string(name))
-				ids[string(name)] = id
+				// A raw address may be both a leaf and a caller, which are two locations.
+				if id = addFrame(b, string(name), left == 0); b.Locations[id].Flags&model.NoAddress != 0 {
+					ids[string(name)] = id
+				}
 			}
 			locations = append(locations, id)
 		}
@@ -100,7 +104,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	return b.Recording, nil
 }
 
-func addFrame(b *model.Builder, name string) model.LocationID {
+func addFrame(b *model.Builder, name string, isLeaf bool) model.LocationID {
 	// FlameGraph's scripts and bcc mark kernel, inlined, JIT and waker frames.
 	location := model.Location{Flags: model.NoAddress}
 	if strings.HasSuffix(name, "_[k]") {
@@ -110,7 +114,10 @@ func addFrame(b *model.Builder, name string) model.LocationID {
 		name = strings.TrimSuffix(name, mark)
 	}
 	if address, ok := textfile.Hex(name); ok && strings.HasPrefix(name, "0x") && printed.InKernel(address) {
-		return b.AddLocation(address, 0, model.InKernel)
+		if isLeaf {
+			return b.AddLocation(address, 0, model.InKernel)
+		}
+		return b.AddLocation(address, 0, model.InKernel|model.Return)
 	}
 	if name == "" {
 		name = printed.Unknown
