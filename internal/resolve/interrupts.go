@@ -2,14 +2,11 @@ package resolve
 
 import (
 	"context"
-	"regexp"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/printed"
 )
-
-// interruptEntry matches the stubs through which x86 and arm64 enter the kernel from the kernel.
-var interruptEntry = regexp.MustCompile(`^(asm_(sysvec_|exc_|common_interrupt|spurious_interrupt)|el1h?_(64_)?(irq|fiq|sync)$|(apic_timer|call_function(_single)?|reschedule)_interrupt$|ret_from_intr$)`)
 
 // findInterruptions finds the kernel addresses that a call chain passes off as return addresses, but that were interrupted:
 // those that only ever follow an entry stub. One byte before such an address may lie another function.
@@ -32,7 +29,7 @@ func (r *resolver) findInterruptions(ctx context.Context) error {
 		for i := 1; i < len(stack) && p.Places[stack[i]].Flags&kernelReturn == kernelReturn; i++ {
 			callee := stack[i-1]
 			if entries[callee] == unknown {
-				if entries[callee] = isOther; interruptEntry.MatchString(r.kernelSymbolAt(callee)) {
+				if entries[callee] = isOther; printed.Interrupts(r.kernelSymbolAt(callee)) {
 					entries[callee] = isEntry
 				}
 			}

@@ -207,3 +207,12 @@ func TestRawCallersInFoldedStacksAreSteppedBack(t *testing.T) {
 	folded := fmt.Appendf(nil, "app;%#x;%#[1]x 1\napp;%#[1]x;%#[1]x 2\n", running+0x1200)
 	wantStacks(t, files{"folded": folded, "kallsyms": kallsyms(running, 0)}.profile(t), "vfs_read do_exit app", "vfs_read do_exit app")
 }
+
+func TestEveryKindOfInputKnowsTheSameInterruptEntries(t *testing.T) {
+	for _, entry := range []string{"asm_sysvec_apic_timer_interrupt", "apic_timer_interrupt", "asm_spurious_interrupt", "el1h_64_error"} {
+		list := bytes.Replace(kallsyms(running, 0), []byte("asm_sysvec_apic_timer_interrupt"), []byte(entry), 1)
+		script := fmt.Appendf(nil, "app 7 1.0: cycles:\n\t%x %s ([kernel.kallsyms])\n\t%x [unknown] ([kernel.kallsyms])\n", running+0x1310, entry, running+0x1200)
+		wantStacks(t, files{"script": script, "kallsyms": list}.profile(t), entry+" vfs_read")
+		wantStacks(t, files{"perf.data": kernelRecording("_text", "", running+0x1310, running+0x1200).Bytes(), "kallsyms": list}.profile(t), entry+" vfs_read")
+	}
+}

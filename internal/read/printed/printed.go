@@ -80,8 +80,13 @@ func CutPosition(text string) (file string, line int, ok bool) {
 // Interrupts reports whether a kernel function is an entry for an interrupt or exception.
 // In a call chain, the frame after it is the instruction that was interrupted, not a return address.
 func Interrupts(name string) bool {
-	return strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "asm_exc_") || name == "asm_common_interrupt" ||
-		name == "el1_irq" || name == "el1_sync" || strings.HasPrefix(name, "el1h_64_") && !strings.HasSuffix(name, "_handler")
+	switch name {
+	case "asm_common_interrupt", "asm_spurious_interrupt", "el1_irq", "el1_fiq", "el1_sync",
+		"apic_timer_interrupt", "call_function_interrupt", "call_function_single_interrupt", "reschedule_interrupt", "ret_from_intr":
+		return true
+	}
+	return strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "asm_exc_") ||
+		strings.HasPrefix(name, "el1h_64_") && !strings.HasSuffix(name, "_handler")
 }
 
 // KernelModule returns the module for what a tool calls the kernel, one of its modules, or code that it made.
