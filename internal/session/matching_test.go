@@ -175,3 +175,14 @@ func TestLongNamesAreNotRepeatedWithoutEnd(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestMapsThatShowTwoFilesUnderOnePath(t *testing.T) {
+	s := files{
+		"trace":  []byte("0x7f0000001010 0x7f0000001020\n0x7f1000001010 0x7f1000001020\n"),
+		"maps.1": []byte("7f0000001000-7f0000002000 r-xp 00001000 08:01 10 /app/server (deleted)\n"),
+		"maps.2": []byte("7f1000001000-7f1000002000 r-xp 00001000 08:01 11 /app/server\n"),
+		"server": library(idA, "serve"),
+	}.session(t)
+	wantStacks(t, profileOf(t, s, Choices{}), "[ambiguous] [ambiguous]", "[ambiguous] [ambiguous]")
+	wantStacks(t, profileOf(t, s, Choices{Assign: map[string]string{"/app/server@8:1:11": "server"}}), "[ambiguous] [ambiguous]", "serve serve")
+}

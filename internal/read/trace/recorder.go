@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/printed"
@@ -128,4 +129,22 @@ func (r *recorder) userMapping(f frame) model.MappingID {
 		mapping.Start, mapping.Virtual = f.address-f.moduleOffset, true
 	}
 	return r.AddMapping(mapping)
+}
+
+// markAmbiguous flags the modules of a path under which the memory maps show several files, as in containers or across an upgrade.
+func (r *recorder) markAmbiguous() {
+	pathOf := func(m model.Module) string { return strings.TrimSuffix(m.Path, " (deleted)") }
+	last, shared := map[string]model.Module{}, map[string]bool{}
+	for _, m := range r.Modules {
+		if m.Kind != model.UserFile || m.Inode == 0 {
+			continue
+		}
+		if other, seen := last[pathOf(m)]; seen && (other.Inode != m.Inode || other.Device != m.Device) {
+			shared[pathOf(m)] = true
+		}
+		last[pathOf(m)] = m
+	}
+	for i, m := range r.Modules {
+		r.Modules[i].Ambiguous = m.BuildID == "" && shared[pathOf(m)]
+	}
 }

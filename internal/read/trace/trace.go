@@ -56,6 +56,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	}
 	b.Facts.Crash = p.crash
 	p.log.boots.apply(b)
+	r.markAmbiguous()
 	b.Warnings = append(b.Warnings, r.placer.warnings()...)
 	return b.Recording, nil
 }
