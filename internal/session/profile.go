@@ -16,6 +16,7 @@ import (
 // A state is what has been made of one recording's file.
 type state struct {
 	failure error
+	lastTry *readerFiles // what the latest reader was told, which may be why it failed
 
 	recording *model.Recording
 	asked     *readerFiles // what the reader was told, on which the recording rests
@@ -79,6 +80,7 @@ func (st *state) read(ctx context.Context, f *catalog.File, files *readerFiles) 
 	if err != nil {
 		return err
 	}
+	st.lastTry = files
 	recording, err := f.Format.Read(ctx, read.Input{Name: f.Name, Data: data, Files: files})
 	if err == nil {
 		err = ctx.Err()

@@ -85,6 +85,11 @@ func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *re
 			return false
 		}
 	}
+	return r.samePartsIn(now)
+}
+
+// samePartsIn reports whether the reader would find the same parts of its recording, and the same memory maps.
+func (r *readerFiles) samePartsIn(now *snapshot) bool {
 	// Symbol files are not parts of a recording, so dropping one beside it changes nothing here.
 	isSymbols := func(f *catalog.File) bool { return f.Format != nil && f.Format.Kind != identify.Recording }
 	if r.askedBeside && !slices.Equal(slices.DeleteFunc(r.beside(r.files), isSymbols), slices.DeleteFunc(r.beside(now), isSymbols)) {

@@ -147,8 +147,9 @@ func (s *Session) refresh() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current = next
-	for f := range s.states {
-		if next.library.File(f.Name) != f {
+	for f, st := range s.states {
+		mayBeReadable := st.failure != nil && st.lastTry != nil && !st.lastTry.samePartsIn(next)
+		if next.library.File(f.Name) != f || mayBeReadable {
 			delete(s.states, f)
 		}
 	}

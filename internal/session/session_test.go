@@ -100,3 +100,17 @@ func TestSourceIsFoundByItsLongestEnding(t *testing.T) {
 		t.Errorf("%s was chosen by luck", name)
 	}
 }
+
+func TestARecordingThatLackedAPartIsTriedAgain(t *testing.T) {
+	log := `<experiment version="12.4"><collector>
+<profile name="profile" ptimer="1000">
+<field name="FRINFO" offset="4" type="INT64"/>`
+	s := files{"a.er/log.xml": []byte(log)}.session(t)
+	if _, err := s.Profile(t.Context(), "", Choices{}); !errors.Is(err, ErrNoRecording) {
+		t.Errorf("got %v", err)
+	}
+	files{"a.er/app": library(idA, "main")}.addTo(t, s)
+	wantText(t, statusOf(t, s, "a.er/log.xml").Note, "map.xml is missing")
+	files{"a.er/map.xml": []byte("\n"), "a.er/data.frameinfo": {0}, "a.er/profile": {0}}.addTo(t, s)
+	profileOf(t, s, Choices{})
+}
