@@ -162,6 +162,25 @@ func TestMappingsAndPieces(t *testing.T) {
 	}
 }
 
+func TestFunctionsThatShareAddressesNameNothing(t *testing.T) {
+	var text string
+	for _, f := range []function{{0x100, 0x100, "old"}, {0x110, 0x10, "a"}, {0x130, 0x10, "b"}, {0x200, 0x10, "alone"}, {0x300, 8, "first"}, {0x300, 8, "second"}} {
+		text += fmt.Sprintf(`<event kind="map" object="function" vaddr="%#x" size="%d" name="%s"/>`+"\n", f.start, f.size, f.name)
+	}
+	for _, alias := range []string{"time", "__vdso_time"} {
+		text += `<event kind="map" object="dynfunc" name="[vdso]" vaddr="0x400" size="16" funcname="` + alias + `"/>` + "\n"
+	}
+	m, err := readMaps(t.Context(), strings.NewReader(text), model.NewBuilder("", model.Sampled))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for address, want := range map[uint64]string{0x110: "", 0x130: "", 0x200: "alone", 0x300: "", 0x400: "time"} {
+		if got := m.functionAt(address); got != want {
+			t.Errorf("%#x: got %q", address, got)
+		}
+	}
+}
+
 func TestOnlyX86HasSteppedBack(t *testing.T) {
 	r, err := built("aarch64").read(t)
 	if err != nil || modeltest.Stacks(r)[4] != "__vdso_time [vdso]+0x900^ red&green.so+0x2020^" {

@@ -35,6 +35,7 @@ func readMaps(ctx context.Context, src source.Source, b *model.Builder) (*layout
 	timeline := addrspace.NewTimeline(b)
 	m := &layout{live: timeline.Process(0), upcoming: timeline.Process(1)}
 	ends := map[uint64]uint64{} // of the mappings so far, by their starts
+	vdso := map[uint64]bool{}   // the starts of its functions
 	add := func(time uint64, mapping model.Mapping, module model.Module) {
 		mapping.Module = b.AddModule(module)
 		id := b.AddMapping(mapping)
@@ -57,17 +58,30 @@ func readMaps(ctx context.Context, src source.Source, b *model.Builder) (*layout
 			add(e.time(), model.Mapping{Start: start &^ (pageSize - 1), End: start + size}, printed.UserModule(name))
 		case object == "function" || object == "dynfunc":
 			m.functions = append(m.functions, function{start, size, cmp.Or(e.get("funcname"), name)})
+			vdso[start] = name == "[vdso]"
 		}
 	})
 	timeline.Settle()
 	slices.SortFunc(m.functions, func(a, b function) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.name, b.name)) })
-	// These have no times to tell them apart by, so different functions that share addresses name nothing.
-	for i := 1; i < len(m.functions); i++ {
-		if a, b := &m.functions[i-1], &m.functions[i]; a.start+a.size > b.start && (a.start != b.start || a.size != b.size) {
-			a.name, b.name = "", ""
-		}
-	}
+	unnameOverlaps(m.functions, vdso)
 	return m, err
+}
+
+// unnameOverlaps takes the names off different functions that share addresses, since they have no times to tell them apart by.
+// Only in the vDSO, whose code never changes, are two names for one range aliases.
+func unnameOverlaps(sorted []function, vdso map[uint64]bool) {
+	var reach uint64 // the end of the functions so far
+	var previous function
+	overlaps := false
+	for i, f := range sorted {
+		if isAlias := f.start == previous.start && f.size == previous.size && (f.name == previous.name || vdso[f.start]); !isAlias {
+			overlaps = f.start < reach
+		}
+		if overlaps {
+			sorted[i-1].name, sorted[i].name = "", ""
+		}
+		reach, previous = max(reach, f.start+f.size), f
+	}
 }
 
 // functionAt returns the name that map.xml has for an address, or "".
