@@ -8,6 +8,9 @@ const Columns = 33
 // deepestState bounds DW_CFA_remember_state, which compilers nest once or twice.
 const deepestState = 32
 
+// longestExpression bounds what each of a function's rows may keep. Real ones have a few dozen bytes.
+const longestExpression = 256
+
 // Kind is how a rule finds its value.
 type Kind uint8
 
@@ -162,9 +165,9 @@ func (m *machine) executeExtended(op byte, c *cursor.Cursor) {
 	case inRegister:
 		m.set(c.ULEB(), Rule{Kind: FromRegister, Base: column(c.ULEB())})
 	case expression:
-		m.set(c.ULEB(), Rule{Kind: AtExpression, Expression: c.Bytes(c.ULEB())})
+		m.set(c.ULEB(), Rule{Kind: AtExpression, Expression: readExpression(c)})
 	case valExpression:
-		m.set(c.ULEB(), Rule{Kind: IsExpression, Expression: c.Bytes(c.ULEB())})
+		m.set(c.ULEB(), Rule{Kind: IsExpression, Expression: readExpression(c)})
 
 	case defCFA:
 		m.cfa = Rule{Kind: FromRegister, Base: column(c.ULEB()), Offset: int32(c.ULEB())}
@@ -178,7 +181,7 @@ func (m *machine) executeExtended(op byte, c *cursor.Cursor) {
 		m.cfa.Offset = m.factored(c.SLEB())
 	case defCFAExpression:
 		// The offset stays: assembly in OpenSSL and libgcrypt goes back to a register without giving it again.
-		m.cfa.Kind, m.cfa.Expression = IsExpression, c.Bytes(c.ULEB())
+		m.cfa.Kind, m.cfa.Expression = IsExpression, readExpression(c)
 
 	case rememberState:
 		if len(m.remembered) == deepestState {
@@ -195,6 +198,14 @@ func (m *machine) executeExtended(op byte, c *cursor.Cursor) {
 	default:
 		c.Failf("the instruction %#x is unknown", op)
 	}
+}
+
+func readExpression(c *cursor.Cursor) []byte {
+	code := c.Bytes(c.ULEB())
+	if len(code) > longestExpression {
+		c.Failf("an expression of %d bytes", len(code))
+	}
+	return code
 }
 
 func (m *machine) factored(n int64) int32 { return int32(n * m.cie.dataFactor) }
