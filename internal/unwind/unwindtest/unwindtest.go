@@ -5,12 +5,12 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
+	"testing"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
 	"github.com/symdrop/symdrop/internal/symbols/object"
-	"testing"
 )
 
 // A Function has call frame instructions, which start from the state just after a call.

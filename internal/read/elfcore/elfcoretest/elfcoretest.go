@@ -32,9 +32,6 @@ func (s Status) Note(machine elf.Machine) []byte {
 // Note encodes one of the kernel's own notes.
 func Note(kind uint32, desc []byte) []byte { return elftest.Note(cursor.Little, "CORE", kind, desc) }
 
-// ErrDisk is how a Disk fails.
-var ErrDisk = errors.New("the disk failed")
-
 // A Disk is a file that is Length bytes long: Data, and then zeros. It counts what is read, and fails past Good bytes if that is set.
 type Disk struct {
 	Data         []byte
@@ -48,7 +45,7 @@ func (d *Disk) Size() int64 { return max(d.Length, int64(len(d.Data))) }
 // ReadAt implements source.Source.
 func (d *Disk) ReadAt(p []byte, offset int64) (int, error) {
 	if d.Good > 0 && offset+int64(len(p)) > d.Good {
-		return 0, ErrDisk
+		return 0, errors.New("the disk failed")
 	}
 	d.Read += int64(len(p))
 	clear(p)
