@@ -170,7 +170,10 @@ func (r *inflater) Read(p []byte) (int, error) {
 	n, err := r.decoder.Read(p[:min(uint64(len(p)), r.left)])
 	r.left -= uint64(n)
 	if r.left == 0 && err == nil {
-		_, err = r.decoder.Read(make([]byte, 1)) // reaching the end verifies the checksum
+		// Only reaching the end verifies the checksum.
+		if _, err = io.ReadFull(r.decoder, make([]byte, 1)); err == nil {
+			err = errors.New("it inflates to more than its header says")
+		}
 	}
 	if errors.Is(err, io.EOF) && r.left > 0 {
 		err = fmt.Errorf("it inflates to %d bytes less than its header says", r.left)

@@ -113,6 +113,7 @@ func TestBadCompressedSections(t *testing.T) {
 	badSum[len(badSum)-1]++
 	for want, section := range map[string]elftest.Section{
 		"less than its header says": compressed(elf.COMPRESS_ZLIB, 4, stream),
+		"more than its header says": compressed(elf.COMPRESS_ZLIB, 1, badSum),
 		"over the limit":            compressed(elf.COMPRESS_ZLIB, 1<<30, stream),
 		"method 9":                  compressed(9, 3, stream),
 		"checksum":                  compressed(elf.COMPRESS_ZLIB, 3, badSum),
