@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -169,6 +170,25 @@ func TestSharedTablesCannotMakeTheWorkQuadratic(t *testing.T) {
 	d := New(s, s)
 	if s.stacks(t, d); !errors.Is(d.Damage(), errOverBudget) {
 		t.Errorf("damage: %v", d.Damage())
+	}
+}
+
+// An entry of a byte or two takes 40 in memory, and a compressed section may be a thousand times its stored size.
+func TestHugeListsOfFilesAreRefused(t *testing.T) {
+	const count = 2 << 20
+	le, opcodes := binary.LittleEndian, []byte{1, 1, 1, 0, 1, 1}
+	for name, parts := range map[string][][]byte{
+		"DWARF 4's folders": {{4, 0, 0, 0, 0, 0}, opcodes, bytes.Repeat([]byte("a\x00"), count), {0, 0}},
+		"DWARF 4's files":   {{4, 0, 0, 0, 0, 0}, opcodes, {0}, bytes.Repeat([]byte("a\x00\x00\x00\x00"), count), {0}},
+		"DWARF 5":           {{5, 0, 8, 0, 0, 0, 0, 0}, opcodes, {1, columnPath, byte(formString)}, binary.AppendUvarint(nil, count), make([]byte, count+2)},
+	} {
+		s, table := load(t, "gcc5.elf"), slices.Concat(parts...)
+		le.PutUint32(table[len(parts[0])-4:], uint32(len(table)-len(parts[0])))
+		s.sections[".debug_line"] = append(le.AppendUint32(nil, uint32(len(table))), table...)
+		d := New(s, s)
+		if _, err := d.Lookup(t.Context(), []uint64{le.Uint64(s.sections[".debug_aranges"][16:])}); err != nil || !strings.Contains(fmt.Sprint(d.Damage()), "lists more than") {
+			t.Errorf("%s: %v, damage: %v", name, err, d.Damage())
+		}
 	}
 }
 

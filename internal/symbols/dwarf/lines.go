@@ -33,6 +33,7 @@ const (
 const (
 	noFile      = math.MaxUint32
 	longestPath = 4096
+	mostFiles   = 1 << 20 // or directories, in one table: each takes up to 40 times its stored size
 )
 
 // A row is the position of one address in the source.
@@ -162,19 +163,28 @@ func readEntries(c *cursor.Cursor, e encoding, entries []fileEntry) []fileEntry 
 				entry.directory = v.n
 			}
 		}
-		entries = append(entries, entry)
+		if entries = addEntry(c, entries, entry); c.Err() != nil {
+			break
+		}
 	}
 	return entries
+}
+
+func addEntry(c *cursor.Cursor, entries []fileEntry, entry fileEntry) []fileEntry {
+	if len(entries) == mostFiles {
+		c.Failf("a line table lists more than %d files", mostFiles)
+	}
+	return append(entries, entry)
 }
 
 // readOldEntries fills in the entries numbered 0, which before DWARF 5 are left out.
 func (t *lineTable) readOldEntries(c *cursor.Cursor) {
 	t.dirs, t.files = append(t.dirs, fileEntry{}), append(t.files, fileEntry{})
 	for at := c.Pos(); len(c.CBytes()) > 0; at = c.Pos() {
-		t.dirs = append(t.dirs, fileEntry{name: value{uint64(at), stringAt}})
+		t.dirs = addEntry(c, t.dirs, fileEntry{name: value{uint64(at), stringAt}})
 	}
 	for at := c.Pos(); len(c.CBytes()) > 0; at = c.Pos() {
-		t.files = append(t.files, fileEntry{name: value{uint64(at), stringAt}, directory: c.ULEB()})
+		t.files = addEntry(c, t.files, fileEntry{name: value{uint64(at), stringAt}, directory: c.ULEB()})
 		c.ULEB()
 		c.ULEB()
 	}

@@ -71,6 +71,7 @@ const (
 	headerBlock  = 16 << 10 // headers and notes lie together, so a block or two serve them all
 	manySegments = 0xffff   // PN_XNUM: the count is in the first section header
 	longestName  = 256
+	largestTable = 128 << 20 // of headers or their names: two million sections or segments
 )
 
 // Open reads the headers and the build-id. A file that has lost its section headers still opens, with Damage set.
@@ -180,8 +181,16 @@ func (f *File) readTable(src source.Source, t table, leastEntrySize int) (cursor
 	if t.entrySize < uint64(leastEntrySize) {
 		return cursor.Cursor{}, fmt.Errorf("an entry of %d bytes is too small", t.entrySize)
 	}
-	data, err := source.Read(src, t.offset, min(t.count, 1<<32)*t.entrySize)
+	data, err := readLimited(src, t.offset, min(t.count, 1<<32)*t.entrySize)
 	return cursor.New("headers", data, f.Order), err
+}
+
+// readLimited does not let the file's size vouch for a table's, since the file may have been unpacked from very little.
+func readLimited(src source.Source, offset, size uint64) ([]byte, error) {
+	if size > largestTable {
+		return nil, fmt.Errorf("a table of %d bytes is over the limit of %d", size, largestTable)
+	}
+	return source.Read(src, offset, size)
 }
 
 func (f *File) readSegments(src source.Source, t table) error {
@@ -235,7 +244,7 @@ func (f *File) readSections(src source.Source, t table, names uint32) error {
 	if uint64(names) >= t.count {
 		return fmt.Errorf("the names are said to be in section %d of %d", names, t.count)
 	}
-	data, err := source.Read(src, sections[names].Offset, sections[names].Size)
+	data, err := readLimited(src, sections[names].Offset, sections[names].Size)
 	text := string(data)
 	for i, offset := range nameOffsets {
 		sections[i].Name = stringAt(text, offset, longestName)

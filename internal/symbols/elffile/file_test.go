@@ -65,6 +65,36 @@ func TestCutFiles(t *testing.T) {
 	}
 }
 
+// padded is a file with a gigabyte of zeros after it, which packs into a megabyte.
+type padded []byte
+
+func (padded) Size() int64 { return 1 << 30 }
+
+func (f padded) ReadAt(p []byte, offset int64) (int, error) {
+	clear(p)
+	copy(p, f[min(offset, int64(len(f))):])
+	return len(p), nil
+}
+
+func TestHugeHeaderTablesAreNotLoaded(t *testing.T) {
+	le := binary.LittleEndian
+	for name, change := range map[string]func(header, sections []byte){
+		"sections": func(header, sections []byte) { le.PutUint16(header[60:], 0); le.PutUint64(sections[32:], 3<<20) },
+		"segments": func(header, sections []byte) { le.PutUint16(header[56:], 0xffff); le.PutUint32(sections[44:], 3<<20) },
+		"names":    func(_, sections []byte) { le.PutUint64(sections[len(sections)-32:], 200<<20) },
+	} {
+		built := elftest.Library("aabb").Bytes()
+		change(built, built[le.Uint64(built[40:]):])
+		f, err := elffile.Open(padded(built))
+		if err == nil {
+			err = f.Damage
+		}
+		if err == nil || !strings.Contains(err.Error(), "over the limit") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func deflated(data []byte) []byte {
 	var b bytes.Buffer
 	w := zlib.NewWriter(&b)
