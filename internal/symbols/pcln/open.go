@@ -13,6 +13,7 @@ import (
 // Positions in runtime.moduledata, in words.
 const (
 	moduleNamesWord = 1
+	moduleEndWord   = 21 // maxpc
 	moduleTextWord  = 22
 	moduleWords     = 48 // as many as are ever needed
 )
@@ -50,6 +51,11 @@ func Open(f *elffile.File) (*Table, error) {
 		return t, nil
 	}
 	t.text = module[moduleTextWord]
+	// On Arm and PowerPC Go cuts a large program's code into sections, and an external linker puts stubs between them.
+	// The table's offsets leave those out, so they would name the wrong functions.
+	if module[moduleEndWord] > t.entry(t.count) {
+		return nil, errors.New("the linker has moved parts of the code apart")
+	}
 	base := funcDataAddress(module, t.funcDataWord, address, address+uint64(len(data)))
 	file := source.Cached(f.Source(), 256<<10, 16)
 	t.funcData = func(offset uint64, size int) []byte {

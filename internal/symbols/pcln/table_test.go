@@ -137,6 +137,18 @@ func TestExternallyLinkedPIEInBothLayouts(t *testing.T) {
 	}
 }
 
+func TestCodeThatTheLinkerSpreadOutIsRefused(t *testing.T) {
+	for end, moved := range map[uint64]bool{0x1120: false, 0x1160: true} {
+		f := cgoPIE(0xfffffff1)
+		module := &f.Sections[3]
+		module.Data = make([]byte, module.Size)
+		binary.LittleEndian.PutUint64(module.Data[64+8*21:], end)
+		if _, err := Open(f.Open(t)); (err != nil) != moved {
+			t.Errorf("code that ends at %#x: %v", end, err)
+		}
+	}
+}
+
 func TestOlderFormatIsRefused(t *testing.T) {
 	f := elftest.File{Sections: []elftest.Section{{Name: ".gopclntab", Data: []byte{0xfa, 0xff, 0xff, 0xff, 0, 0, 1, 8}}}}
 	if _, err := Open(f.Open(t)); err == nil || !strings.Contains(err.Error(), "Go 1.18") {
