@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"compress/zlib"
 	"debug/elf"
 	"encoding/binary"
 	"slices"
@@ -89,6 +90,28 @@ func TestOnlyModulesAreRelocated(t *testing.T) {
 		if got, err := source.Read(view, offset, 21); err != nil || !bytes.Equal(got, want[offset:][:21]) {
 			t.Errorf("at %d: %x, %v", offset, got, err)
 		}
+	}
+}
+
+func TestCompressedRelocationsAreApplied(t *testing.T) {
+	f := elftest.File{Type: elf.ET_REL, Symbols: []elftest.Symbol{elftest.Func("work", 8, 8)}}
+	entries := f.Relocations(elffile.Relocation{Symbol: 1, Type: uint32(elf.R_X86_64_64), Addend: 1})
+	header, _ := binary.Append(nil, binary.LittleEndian, elf.Chdr64{Type: uint32(elf.COMPRESS_ZLIB), Size: uint64(len(entries))})
+	packed := bytes.NewBuffer(header)
+	w := zlib.NewWriter(packed)
+	_, _ = w.Write(entries)
+	w.Close()
+	f.Sections = []elftest.Section{
+		elftest.Text(0, 16), {Name: ".debug_info", Size: 8},
+		{Name: ".rela.debug_info", Type: elf.SHT_RELA, Flags: elf.SHF_COMPRESSED, Info: ".debug_info", Data: packed.Bytes()},
+	}
+	o := of(f.Open(t))
+	view, err := o.debug.companion(o.main.File).Section(t.Context(), ".debug_info")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := source.Read(view, 0, 8); err != nil || binary.LittleEndian.Uint64(got) != 9 {
+		t.Errorf("%x, %v", got, err)
 	}
 }
 

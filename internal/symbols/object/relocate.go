@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"context"
 	"debug/elf"
 	"fmt"
@@ -154,6 +155,7 @@ func (f fixup) patch(field []byte, order cursor.Order, value uint64, hasAddend b
 type relocatedView struct {
 	source.Source
 	*relocator
+	table     source.Source // the entries
 	blockSize uint64
 	touched   []span
 }
@@ -165,10 +167,19 @@ const (
 
 func (r *relocator) view(ctx context.Context, contents source.Source) (source.Source, error) {
 	v := &relocatedView{Source: contents, relocator: r, blockSize: uint64(entriesInBlock * r.image.RelocationSize(r.hasAddends()))}
-	stream := source.Stream(r.image.Source(), int64(r.entries.Offset), int64(r.entries.Size))
+	v.table = source.Slice(r.image.Source(), int64(r.entries.Offset), int64(r.entries.Size))
+	size := r.entries.Size // not the slice's, which hides that a file is cut
+	if r.entries.Compressed() {
+		entries, err := r.image.Data(r.entries)
+		if err != nil {
+			return nil, err
+		}
+		v.table, size = bytes.NewReader(entries), uint64(len(entries))
+	}
+	stream := source.Stream(v.table, 0, v.table.Size())
 	defer stream.Close()
-	buffer := make([]byte, min(v.blockSize, r.entries.Size))
-	for left := r.entries.Size; left > 0; left -= uint64(len(buffer)) {
+	buffer := make([]byte, min(v.blockSize, size))
+	for left := size; left > 0; left -= uint64(len(buffer)) {
 		buffer = buffer[:min(left, v.blockSize)]
 		if _, err := io.ReadFull(stream, buffer); err != nil {
 			return nil, fmt.Errorf("section %s: %w", r.entries.Name, err)
@@ -206,8 +217,8 @@ func (v *relocatedView) ReadAt(p []byte, offset int64) (int, error) {
 		for wanted(last+1) && last-first < blocksInRead {
 			last++
 		}
-		from, to := uint64(first)*v.blockSize, min(uint64(last+1)*v.blockSize, v.entries.Size)
-		entries, err := source.Read(v.image.Source(), v.entries.Offset+from, to-from)
+		from, to := uint64(first)*v.blockSize, min(uint64(last+1)*v.blockSize, uint64(v.table.Size()))
+		entries, err := source.Read(v.table, from, to-from)
 		if err == nil {
 			err = v.apply(entries, data, start)
 		}
