@@ -79,6 +79,9 @@ func boundLabels(functions []function, stops []uint64) []function {
 			if stop, _ := slices.BinarySearch(stops, f.start+1); stop < len(stops) {
 				f.end = min(f.end, stops[stop])
 			}
+			if last := len(kept) - 1; last >= 0 && kept[last].start == f.start {
+				f.end = kept[last].end // so that a label in .dynsym is an alias of those in .symtab
+			}
 		}
 		kept = append(kept, f)
 	}

@@ -127,6 +127,16 @@ func TestLabelsRunToTheNextSymbolInTheirSection(t *testing.T) {
 	}
 }
 
+func TestAnExportedLabelIsOneFunction(t *testing.T) {
+	f := elftest.Library("", elftest.Func("__copy", 0x1000, 0), elftest.Func("copy", 0x1000, 0), elftest.Func("next", 0x1100, 16))
+	f.DynamicSymbols = f.Symbols[:1]
+	o := of(f.Open(t))
+	expectNames(t, o, map[uint64]string{0x1000: "copy", 0x10ff: "copy"})
+	if got := slices.Collect(o.Functions()); !slices.Equal(got, []Symbol{{"copy", 0x1000, 0x100}, {"next", 0x1100, 16}}) {
+		t.Errorf("functions: %v", got)
+	}
+}
+
 func TestTheBestKnownAliasWinsInAnyOrder(t *testing.T) {
 	for want, others := range map[string][]string{
 		"read":             {"__libc_read", "__read", "__GI___libc_read"},
