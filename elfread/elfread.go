@@ -8,7 +8,9 @@ package elfread
 import (
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"iter"
 	"slices"
@@ -28,6 +30,7 @@ type Source interface {
 }
 
 // A File is an ELF file with its debug information. It is safe for concurrent use.
+// It writes nothing to disk: compressed sections that a lookup needs stay in memory, inflated, as long as it does.
 type File struct {
 	headers *elffile.File
 	object  *object.Object
@@ -56,7 +59,8 @@ type Frame struct {
 }
 
 // Open reads a file's headers. The companions, in any order, are its separate debug file and any dwz, .dwo and
-// .dwp files. A debug file of another build is an error.
+// .dwp files. A debug file of another build is an error. Without build-ids, it must have the checksum that the file's
+// .gnu_debuglink gives.
 func Open(src Source, companions ...Source) (*File, error) {
 	main, err := elffile.Open(src)
 	if err != nil {
@@ -73,10 +77,31 @@ func Open(src Source, companions ...Source) (*File, error) {
 		case f.BuildID != main.BuildID:
 			return nil, fmt.Errorf("elfread: companion %d has build-id %q, but the file has %q", i+1, f.BuildID, main.BuildID)
 		default:
+			if err := checkDebugLink(main, companion); err != nil {
+				return nil, fmt.Errorf("elfread: companion %d: %w", i+1, err)
+			}
 			build = append(build, f)
 		}
 	}
 	return &File{main, object.New(build, others, source.Heap{})}, nil
+}
+
+// checkDebugLink ties a debug file to a program that has no build-id.
+func checkDebugLink(program *elffile.File, debug Source) error {
+	if program.BuildID != "" {
+		return nil
+	}
+	link, sum := program.Summary(), crc32.NewIEEE()
+	if link.DebugLink == "" {
+		return errors.New("neither a build-id nor a .gnu_debuglink ties it to the file")
+	}
+	if _, err := io.Copy(sum, io.NewSectionReader(debug, 0, debug.Size())); err != nil {
+		return err
+	}
+	if sum.Sum32() != link.DebugLinkCRC {
+		return errors.New("it does not have the checksum in the file's .gnu_debuglink")
+	}
+	return nil
 }
 
 // A finder is the companions that hold only debug information for others to refer to.
@@ -121,7 +146,11 @@ func (f *File) Symbols() iter.Seq[Symbol] {
 
 // Address returns the virtual address of a file offset. For an address in a running process, that offset is
 // the address, minus the start of its mapping in /proc/PID/maps, plus the mapping's offset.
+// It fails for a kernel module, which is not mapped from its file.
 func (f *File) Address(offset uint64) (address uint64, ok bool) {
+	if f.headers.Type == elf.ET_REL {
+		return 0, false
+	}
 	return f.object.Address(model.Mapping{}, offset)
 }
 

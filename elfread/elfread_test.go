@@ -2,6 +2,9 @@ package elfread_test
 
 import (
 	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"hash/crc32"
 	"os"
 	"slices"
 	"strings"
@@ -47,6 +50,33 @@ func TestStrippedFileWithItsDebugFile(t *testing.T) {
 	_, err = elfread.Open(stripped, bytes.NewReader(elftest.Library("ccdd", symbols...).Bytes()))
 	if err == nil || !strings.Contains(err.Error(), "aabb") || !strings.Contains(err.Error(), "ccdd") {
 		t.Errorf("another build: %v", err)
+	}
+}
+
+func TestWithoutBuildIDsTheDebugLinkDecides(t *testing.T) {
+	debug, other := elftest.Library("", elftest.Func("right", 0x1000, 16)).Bytes(), elftest.Library("", elftest.Func("wrong", 0x1000, 16)).Bytes()
+	program := elftest.Library("")
+	if _, err := elfread.Open(bytes.NewReader(program.Bytes()), bytes.NewReader(other)); err == nil {
+		t.Error("a file that nothing ties to the program was accepted")
+	}
+	link := binary.LittleEndian.AppendUint32([]byte("dbg\x00"), crc32.ChecksumIEEE(debug))
+	program.Sections = append(program.Sections, elftest.Section{Name: ".gnu_debuglink", Data: link})
+	if _, err := elfread.Open(bytes.NewReader(program.Bytes()), bytes.NewReader(other)); err == nil {
+		t.Error("a file with another checksum was accepted")
+	}
+	if _, err := elfread.Open(bytes.NewReader(program.Bytes()), bytes.NewReader(debug)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAKernelModulesOffsetsAreNoAddresses(t *testing.T) {
+	module := elftest.File{Type: elf.ET_REL, Sections: []elftest.Section{elftest.Text(0, 0x1000), {Name: ".modinfo"}}}
+	file, err := elfread.Open(bytes.NewReader(module.Bytes()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if address, ok := file.Address(0x800); ok {
+		t.Errorf("got %#x, though the code does not start the file", address)
 	}
 }
 
