@@ -98,6 +98,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	case job.Profile == nil:
 		return errors.New("there is no recording to export")
 	}
+	job.Query = withoutEmptyLists(job.Query)
 	run := view.Select
 	if format == "folded" || format == "jsonl" { // they go through the samples themselves, and need no totals
 		run = view.Filter
@@ -116,4 +117,11 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		return err
 	}
 	return out.flush()
+}
+
+// withoutEmptyLists makes a query that asks for nothing the zero value, by which the formats tell. The page sends empty lists.
+func withoutEmptyLists(q view.Query) view.Query {
+	q.PIDs, q.TIDs = append([]int32(nil), q.PIDs...), append([]int32(nil), q.TIDs...)
+	q.Hide, q.HideModules = append([]string(nil), q.Hide...), append([]string(nil), q.HideModules...)
+	return q
 }

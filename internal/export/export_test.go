@@ -301,3 +301,14 @@ func TestTextCacheStartsAfresh(t *testing.T) {
 		}
 	}
 }
+
+// The page sends empty lists for the filters that are not set.
+func TestEmptyListsAreNoFilter(t *testing.T) {
+	empty := view.Query{PIDs: []int32{}, TIDs: []int32{}, Rewrite: view.Rewrite{Hide: []string{}, HideModules: []string{}}}
+	for _, format := range profileFormats() {
+		got, want := readable(t, format, Job{Profile: exporttest.Shop(), Query: empty}), readable(t, format, Job{Profile: exporttest.Shop()})
+		if got != want {
+			t.Errorf("%s differs; got:\n%s\nwant:\n%s", format, got, want)
+		}
+	}
+}
