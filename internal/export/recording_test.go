@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -103,6 +104,23 @@ func TestOurOwnReadersReadOurExports(t *testing.T) {
 			if got[name] != weight {
 				t.Errorf("in %s, %s weighs %d, want %d", format, name, got[name], weight)
 			}
+		}
+	}
+}
+
+func TestRefusedFilesAreScrubbed(t *testing.T) {
+	example := exampleFiles(t)
+	p := symbolized(t, map[string]string{
+		"perf.data":                    example["perf.data"],
+		"Acme Corp/old/logmill":        strings.ReplaceAll(example["logmill"], "\xc8\x5e\x36\xc3", "else"), // its build-id
+		"Acme Corp/kallsyms of acme-9": regexp.MustCompile(`(?m)^[0-9a-f]{16}`).ReplaceAllString(example["kallsyms"], "0000000000000000"),
+	})
+	if got := exported(t, "missing", Job{Profile: p}); strings.Count(got, "Acme Corp") != 2 {
+		t.Fatalf("the files were not refused:\n%s", got)
+	}
+	for _, format := range profileFormats() {
+		if got := readable(t, format, Job{Profile: p, Scrub: true}); strings.Contains(strings.ToLower(got), "acme") {
+			t.Errorf("%s names a refused file:\n%.2000s", format, got)
 		}
 	}
 }

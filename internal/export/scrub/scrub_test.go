@@ -100,3 +100,34 @@ func FuzzProfile(f *testing.F) {
 		}
 	})
 }
+
+func TestFilesThatOnlyASentenceNames(t *testing.T) {
+	for sentence, want := range map[string]string{
+		"my secret/libz.so is of another build: it has none.":      "folder-1/libz.so is of another build: it has none.",
+		"secret is for another processor (ARM) than it.":           "file-1 is for another processor (ARM) than it.",
+		"secret/a secret could not be read: it is cut.":            "folder-1/file-1 could not be read: it is cut.",
+		"A file could not be read: it is cut.":                     "A file could not be read: it is cut.",
+		"secret1 and secret2 are of different kernels, and so on.": "file-1 and file-2 are of different kernels, and so on.",
+		"Several fit, so secret/libz.so is not used unless you do": "Several fit, so folder-1/libz.so is not used unless you do",
+		"vmlinux is of another build than secret, which fits it.":  "vmlinux is of another build than file-1, which fits it.",
+	} {
+		b := exporttest.NewBuilder(model.Sampled, model.Event{})
+		b.Module(0x1000, model.ModuleStatus{Module: model.Module{Path: "/lib/libz.so"}, Notes: []string{sentence}})
+		if got := Profile(b.Profile).Modules[1].Notes[0]; got != want {
+			t.Errorf("got  %q\nwant %q", got, want)
+		}
+	}
+
+	b := exporttest.NewBuilder(model.Sampled, model.Event{})
+	b.Threads = []model.Thread{{Comm: "secretary"}}
+	b.Slide.How = "the addresses in secret/secret.map, taken as they are"
+	b.Module(0x1000, model.ModuleStatus{
+		Module: model.Module{Path: "/bin/secretary"}, Files: []string{"secret.debug"}, Next: "Drop the split DWARF file obj/secret/a.dwo.",
+	})
+	b.Module(0x2000, model.ModuleStatus{
+		Module: model.Module{Path: "[xfs]", Kind: model.KernelModule}, Notes: []string{"xfs.ko is of kernel 5."}, Next: "Drop xfs.ko.",
+	})
+	if dump := exporttest.Dump(Profile(b.Profile)); strings.Contains(dump, "secret") || !strings.Contains(dump, "Drop xfs.ko.") {
+		t.Errorf("got:\n%s", dump)
+	}
+}
