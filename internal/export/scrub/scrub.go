@@ -69,6 +69,10 @@ func Profile(p *model.Profile) *model.Profile {
 	})
 	clean.Places = mapped(p.Places, func(place model.Place) model.Place {
 		place.Frames = mapped(place.Frames, func(f model.Frame) model.Frame {
+			// What looks like a folder in net/http.Get is a package, and part of the name.
+			if function := p.Functions[f.Function]; function.Symbol != "" && strings.HasSuffix(f.File, ".go") {
+				clean.Functions[f.Function] = function
+			}
 			f.File = s.sourceFile(f.File)
 			return f
 		})

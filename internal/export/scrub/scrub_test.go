@@ -131,3 +131,17 @@ func TestFilesThatOnlyASentenceNames(t *testing.T) {
 		t.Errorf("got:\n%s", dump)
 	}
 }
+
+// With -trimpath, the folders of Go's source files are the paths of its packages.
+func TestGoPackagesAreNoFolders(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{})
+	b.Place(0, 1, 0,
+		exporttest.Call{Name: "net.Dial", File: "net/dial.go"},
+		exporttest.Call{Name: "net/http.(*conn).serve", File: "net/http/server.go"},
+		exporttest.Call{Name: "py::run:secret/app.py:3", File: "secret/main.py"})
+	clean := Profile(b.Profile)
+	got := []string{clean.Functions[1].Name, clean.Functions[2].Name}
+	if want := []string{"net/http.(*conn).serve", "py::run:folder-3/app.py:3"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
