@@ -11,7 +11,7 @@ import (
 // the controls, the line separators, those that reorder text, and the two that XML forbids.
 func active(r rune) bool {
 	return r < 0x20 || r >= 0x7f && r <= 0x9f || r >= 0x2028 && r <= 0x202e || r >= 0x2066 && r <= 0x2069 ||
-		r == 0xfffe || r == 0xffff
+		r == 0x061c || r == 0x200e || r == 0x200f || r == 0xfffe || r == 0xffff
 }
 
 // Terminal returns s as one line that is safe to print. Control characters and invalid UTF-8 are spelled as in Go.

@@ -12,6 +12,7 @@ func TestSpellings(t *testing.T) {
 	for _, test := range []struct{ got, want string }{
 		{Terminal("größe<T> \ufffd"), "größe<T> \ufffd"},
 		{Terminal("a\n\t\x1b[2J\xff\u009b\u202e"), `a\n\t\x1b[2J\xff\u009b\u202e`},
+		{Terminal("\u061c\u200e\u200f"), `\u061c\u200e\u200f`},
 		{Line("\ta\r"), "\ta\\x0d"},
 		{XML(`<a b="c">&'`), "&lt;a b=&quot;c&quot;&gt;&amp;&#39;"},
 		{Shell("it's\n$x"), `'it'\''s\n$x'`},
