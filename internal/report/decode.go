@@ -164,7 +164,9 @@ func (d *decoder) places(p *model.Profile) {
 			Offset: offset, Address: offset + d.ULEB(), Module: model.ModuleID(d.index()), Mapping: model.MappingID(d.index()),
 			InputLine: int32(d.index()), Flags: d.flags(), Reason: word(d, reasons),
 			Frames: list(d, 3, func() model.Frame {
-				return model.Frame{Function: model.FunctionID(d.index()), File: d.text(), Line: d.int32()}
+				function := model.FunctionID(d.index())
+				useName(&d.budget, p, function)
+				return model.Frame{Function: function, File: d.text(), Line: d.int32()}
 			}),
 		}
 	})

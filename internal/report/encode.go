@@ -165,6 +165,7 @@ func (e *encoder) places(p *model.Profile) {
 		e.text(reasons[place.Reason])
 		e.count(len(place.Frames))
 		for _, frame := range place.Frames {
+			useName(&e.budget, p, frame.Function)
 			e.unsigned(uint64(frame.Function))
 			e.text(frame.File)
 			e.signed(int64(frame.Line))

@@ -27,6 +27,13 @@ const (
 // bodyLimit is how far the data of a report may inflate.
 func bodyLimit(size int) int { return int(min(max(4<<20, 16*int64(size)), largestBody)) }
 
+// useName counts a function's name at a call, where the body has only its index. A bad index is left to the validator.
+func useName(budget *model.TextBudget, p *model.Profile, id model.FunctionID) {
+	if int(id) < len(p.Functions) {
+		budget.Use(p.Functions[id].Symbol, p.Functions[id].Name)
+	}
+}
+
 // The words that stand for the model's constants. A word that has been written must keep its meaning.
 var (
 	kinds = map[model.Kind]string{model.Sampled: "sampled", model.Trace: "trace", model.Dump: "dump"}

@@ -252,3 +252,16 @@ func FuzzPage(f *testing.F) {
 		}
 	})
 }
+
+func TestAFunctionsNameCountsAtEachCall(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
+	b.Place(0, 8, 0, exporttest.Call{Name: strings.Repeat("x", 1<<20)})
+	b.Places = slices.Repeat(b.Places, 600)
+	body, writing := encodeBody(t.Context(), b.Profile)
+	_, reading := decodeBody(t.Context(), body)
+	for _, err := range []error{writing, reading} {
+		if err == nil || !strings.Contains(err.Error(), "at each use") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
