@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -63,6 +64,8 @@ type functionKey struct {
 	file     string
 }
 
+const mostPprofValues = 1 << 27
+
 // addSamples merges the samples that differ only in time, processor and event.
 func (b *pprofBuilder) addSamples(ctx context.Context) error {
 	p := b.p
@@ -81,13 +84,17 @@ func (b *pprofBuilder) addSamples(ctx context.Context) error {
 			key := [3]uint32{uint32(s.Stack), s.Thread, s.Labels}
 			sample := merged[key]
 			if sample == nil {
+				if len(merged) >= mostPprofValues/len(p.Events) {
+					return fmt.Errorf("pprof gives every stack a value for each of the %d events, which would take more than 1 GiB: choose one event", len(p.Events))
+				}
 				sample = b.addSample(s)
 				merged[key] = sample
 			}
-			for event := range sample.Value {
-				if weight, ok := p.Samples.Weight(first+i, event); ok {
-					sample.Value[event] += weight
-				}
+			if p.Samples.Values == nil {
+				sample.Value[s.Event] += s.Weight
+			}
+			for event, values := range p.Samples.Values {
+				sample.Value[event] += values[first+i]
 			}
 		}
 	}

@@ -94,3 +94,15 @@ func TestGoToolPprofReadsLinesAndInlining(t *testing.T) {
 		}
 	}
 }
+
+func TestPprofRefusesMoreValuesThanFitInMemory(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
+	b.Events, b.Threads = slices.Repeat(b.Events, 1<<15), make([]model.Thread, 1<<12+1)
+	for i := range b.Threads {
+		b.Sample(model.Sample{Weight: 1, Thread: uint32(i)}, model.Root)
+	}
+	if err := Write(t.Context(), brokenWriter{}, "pprof", Job{Profile: b.Profile}); err == nil || !strings.Contains(err.Error(), "choose one") {
+		t.Errorf("got %v", err)
+	}
+	exported(t, "pprof", Job{Profile: b.Profile, Query: view.Query{Event: "cycles"}})
+}
