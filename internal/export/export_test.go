@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -311,4 +312,21 @@ func TestEmptyListsAreNoFilter(t *testing.T) {
 			t.Errorf("%s differs; got:\n%s\nwant:\n%s", format, got, want)
 		}
 	}
+}
+
+func TestOneStackCannotStandForGigabytes(t *testing.T) {
+	b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
+	b.Threads = []model.Thread{{}}
+	place := b.Place(0, 8, 0, exporttest.Call{Name: strings.Repeat("x", 1<<20)})
+	b.Sample(model.Sample{Weight: 1}, model.Root, place)
+	b.Sample(model.Sample{Weight: 1}, model.Root, slices.Repeat([]model.LocationID{b.Place(0, 9, 0)}, 3000)...)
+	exported(t, "folded", Job{Profile: b.Profile}) // the long name is not in the deep stack
+
+	b.Sample(model.Sample{Weight: 1}, model.Root, slices.Repeat([]model.LocationID{place}, 300)...)
+	for _, format := range []string{"folded", "jsonl", "perf-script", "text"} {
+		if err := Write(t.Context(), io.Discard, format, Job{Profile: b.Profile}); err == nil || !strings.Contains(err.Error(), "one stack") {
+			t.Errorf("%s: %v", format, err)
+		}
+	}
+	exported(t, "html", Job{Profile: b.Profile})
 }

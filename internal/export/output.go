@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/model"
 )
 
 const spillSize = 256 << 10
@@ -101,4 +102,34 @@ func (c *textCache[ID]) appendTo(out []byte, id ID) []byte {
 	c.text = append(c.text, out[start:]...)
 	span.end = uint32(len(c.text))
 	return out
+}
+
+// largestStack limits the formats that spell a stack out, because they buffer it whole.
+const largestStack = 256 << 20
+
+// hasHugeStack finds a small file whose stack repeats a long name a great many times.
+func hasHugeStack(p *model.Profile) bool {
+	sizes, largest := make([]int64, len(p.Places)), int64(1)
+	for id := range p.Places {
+		place := &p.Places[id]
+		for _, frame := range place.Frames {
+			f := &p.Functions[frame.Function]
+			sizes[id] += int64(len(f.Symbol) + len(f.Name) + len(frame.File) + len(p.Modules[place.Module].Path))
+		}
+		largest = max(largest, sizes[id])
+	}
+	harmlessDepth := int(largestStack / largest)
+	for id := range model.StackID(p.Stacks.Len()) {
+		places := p.Stacks.Locations(id)
+		if len(places) <= harmlessDepth {
+			continue
+		}
+		var size int64
+		for _, place := range places {
+			if size += sizes[place]; size > largestStack {
+				return true
+			}
+		}
+	}
+	return false
 }
