@@ -3,7 +3,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
-import { manyStacks, onDisk } from '../support/inputs';
+import { manyStacks, onDisk, streamedFile } from '../support/inputs';
 import {
   add,
   command,
@@ -176,7 +176,7 @@ for (const byteStreams of [true, false]) {
         Blob.prototype.stream = () => new ReadableStream();
       });
     }
-    const path = onDisk('large.folded', manyStacks(2000).repeat(250));
+    const path = streamedFile();
     await add(page, [path]);
     expectSame(await exported(page, 'folded'), command('--format=folded', path), 'folded');
   });

@@ -3,7 +3,7 @@ import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { chromiumOptions } from '../support/browsers';
-import { manyStacks, onDisk } from '../support/inputs';
+import { manyStacks, onDisk, streamedFile } from '../support/inputs';
 import {
   add,
   command,
@@ -48,7 +48,7 @@ async function stallReads(page: Page): Promise<{ stalled(): Promise<unknown>; re
 
 for (const how of ['Retry', 'dropping the files again']) {
   test(`Cancel, then ${how}, gives the export of one drop`, async ({ page }) => {
-    const files = [...exampleFiles(), onDisk('large.folded', manyStacks(2000).repeat(100))];
+    const files = [...exampleFiles(), streamedFile()];
     const reads = await stallReads(page);
     await drag(page, files);
     await reads.stalled();
@@ -73,7 +73,7 @@ for (const how of ['Retry', 'dropping the files again']) {
 test('the views answer while more files load', async ({ page }) => {
   await add(page, exampleFiles());
   const reads = await stallReads(page);
-  await drag(page, [onDisk('large.folded', manyStacks(2000).repeat(100))]);
+  await drag(page, [streamedFile()]);
   await reads.stalled();
   await page.getByRole('navigation', { name: 'Views' }).getByRole('button', { name: 'Modules' }).click();
   await expect(page.getByRole('grid', { name: 'Modules' })).toContainText('libcodec.so');

@@ -14,3 +14,8 @@ export function onDisk(name: string, content: string | Buffer): string {
 export function manyStacks(count: number): string {
   return Array.from({ length: count }, (_, i) => `server;main;serve_${i % 97};handle_${i} ${1 + (i % 5)}\n`).join('');
 }
+
+/** Writes folded stacks that are too large for the worker to keep whole, so that it streams them. */
+export function streamedFile(): string {
+  return onDisk('large.folded', manyStacks(2000).repeat(250));
+}
