@@ -57,9 +57,7 @@ export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): 
   function update(changed: Options) {
     if (changed.state !== undefined) state = readState(changed.state);
     for (const field of ['view', 'search'] as const) {
-      const given = changed.state !== undefined && changed[field] !== undefined;
-      if (given || (field in changed && changed[field] !== options[field]))
-        state = { ...state, [field]: changed[field] };
+      if (field in changed) state = { ...state, [field]: changed[field] };
     }
     options = { ...options, ...changed };
     draw();

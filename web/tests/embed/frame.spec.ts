@@ -53,6 +53,17 @@ for (const scheme of ['file', 'http']) {
   });
 }
 
+test('show applies again after the reader has gone elsewhere', async ({ page, site }) => {
+  await host(page, site);
+  const frame = page.frameLocator('iframe').first();
+  await request(page, { symdrop: 'show', view: 'functions' });
+  await frame.getByLabel('Search functions').fill('rest');
+  await frame.getByRole('navigation', { name: 'Views' }).getByRole('button', { name: 'Files' }).click();
+  await request(page, { symdrop: 'show', view: 'functions', search: null });
+  await expect(frame.getByRole('grid', { name: 'Functions' })).toContainText('secret_work');
+  await expect(frame.getByLabel('Search functions')).toHaveValue('');
+});
+
 test('by default, no message carries any data', async ({ page, site }) => {
   await host(page, site);
   expect(await request(page, exportFolded)).toEqual(refusal);
