@@ -6,9 +6,10 @@ const headSize = 32 << 10;
 
 /** Filters are left out, since they have already chosen the report's samples. */
 export async function withView(report: Blob, state: State, scrub: boolean): Promise<Blob> {
-  const { selected, inverted, sort, reverse, fullNames } = state;
+  const { inverted, sort, reverse, fullNames } = state;
   const view = ['functions', 'tree', 'source'].find((name) => name === state.view);
-  const search = scrub ? '' : state.search;
+  // Both can name a customer's program or folder.
+  const { search, selected }: State = scrub ? {} : state;
   const fragment = writeState({ view, search, selected, inverted, sort, reverse, fullNames });
   if (!fragment) return report;
   // The element comes before any data, and after ASCII only.

@@ -63,6 +63,14 @@ test('a report shows what it would carry, and opens alone', async ({ page }, inf
   }
 });
 
+test('a scrubbed report keeps the view, but not the search or the selected function', async ({ page }) => {
+  await openExample(page, 'view=functions&search=logmill&selected=logmill`main');
+  const savedView = (report: Buffer) => /data-view="([^"]*)"/.exec(`${report.subarray(0, 32 << 10)}`)?.[1];
+  expect(savedView(await save(page, 'html'))).toBe('view=functions&amp;search=logmill&amp;selected=logmill%60main');
+  const scrubbed = await save(page, 'html', () => page.getByLabel('Scrub these details').check());
+  expect(savedView(scrubbed)).toBe('view=functions');
+});
+
 test("a report of one thread and time opens on its author's view, also inside another page", async ({ page }) => {
   await openExample(page, 'view=functions&search=codec::"?c&from=0.25&to=1.25');
   await button(page, 'Threads').click();
