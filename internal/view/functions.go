@@ -12,15 +12,15 @@ import (
 
 // A FunctionRow is one line of the function table.
 type FunctionRow struct {
-	Function model.FunctionID `json:"-"`
-	Name     string           `json:"name"`
-	Module   string           `json:"module"` // its label
-	Self     int64            `json:"self"`
-	Total    int64            `json:"total"` // a recursive function counts once in a stack
+	Function model.FunctionID
+	Name     string
+	Module   string // its label
+	Self     int64
+	Total    int64 // a recursive function counts once in a stack
 	// File and Line are the line with the most samples of its own or, in a function that has none, its heaviest call.
-	File   string `json:"file"`
-	Line   int32  `json:"line"`
-	Traits Traits `json:"traits"` // those that all its frames have
+	File   string
+	Line   int32
+	Traits Traits // those that all its frames have
 }
 
 // A FunctionTable has the figures of a selection's functions. Rows are made only of those that are asked for.

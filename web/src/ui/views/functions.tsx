@@ -34,7 +34,7 @@ function asText(rows: FunctionRow[]): string {
         `${line
           .map(pad)
           .join('  ')
-          .replace(/\p{Cc}/gu, ' ')
+          .replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, ' ')
           .trimEnd()}\n`,
     )
     .join('');
