@@ -60,6 +60,8 @@ func perfScriptFrames(p *model.Profile) func([]byte, model.LocationID) []byte {
 			path = twinPath(module)
 		} else if module.Kind == model.Kernel {
 			path = model.KernelPath // by which readers know kernel frames
+		} else if place.Flags&model.Foreign != 0 {
+			path = model.ForeignPath
 		}
 		for i, frame := range place.Frames {
 			name, where := names[frame.Function], "inlined"

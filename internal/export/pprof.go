@@ -168,13 +168,14 @@ func (b *pprofBuilder) newFunction(name, symbol, file string) *profile.Function 
 }
 
 // addLocation leaves a place that has no name without lines, so that it can still be symbolized later.
+// A foreign one must not be, so it has a line and no address.
 func (b *pprofBuilder) addLocation(place *model.Place) *profile.Location {
 	location := b.newLocation()
-	if place.Flags&model.NoAddress == 0 {
+	if place.Flags&(model.NoAddress|model.Foreign) == 0 {
 		// pprof looks every address up as it is, so a caller's must lie within its call.
 		location.Address = model.Location{Address: place.Address, Flags: place.Flags}.Lookup()
 	}
-	if place.Reason == model.Named {
+	if place.Reason == model.Named || place.Flags&model.Foreign != 0 {
 		for _, frame := range place.Frames {
 			key := functionKey{frame.Function, frame.File}
 			if b.functions[key] == nil {

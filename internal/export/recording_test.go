@@ -124,3 +124,20 @@ func TestRefusedFilesAreScrubbed(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuestsAddressIsNotNamedFromTheHostsKernelWhenReadBack(t *testing.T) {
+	const kallsyms = "ffffffff81000000 T _text\nffffffff81000000 T _stext\nffffffff81000100 T host_one\nffffffff81000200 T host_two\nffffffff81000300 T _etext\n"
+	const script = "vm 7/7 1.000000: 1 cycles:\n\tffffffff81000110 [unknown] ([kernel.kallsyms])\n\n" +
+		"vm 7/7 2.000000: 1 cycles:\n\tffffffff81000210 [unknown] ([guest.kernel.kallsyms])\n\n"
+	bare := symbolized(t, map[string]string{"script": script})
+	inputs := map[string]string{"original": script}
+	for _, format := range []string{"pprof", "perf-script", "folded"} {
+		inputs[format] = exported(t, format, Job{Profile: bare})
+	}
+	for name, input := range inputs {
+		got := namedWeights(symbolized(t, map[string]string{name: input, "kallsyms": kallsyms}), false)
+		if got["host_one"] != 1 || got["host_two"] != 0 {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

@@ -43,6 +43,9 @@ func (k ModuleKind) InKernel() bool { return k >= Kernel }
 // KernelPath is the path of a kernel that its recording does not name.
 const KernelPath = "[kernel.kallsyms]"
 
+// ForeignPath marks a Foreign address in text, where it would pass for one of the recorded kernel.
+const ForeignPath = "[foreign]"
+
 // A Module is one file as the recorded machine had it. Two modules may have the same path.
 type Module struct {
 	Path    string // as recorded; a kernel module's may be just "[xfs]"

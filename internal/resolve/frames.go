@@ -121,7 +121,8 @@ func (r *resolver) unnamedFunction(m *module, place *model.Place) model.Function
 	if inModule {
 		number = place.Offset
 	}
-	id, isNew := r.unnamed.Intern(uint64(m.id)<<1|uint64(score(inModule)), number, uint32(len(r.profile.Functions)))
+	foreign := place.Flags&model.Foreign != 0
+	id, isNew := r.unnamed.Intern(uint64(m.id)<<2|uint64(score(foreign)<<1|score(inModule)), number, uint32(len(r.profile.Functions)))
 	if isNew {
 		text := make([]byte, 0, 64)
 		if inModule {
@@ -129,6 +130,8 @@ func (r *resolver) unnamedFunction(m *module, place *model.Place) model.Function
 				m.offsetPrefix = fmt.Sprintf("%.255s+", m.Name()) // no real file's name is longer, and each address repeats it
 			}
 			text = append(text, m.offsetPrefix...)
+		} else if foreign {
+			text = append(text, model.ForeignPath+"+"...)
 		}
 		name := string(strconv.AppendUint(append(text, "0x"...), number, 16))
 		if !inModule && place.Flags&model.NoAddress != 0 && number == 0 {

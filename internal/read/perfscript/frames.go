@@ -60,7 +60,9 @@ func (r *reader) addLocation(frames []frame, flags model.Flags) model.LocationID
 	if outer.hasOffset && outer.offset == 0 {
 		location.Flags &^= model.Return
 	}
-	if outer.module != "" {
+	if outer.module == model.ForeignPath || strings.HasPrefix(outer.module, "[guest.") {
+		location.Flags |= model.Foreign
+	} else if outer.module != "" {
 		module := printed.UserModule(outer.module)
 		if flags&model.InKernel != 0 {
 			module = printed.KernelModule(outer.module)
