@@ -75,7 +75,7 @@ type narrower struct {
 
 func newNarrower(s *view.Selection) *narrower {
 	from := s.Profile
-	to := &model.Profile{Capture: from.Capture, Name: title(from), Slide: from.Slide}
+	to := &model.Profile{Capture: from.Capture, Name: title(from), Slide: from.Slide, Mentioned: from.Mentioned}
 	to.Threads, to.LabelSets, to.Samples, to.Stacks = nil, nil, model.Samples{}, model.Stacks{}
 	n := &narrower{
 		selection: s, from: from, to: to,

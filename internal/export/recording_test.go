@@ -118,9 +118,12 @@ func TestRefusedFilesAreScrubbed(t *testing.T) {
 	if got := exported(t, "missing", Job{Profile: p}); strings.Count(got, "Acme Corp") != 2 {
 		t.Fatalf("the files were not refused:\n%s", got)
 	}
+	saved := symbolized(t, map[string]string{"report": exported(t, "html", Job{Profile: p})})
 	for _, format := range profileFormats() {
-		if got := readable(t, format, Job{Profile: p, Scrub: true}); strings.Contains(strings.ToLower(got), "acme") {
-			t.Errorf("%s names a refused file:\n%.2000s", format, got)
+		for _, p := range []*model.Profile{p, saved} {
+			if got := readable(t, format, Job{Profile: p, Scrub: true}); strings.Contains(strings.ToLower(got), "acme") {
+				t.Errorf("%s of %s names a refused file:\n%.2000s", format, p.Name, got)
+			}
 		}
 	}
 }

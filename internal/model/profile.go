@@ -10,6 +10,9 @@ type Profile struct {
 	Mappings  []Mapping
 	Slide     Slide
 
+	// Mentioned is the files that notes, warnings and advice name beside the modules' own, so that they can be scrubbed.
+	Mentioned []string
+
 	// Sources is the source text that a saved report carries, by path.
 	Sources map[string][]string
 }

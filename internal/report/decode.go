@@ -115,7 +115,7 @@ func (d *decoder) header(p *model.Profile) {
 	}
 	p.Timed = d.flag()
 	p.Slide = model.Slide{Known: d.flag(), Offset: d.ULEB(), How: d.text()}
-	p.Warnings, p.Text = d.texts(), d.texts()
+	p.Warnings, p.Mentioned, p.Text = d.texts(), d.texts(), d.texts()
 	p.Events = list(d, 2, func() model.Event { return model.Event{Name: d.text(), Unit: d.text()} })
 	p.DefaultEvent = int(d.index())
 }

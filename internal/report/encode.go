@@ -89,6 +89,7 @@ func (e *encoder) header(p *model.Profile) {
 	e.unsigned(p.Slide.Offset)
 	e.text(p.Slide.How)
 	e.texts(p.Warnings)
+	e.texts(p.Mentioned)
 	e.texts(p.Text)
 	e.count(len(p.Events))
 	for _, event := range p.Events {

@@ -9,6 +9,8 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
+const mostNamedCompanions = 3
+
 // nextStep says what to drop to learn more about a module.
 func (r *resolver) nextStep(m *module, missing []string) string {
 	build := ""
@@ -28,7 +30,7 @@ func (r *resolver) nextStep(m *module, missing []string) string {
 	case m.Kind.InKernel():
 		return r.adviceOnKernel(m, build)
 	case len(missing) > 0:
-		return "Drop " + strings.Join(missing[:min(len(missing), 3)], " and ") + moreThan(len(missing), 3) + "."
+		return "Drop " + strings.Join(missing[:min(len(missing), mostNamedCompanions)], " and ") + moreThan(len(missing), mostNamedCompanions) + "."
 	case m.Detail == model.Lines && (m.object != nil || !m.unnamed):
 		return ""
 	case m.Kind == model.VDSO && m.object == nil:

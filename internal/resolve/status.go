@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/input/catalog"
@@ -30,7 +31,31 @@ func (r *resolver) describeModules(context.Context) error {
 			r.warnf("%s cannot be assigned to %s: no sampled module has that key.", file, key)
 		}
 	}
+	r.findMentions()
 	return nil
+}
+
+// findMentions adds the files that were considered or assigned, and that a sentence names.
+func (r *resolver) findMentions() {
+	p := r.profile
+	sentences, inUse := slices.Concat(p.Warnings, []string{p.Slide.How}), map[string]bool{}
+	for _, m := range p.Modules {
+		sentences = append(sentences, m.Notes...)
+		for _, name := range m.Files {
+			inUse[name] = true
+		}
+	}
+	text, names := strings.Join(sentences, "\n"), slices.Collect(maps.Values(r.choices.Assign))
+	for f := range r.uses {
+		names = append(names, f.Name)
+	}
+	for _, name := range names {
+		if !inUse[name] && strings.Contains(text, name) {
+			p.Mentioned = append(p.Mentioned, name)
+		}
+	}
+	slices.Sort(p.Mentioned)
+	p.Mentioned = slices.Compact(p.Mentioned)
 }
 
 // findProcesses goes by each stack's list of modules, because there are few such lists, however many stacks.
@@ -147,8 +172,10 @@ func (r *resolver) describe(m *module) {
 		for _, note := range status.Notes {
 			m.notef("%s", note)
 		}
-		for _, companion := range status.Missing {
-			missing = append(missing, describeCompanion(companion))
+		for i, companion := range status.Missing {
+			if missing = append(missing, describeCompanion(companion)); i < mostNamedCompanions {
+				r.profile.Mentioned = append(r.profile.Mentioned, companion.Name)
+			}
 			if companion.BuildID != "" {
 				m.Companions = append(m.Companions, companion.BuildID)
 			}

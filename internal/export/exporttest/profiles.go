@@ -83,6 +83,7 @@ func Shop() *model.Profile {
 	}
 	b.Warnings = []string{"The recording of checkout on till7 ends early, in /srv/acme/x."}
 	b.Slide = model.Slide{Known: true, Offset: 0x1000000, How: "_text in the recording, against acme-ticket/vmlinux"}
+	b.Mentioned = []string{"acme-ticket/libc.so.6", "acme-ticket/vmlinux"}
 	b.Threads = []model.Thread{
 		{PID: 40, TID: 40, Comm: "checkout", Process: "checkout", Cgroup: "/acme.slice", Container: "acme-pod"},
 		{PID: 40, TID: 41, Comm: "payroll", Process: "checkout"},

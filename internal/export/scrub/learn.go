@@ -38,32 +38,6 @@ var mentions = []struct {
 	{processes, "process", "rocess ", regexp.MustCompile(`rocess \d+ \(([^)]+)\)`)},
 }
 
-// fileMentions are how a module's notes and the kernel's slide name dropped files. A profile lists only those in use.
-var fileMentions = []*regexp.Regexp{
-	regexp.MustCompile(`^(.+?) (?:is of (?:another|kernel)|is for another|cannot be used:|could not be read:)`),
-	regexp.MustCompile(`^(.+?) and (.+?) are of different kernels`),
-	regexp.MustCompile(`, so (.+) is not used unless`),
-	regexp.MustCompile(` than (.+), which fits`),
-	regexp.MustCompile(`(?:, against|_stext in|^the addresses in) (.+?)(?:, taken as they are)?$`),
-}
-
-// wantedFile is how advice gives the path that a build wrote into debug information.
-var wantedFile = regexp.MustCompile(`(?:dwz|DWARF) file (.+?)(?: \(build-id | and the |, and \d|\.$)`)
-
-// droppedFor returns the files that were dropped for a module, whether it took them or not.
-func droppedFor(m *model.ModuleStatus) []string { return append(filesIn(m.Notes...), m.Files...) }
-
-func filesIn(sentences ...string) (files []string) {
-	for _, sentence := range sentences {
-		for _, pattern := range fileMentions {
-			if match := pattern.FindStringSubmatch(sentence); match != nil && match[1] != "A file" && match[1] != "x86-64's usual base" {
-				files = append(files, match[1:]...)
-			}
-		}
-	}
-	return files
-}
-
 // longestComm is where Linux cuts a process's name.
 const longestComm = 15
 
@@ -155,17 +129,11 @@ func (s *scrubber) learnLabels(sets [][]model.Label) {
 
 func (s *scrubber) learnPaths(p *model.Profile) {
 	files := map[string]bool{p.Name: true}
-	for _, file := range filesIn(p.Slide.How) {
+	for _, file := range symbolFiles(p) {
 		files[file] = true
 	}
 	for _, m := range p.Modules {
 		files[m.Path] = true
-		for _, file := range droppedFor(&m) {
-			files[file] = true
-		}
-		for _, match := range wantedFile.FindAllStringSubmatch(m.Next, -1) {
-			files[match[1]] = true
-		}
 	}
 	for i := range p.Places {
 		for _, frame := range p.Places[i].Frames {
@@ -195,28 +163,34 @@ func (s *scrubber) learnPaths(p *model.Profile) {
 	}
 }
 
-// learnDropped notes the names of symbol files, in which people put hosts and tickets. One that only repeats its module's is kept.
-func (s *scrubber) learnDropped(p *model.Profile) {
-	chosen := map[string]bool{}
-	note := func(files []string, m model.Module) {
-		for _, file := range files {
-			if base := path.Base(file); !usualName(base, m) {
-				chosen[base] = true
-			}
-		}
-	}
-	note(filesIn(p.Slide.How), model.Module{Path: model.KernelPath})
+// symbolFiles returns the files that a profile uses, or names in its sentences.
+func symbolFiles(p *model.Profile) []string {
+	files := slices.Clone(p.Mentioned)
 	for _, m := range p.Modules {
-		note(droppedFor(&m), m.Module)
+		files = append(files, m.Files...)
 	}
-	for _, base := range slices.Sorted(maps.Keys(chosen)) {
-		s.learnName(paths, "file", base)
-	}
+	return files
 }
 
-// usualName reports whether a symbol file's name is a standard one, or its module's without some extensions.
-func usualName(base string, m model.Module) bool {
-	stem := strings.TrimSuffix(base, ".debug")
-	return slices.Contains([]string{"kallsyms", "vmlinux", "System.map", "elf", "debug"}, base) ||
-		strings.HasPrefix(m.Name()+".", stem+".") || m.Kind == model.KernelModule && stem == m.KernelName()+".ko"
+// learnDropped notes the names of symbol files, in which people put hosts and tickets.
+// A standard name is kept, and so is one that only repeats a module's or a source file's.
+func (s *scrubber) learnDropped(p *model.Profile) {
+	usual := map[string]bool{"kallsyms": true, "vmlinux": true, "System.map": true, "elf": true, "debug": true}
+	for _, m := range p.Modules {
+		stem, _, _ := strings.Cut(m.Name(), ".")
+		usual[m.Name()], usual[stem], usual[stem+".so"] = true, true, true
+		if m.Kind == model.KernelModule {
+			usual[m.KernelName()+".ko"] = true
+		}
+	}
+	var chosen []string
+	for _, file := range symbolFiles(p) {
+		if base := path.Base(file); !usual[strings.TrimSuffix(base, ".debug")] && path.Ext(base) != ".dwo" {
+			chosen = append(chosen, base)
+		}
+	}
+	slices.Sort(chosen)
+	for _, base := range chosen {
+		s.learnName(paths, "file", base)
+	}
 }

@@ -44,7 +44,7 @@ func Details(p *model.Profile) []Detail {
 func Profile(p *model.Profile) *model.Profile {
 	s := learn(p)
 	clean := *p
-	clean.Name, clean.Sources = "recording", nil
+	clean.Name, clean.Mentioned, clean.Sources = "recording", nil, nil
 	clean.Facts.Host, clean.Facts.CommandLine = "", ""
 	clean.LabelSets = make([][]model.Label, len(p.LabelSets))
 	clean.Modules = s.modules(p.Modules) // first, because it teaches s the new labels

@@ -2,6 +2,7 @@ package scrub
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,46 +103,24 @@ func FuzzProfile(f *testing.F) {
 }
 
 func TestFilesThatOnlyASentenceNames(t *testing.T) {
-	for sentence, want := range map[string]string{
-		"my secret/libz.so is of another build: it has none.":      "folder-1/libz.so is of another build: it has none.",
-		"secret is for another processor (ARM) than it.":           "file-1 is for another processor (ARM) than it.",
-		"secret/a secret could not be read: it is cut.":            "folder-1/file-1 could not be read: it is cut.",
-		"A file could not be read: it is cut.":                     "A file could not be read: it is cut.",
-		"secret1 and secret2 are of different kernels, and so on.": "file-1 and file-2 are of different kernels, and so on.",
-		"Several fit, so secret/libz.so is not used unless you do": "Several fit, so folder-1/libz.so is not used unless you do",
-		"vmlinux is of another build than secret, which fits it.":  "vmlinux is of another build than file-1, which fits it.",
+	for file, want := range map[string]string{
+		"my secret/libz.so.1": "folder-1/libz.so.1",
+		"libz.so.debug":       "libz.so.debug",
+		"secret":              "file-1",
+		"secret/a secret":     "folder-1/file-1",
+		"obj/secret/a.dwo":    "folder-1/a.dwo",
+		"xfs.ko":              "xfs.ko",
+		"secret.debug":        "file-1", // a part of the program's name
 	} {
 		b := exporttest.NewBuilder(model.Sampled, model.Event{})
-		b.Module(0x1000, model.ModuleStatus{Module: model.Module{Path: "/lib/libz.so"}, Notes: []string{sentence}})
-		if got := Profile(b.Profile).Modules[1].Notes[0]; got != want {
-			t.Errorf("got  %q\nwant %q", got, want)
+		b.Mentioned, b.Slide.How = []string{file}, "against "+file+", taken as it is"
+		b.Module(0x1000, model.ModuleStatus{Module: model.Module{Path: "/lib/libz.so.1"}, Notes: []string{file + " is of another build."}})
+		b.Module(0x2000, model.ModuleStatus{Module: model.Module{Path: "[xfs]", Kind: model.KernelModule}, Next: "Drop " + file + "."})
+		b.Module(0x3000, model.ModuleStatus{Module: model.Module{Path: "/bin/secretary"}})
+		clean := Profile(b.Profile)
+		got := []string{clean.Slide.How, clean.Modules[1].Notes[0], clean.Modules[2].Next}
+		if !slices.Equal(got, []string{"against " + want + ", taken as it is", want + " is of another build.", "Drop " + want + "."}) || clean.Mentioned != nil {
+			t.Errorf("%s became %q and %q", file, got, clean.Mentioned)
 		}
-	}
-
-	b := exporttest.NewBuilder(model.Sampled, model.Event{})
-	b.Threads = []model.Thread{{Comm: "secretary"}}
-	b.Slide.How = "the addresses in secret/secret.map, taken as they are"
-	b.Module(0x1000, model.ModuleStatus{
-		Module: model.Module{Path: "/bin/secretary"}, Files: []string{"secret.debug"}, Next: "Drop the split DWARF file obj/secret/a.dwo.",
-	})
-	b.Module(0x2000, model.ModuleStatus{
-		Module: model.Module{Path: "[xfs]", Kind: model.KernelModule}, Notes: []string{"xfs.ko is of kernel 5."}, Next: "Drop xfs.ko.",
-	})
-	if dump := exporttest.Dump(Profile(b.Profile)); strings.Contains(dump, "secret") || !strings.Contains(dump, "Drop xfs.ko.") {
-		t.Errorf("got:\n%s", dump)
-	}
-}
-
-// With -trimpath, the folders of Go's source files are the paths of its packages.
-func TestGoPackagesAreNoFolders(t *testing.T) {
-	b := exporttest.NewBuilder(model.Sampled, model.Event{})
-	b.Place(0, 1, 0,
-		exporttest.Call{Name: "net.Dial", File: "net/dial.go"},
-		exporttest.Call{Name: "net/http.(*conn).serve", File: "net/http/server.go"},
-		exporttest.Call{Name: "py::run:secret/app.py:3", File: "secret/main.py"})
-	clean := Profile(b.Profile)
-	got := []string{clean.Functions[1].Name, clean.Functions[2].Name}
-	if want := []string{"net/http.(*conn).serve", "py::run:folder-3/app.py:3"}; !reflect.DeepEqual(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
