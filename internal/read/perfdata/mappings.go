@@ -101,7 +101,8 @@ func (r *reader) addKernelMapping(mapping model.Mapping, path, buildID string) {
 }
 
 func isModulePath(path string) bool {
-	return strings.Contains(path, ".ko") || strings.HasPrefix(path, "[") && !strings.HasPrefix(path, "[kernel.")
+	base := path[strings.LastIndexByte(path, '/')+1:]
+	return strings.Contains(base, ".ko") || strings.HasPrefix(path, "[") && !strings.HasPrefix(path, "[kernel.")
 }
 
 // mapKernel lays the modules that have been read over the kernel in order of address. Since Linux 6.4 a module's size

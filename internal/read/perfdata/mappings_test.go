@@ -231,3 +231,14 @@ func TestAMappingMayComeRoundsLate(t *testing.T) {
 		}
 	}
 }
+
+func TestAVmlinuxIsNoModuleWhateverItsFolder(t *testing.T) {
+	id := strings.Repeat("11", 20)
+	f := perftest.New()
+	f.MapKernel("_text", kernelText, 0x1000, "")
+	f.Sample(0, 1, perftest.Kernel, kernelText)
+	f.ListBuildID("/home/j.kowalski/vmlinux", id, true)
+	if m := leafModules(readBytes(t, f.Bytes()))[0]; m.BuildID != id {
+		t.Errorf("got %+v", m)
+	}
+}
