@@ -242,3 +242,14 @@ func TestAVmlinuxIsNoModuleWhateverItsFolder(t *testing.T) {
 		t.Errorf("got %+v", m)
 	}
 }
+
+func TestABuildIDHasItsStoredSize(t *testing.T) {
+	const hasSize = 1 << 15
+	f := perftest.New()
+	f.Library(7, 1, base, "/app", "")
+	f.Sample(7, 2, base)
+	f.Record(recordBuildID, hasSize|modeUser, int32(-1), []byte("\x01\x02\x03\x04\x05\x06\x07\x00 left behind"), [4]byte{8}, "/app")
+	if m := leafModules(readBytes(t, f.Piped()))[0]; m.BuildID != "0102030405060700" {
+		t.Errorf("got %+v", m)
+	}
+}
