@@ -253,3 +253,18 @@ func TestABuildIDHasItsStoredSize(t *testing.T) {
 		t.Errorf("got %+v", m)
 	}
 }
+
+func TestAnEventWithRegistersMayComeAfterSamplesWerePlaced(t *testing.T) {
+	f := perftest.New()
+	f.Library(7, 1, base, "/lib.so", "aa")
+	f.Library(8, 1, base, "/lib.so", "bb")
+	for i := range uint64(batchSize) {
+		f.Sample(7, 2+i, base+i)
+	}
+	f.Record(recordFinishedRound, 0)
+	late := perftest.New()
+	late.Events[0].Fields |= perftest.UserRegs
+	if r := readBytes(t, append(f.Piped(), late.Piped()[pipeHeaderSize:]...)); r.Samples.Len() != batchSize {
+		t.Errorf("got %d samples", r.Samples.Len())
+	}
+}

@@ -85,11 +85,12 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	return r, nil
 }
 
-// placedTooSoon reports whether a record came later than its round allows, so that the file must be read again.
+// placedTooSoon reports whether the file must be read again: a record came later than its round allows,
+// or a pipe brought an event with registers, for which all samples must still be raw at the end.
 func (r *reader) placedTooSoon() bool {
 	r.tables.Lock()
 	defer r.tables.Unlock()
-	return r.batches.placed > 0 && r.spaces.Revised()
+	return r.batches.placed > 0 && r.spaces.Revised() || r.batches.closed > 0 && r.usesRegisters()
 }
 
 // Record types.
