@@ -144,6 +144,7 @@ func TestDamageIsReported(t *testing.T) {
 		"states are remembered":       bytes.Repeat([]byte{0x0a}, 100),
 		"ends too early":              {0x0f, 0x7f},
 		"an expression of 2048 bytes": append([]byte{0x0f, 0x80, 0x10}, make([]byte, 2048)...),
+		"bytes of instructions":       make([]byte, 1<<20),
 	} {
 		data := unwindtest.Frames(elf.EM_X86_64, false, unwindtest.At(0x1000, instructions), unwindtest.At(0x1100))
 		table := cfi.EHFrame(cfi.Section{Data: data}, cfi.Section{}, layout)

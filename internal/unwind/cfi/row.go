@@ -11,6 +11,9 @@ const deepestState = 32
 // longestExpression bounds what each of a function's rows may keep. Real ones have a few dozen bytes.
 const longestExpression = 256
 
+// longestFDE bounds the work for each address, since a function's instructions are run from their start.
+const longestFDE = 256 << 10
+
 // Kind is how a rule finds its value.
 type Kind uint8
 
@@ -59,6 +62,10 @@ type machine struct {
 }
 
 func (t *Table) run(f *fde, address uint64) (Row, error) {
+	if f.instructions.Len() > longestFDE {
+		f.instructions.Failf("an FDE has %d bytes of instructions", f.instructions.Len())
+		return Row{}, f.instructions.Err()
+	}
 	m := machine{table: t, cie: &f.cie, location: f.start, target: address}
 	if err := m.execute(f.cie.instructions); err != nil {
 		return Row{}, err
