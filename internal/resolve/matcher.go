@@ -83,7 +83,10 @@ func (m *Matcher) match(ctx context.Context, module model.Module, member *catalo
 	request := match.Request{
 		Module: module, Machine: m.facts.Arch, Release: m.facts.KernelRelease, Assigned: m.assigned(module), Rivalled: seen && folder == "",
 	}
-	known := member
+	var known *catalog.File
+	if !module.Ambiguous {
+		known = member
+	}
 	if known == nil && module.BuildID == "" {
 		known = m.library.Collected(ctx, module)
 	}

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,13 +89,13 @@ type placedMapping struct {
 }
 
 // placeInMappings starts each place from its location. The profile gets only the mappings and modules that are in use.
-func (r *resolver) placeInMappings() {
+func (r *resolver) placeInMappings(ctx context.Context) {
 	mappings := make([]placedMapping, len(r.recording.Mappings))
 	mappings[0] = placedMapping{0, r.modules.list[0]}
 	for id, location := range r.recording.Locations {
 		placed := mappings[location.Mapping]
 		if placed.module == nil {
-			placed = r.placeMapping(r.recording.Mappings[location.Mapping])
+			placed = r.placeMapping(ctx, r.recording.Mappings[location.Mapping])
 			mappings[location.Mapping] = placed
 		}
 		place := &r.profile.Places[id]
@@ -129,15 +130,16 @@ func (r *resolver) placeInMappings() {
 	}
 }
 
-func (r *resolver) placeMapping(mapping model.Mapping) placedMapping {
+func (r *resolver) placeMapping(ctx context.Context, mapping model.Mapping) placedMapping {
 	recorded := r.recording.Modules[mapping.Module]
 	var serial uint64
 	if recorded.Ambiguous {
 		serial = uint64(mapping.Module)
 	}
-	member, start := r.library.Member(recorded, mapping.Offset)
+	member, start, rivalled := r.library.Member(ctx, recorded, mapping.Offset)
 	if member != nil {
 		recorded.Path += "!" + strings.TrimPrefix(member.Name, member.Parent.Name)
+		recorded.Ambiguous = recorded.Ambiguous || rivalled && recorded.BuildID == ""
 		mapping.Offset -= start
 	}
 	m := r.modules.add(recorded, serial)

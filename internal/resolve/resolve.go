@@ -64,7 +64,7 @@ func Name(ctx context.Context, name string, recording *model.Recording, library 
 	}
 	r.profile.Warnings = slices.Clip(r.profile.Warnings)
 	r.modules.add(model.Module{}, 0)
-	r.placeInMappings()
+	r.placeInMappings(ctx)
 	for _, step := range []func(context.Context) error{r.locateKernel, r.matchModules, r.findInterruptions, r.lookUp, r.nameFrames, r.nameJITCode, r.describeModules} {
 		if err := step(ctx); err != nil {
 			return Result{}, err

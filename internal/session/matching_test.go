@@ -125,22 +125,47 @@ func TestDebugLinkIsFollowedByItsChecksum(t *testing.T) {
 	wantStacks(t, dropped.profile(t), "right")
 }
 
-func TestALibraryMappedFromAZip(t *testing.T) {
+// storedZip returns a zip of two libraries, and a mapping of the second one, whose function has the given name.
+func storedZip(t *testing.T, function string) ([]byte, perftest.Mapping) {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	for _, name := range []string{"first", "second"} {
+	for i, name := range []string{"first", "second"} {
 		member, _ := w.CreateHeader(&zip.FileHeader{Name: "lib/" + name + ".so"})
-		if _, err := member.Write(library("", name)); err != nil {
+		if _, err := member.Write(library("", []string{"first", function}[i])); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
+	offset := uint64(bytes.LastIndex(archive.Bytes(), []byte(elf.ELFMAG))) + 0x1000
+	return archive.Bytes(), perftest.Mapping{PID: 7, Start: base, Size: 0x1000, Offset: offset, Path: "/data/base.apk", Inode: 10}
+}
+
+func TestALibraryMappedFromAZip(t *testing.T) {
+	archive, mapping := storedZip(t, "second")
 	f := perftest.New()
-	f.Map(perftest.Mapping{PID: 7, Start: base, Size: 0x1000, Offset: uint64(bytes.LastIndex(archive.Bytes(), []byte(elf.ELFMAG))) + 0x1000, Path: "/data/base.apk"})
+	f.Map(mapping)
 	f.Sample(7, 1, base)
-	wantStacks(t, files{"perf.data": f.Bytes(), "base.apk": archive.Bytes()}.profile(t), "second")
+	wantStacks(t, files{"perf.data": f.Bytes(), "base.apk": archive}.profile(t), "second")
+}
+
+func TestZipsAreNeverChosenByLuck(t *testing.T) {
+	one, mapping := storedZip(t, "one")
+	two, _ := storedZip(t, "two")
+	f := perftest.New()
+	f.Map(mapping)
+	f.Sample(7, 1, base)
+	wantStacks(t, files{"perf.data": f.Bytes(), "a/base.apk": one, "b/base.apk": one}.profile(t), "one")
+	s := files{"perf.data": f.Bytes(), "a/base.apk": one, "b/base.apk": two}.session(t)
+	p := profileOf(t, s, Choices{})
+	wantStacks(t, p, "[ambiguous]")
+	wantStacks(t, profileOf(t, s, Choices{Assign: map[string]string{moduleOf(t, p, "second.so").Key: "a/base.apk/lib/second.so"}}), "one")
+
+	mapping.PID, mapping.Inode = 8, 11 // another container's zip of that path
+	f.Map(mapping)
+	f.Sample(8, 1, base)
+	wantStacks(t, files{"perf.data": f.Bytes(), "base.apk": one}.profile(t), "[ambiguous]", "[ambiguous]")
 }
 
 func TestReturnAddressesStepBackExceptIntoASignalTrampoline(t *testing.T) {

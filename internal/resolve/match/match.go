@@ -220,19 +220,21 @@ func (l *Library) followDebugLink(ctx context.Context, result *Result) {
 }
 
 // Member returns the library that a mapping shows straight from a zip file, and where in the zip it starts.
-func (l *Library) Member(module model.Module, offset uint64) (member *catalog.File, start uint64) {
+// It is rivalled if another zip of that name has a different library in the same place.
+func (l *Library) Member(ctx context.Context, module model.Module, offset uint64) (member *catalog.File, start uint64, rivalled bool) {
 	for _, archive := range l.byBase[module.Name()] {
 		for _, f := range l.members[archive] {
 			if offset < uint64(f.Offset) || offset-uint64(f.Offset) >= uint64(f.Size) {
 				continue
 			}
-			if member != nil && (f.ELF.BuildID != member.ELF.BuildID || f.Offset != member.Offset) {
-				return nil, 0
+			if member != nil && f.Offset != member.Offset {
+				return nil, 0, false
 			}
+			rivalled = rivalled || member != nil && !l.identical(ctx, f, member)
 			member, start = f, uint64(f.Offset)
 		}
 	}
-	return member, start
+	return member, start, rivalled
 }
 
 // Wanted returns a test for whether some module may need a file. It is a hint for what to keep unpacked.
