@@ -168,6 +168,17 @@ func TestZipsAreNeverChosenByLuck(t *testing.T) {
 	wantStacks(t, files{"perf.data": f.Bytes(), "base.apk": one}.profile(t), "[ambiguous]", "[ambiguous]")
 }
 
+// Before Linux 3.16 a mapping has no inode, so only " (deleted)" tells a library from the one that replaced it.
+func TestAReplacedFileWithoutAnInodeIsNotItsSuccessor(t *testing.T) {
+	f := perftest.New()
+	for pid, path := range []string{"/lib/libc.so", "/lib/libc.so (deleted)"} {
+		f.Stamped(1, 2, int32(pid+1), 0, int32(pid+1), int32(pid+1), base, 0x1000, 0x1000, path)
+		f.Sample(int32(pid+1), 1, base)
+	}
+	f.ListBuildID("/lib/libc.so", idA, false)
+	wantStacks(t, files{"perf.data": f.Bytes(), "libc.so": library(idA, "new")}.profile(t), "new", "[ambiguous]")
+}
+
 func TestReturnAddressesStepBackExceptIntoASignalTrampoline(t *testing.T) {
 	app := elftest.Library(idA, elftest.Func("ends_in_a_call", 0x1000, 0x10), elftest.Func("never_ran", 0x1010, 0x10), elftest.Func("__restore_rt", 0x1020, 9))
 	f := perftest.New()

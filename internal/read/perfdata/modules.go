@@ -18,7 +18,7 @@ type fileIdentity struct {
 }
 
 type moduleKey struct {
-	path string // without " (deleted)"
+	path string // without " (deleted)", unless nothing else tells a file from its successor
 	kind model.ModuleKind
 	fileIdentity
 }
@@ -41,7 +41,9 @@ func (r *reader) addModule(path string, kind model.ModuleKind, file fileIdentity
 		file.buildID = ""
 	}
 	key := moduleKey{strings.TrimSuffix(path, " (deleted)"), kind, file}
-	key.generation = 0
+	if key.generation = 0; file == (fileIdentity{}) && kind == model.UserFile {
+		key.path = path
+	}
 	id, known := t.byKey[key]
 	// A file that replaces another may get its inode, under a new generation.
 	if first := t.generations[id]; known && first != 0 && file.generation != 0 && first != file.generation {
@@ -125,7 +127,7 @@ func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
 
 // identifyModules settles the modules' build-ids, given which of them were sampled.
 func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
-	type tally struct{ inodes, ids int }
+	type tally struct{ inodes, ids, bare int }
 	byPath, byName := map[string]int{}, map[string]tally{}
 	for i, m := range r.Modules {
 		name := strings.TrimSuffix(m.Path, " (deleted)")
@@ -137,6 +139,8 @@ func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
 		case m.Inode != 0:
 			count.inodes++
 			byPath[m.Path]++
+		default:
+			count.bare++
 		}
 		byName[name] = count
 	}
@@ -147,7 +151,7 @@ func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
 		}
 		count := byName[strings.TrimSuffix(m.Path, " (deleted)")]
 		m.BuildID = r.modules.listedID(*m, max(byPath[m.Path], 1))
-		m.Ambiguous = m.BuildID == "" && (count.inodes > 1 || count.ids > 1 || len(r.modules.listed[m.Path]) > 1)
+		m.Ambiguous = m.BuildID == "" && (count.inodes > 1 || count.ids > 1 || count.bare > 1 || len(r.modules.listed[m.Path]) > 1)
 	}
 	r.distrustSharedIDs()
 }
