@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -41,9 +42,9 @@ func (r *resolver) nameJITCode(ctx context.Context) error {
 	if len(tables) == 0 {
 		return nil
 	}
-	owned := r.assignJITTables(ctx, tables)
+	owned, err := r.assignJITTables(ctx, tables)
 	if len(owned) == 0 {
-		return nil
+		return err
 	}
 	p, recorded := r.profile, r.recording
 	p.Samples, p.Stacks = model.Samples{Values: recorded.Samples.Values}, model.Stacks{}
@@ -141,22 +142,15 @@ type claim struct {
 	rank  []int // greater is better
 }
 
-// assignJITTables gives each table to the process whose id it carries if it names code there, and otherwise
-// to the one process whose anonymous code it mostly covers. Processes that share addresses get none by luck.
-func (r *resolver) assignJITTables(ctx context.Context, tables []*jitTable) map[int32][]*jitTable {
+// assignJITTables gives each table to the one process that it fits. Processes that share addresses get none by luck.
+func (r *resolver) assignJITTables(ctx context.Context, tables []*jitTable) (map[int32][]*jitTable, error) {
 	unnamed := r.unnamedByProcess()
+	pids := slices.Sorted(maps.Keys(unnamed))
 	claims := map[int32][]claim{}
 	for _, t := range tables {
-		covered := []int32{}
-		for _, pid := range slices.Sorted(maps.Keys(unnamed)) {
-			hits, anonymousHits, anonymous := r.coverage(t, pid, unnamed[pid])
-			if pid == t.pid && hits > 0 && (anonymousHits > 0 || anonymous == 0) {
-				covered = []int32{pid}
-				break
-			}
-			if 2*anonymousHits > anonymous {
-				covered = append(covered, pid)
-			}
+		covered, err := r.processesFor(ctx, t, pids, unnamed)
+		if err != nil {
+			return nil, err
 		}
 		if len(covered) == 1 || unnamed[t.pid] != nil {
 			r.warnOfJITTable(t)
@@ -174,6 +168,9 @@ func (r *resolver) assignJITTables(ctx context.Context, tables []*jitTable) map[
 	owned := map[int32][]*jitTable{}
 	for _, pid := range slices.Sorted(maps.Keys(claims)) {
 		for _, c := range claims[pid] {
+			if err := task.Check(ctx); err != nil {
+				return nil, err
+			}
 			beaten := slices.IndexFunc(claims[pid], func(other claim) bool {
 				a, b := other.table, c.table
 				isCopy := a.serial >= b.serial && r.library.SameContent(ctx, a.file, b.file)
@@ -186,7 +183,28 @@ func (r *resolver) assignJITTables(ctx context.Context, tables []*jitTable) map[
 			owned[pid] = append(owned[pid], c.table)
 		}
 	}
-	return owned
+	return owned, nil
+}
+
+// processesFor returns the process whose id a table carries if it names generated code there, and otherwise those
+// whose generated code it mostly covers. Addresses in files count last: programs that are not position-independent share them.
+func (r *resolver) processesFor(ctx context.Context, t *jitTable, pids []int32, unnamed map[int32][]unnamedAt) (covered []int32, err error) {
+	own := r.coverage(t, t.pid, unnamed[t.pid])
+	if own.anonymous.hits+own.memfd.hits > 0 {
+		return []int32{t.pid}, task.Check(ctx)
+	}
+	for _, pid := range pids {
+		if err := task.Check(ctx); err != nil {
+			return nil, err
+		}
+		if c := r.coverage(t, pid, unnamed[pid]); c.anonymous.mostly() || c.memfd.mostly() {
+			covered = append(covered, pid)
+		}
+	}
+	if covered == nil && own.files.hits > 0 && own.anonymous.all == 0 {
+		return []int32{t.pid}, nil
+	}
+	return covered, nil
 }
 
 func (r *resolver) warnOfJITTable(t *jitTable) {
@@ -219,14 +237,27 @@ func (r *resolver) unnamedByProcess() map[int32][]unnamedAt {
 	return unnamed
 }
 
-func (r *resolver) coverage(t *jitTable, pid int32, places []unnamedAt) (hits, anonymousHits, anonymous int) {
+// A coverage is how many of a process's unnamed places a table names, by where they lie.
+// A memfd counts apart, since it may hold JIT code, as in .NET, or a library whose file is missing.
+type coverage struct{ anonymous, memfd, files share }
+
+type share struct{ hits, all int }
+
+func (s share) mostly() bool { return 2*s.hits > s.all }
+
+func (r *resolver) coverage(t *jitTable, pid int32, places []unnamedAt) (c coverage) {
 	for _, at := range places {
 		_, hit := t.find(r.recordedAddress(pid, at.id), at.time)
 		m := r.modules.list[r.profile.Places[at.id].Module]
-		isAnonymous := m.Kind == model.Anonymous || m.id == 0 && hit
-		hits, anonymous, anonymousHits = hits+score(hit), anonymous+score(isAnonymous), anonymousHits+score(hit && isAnonymous)
+		in := &c.files
+		if m.Kind == model.Anonymous || m.id == 0 && hit {
+			in = &c.anonymous
+		} else if strings.HasPrefix(m.Path, "/memfd:") && m.BuildID == "" && m.object == nil {
+			in = &c.memfd
+		}
+		in.hits, in.all = in.hits+score(hit), in.all+1
 	}
-	return hits, anonymousHits, anonymous
+	return c
 }
 
 // eachProcessStack visits every pair of a process and a stack, at least once.

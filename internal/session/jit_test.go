@@ -68,3 +68,24 @@ func TestFilesOfPerfInject(t *testing.T) {
 	clear(data[56:58]) // e_phnum
 	wantStacks(t, files{"perf.data": sampleIn("/tmp/jitted-7-1.so", idA).Bytes(), "jitted-7-1.so": data}.profile(t), "compiled")
 }
+
+// .NET maps its code twice from a memfd, so that no page is both writable and executable.
+func TestJITCodeInAMemfd(t *testing.T) {
+	f := perftest.New()
+	f.Map(perftest.Mapping{PID: 700, Start: base, Size: 0x1000, Offset: 0x5000, Path: "/memfd:doublemapper (deleted)", Inode: 3})
+	f.Map(perftest.Mapping{PID: 700, Start: base + 0x8000, Size: 0x1000, Path: "//anon"})
+	f.Sample(700, 1, base+0x10)
+	f.Sample(700, 2, base+0x8010)
+	for _, name := range []string{"perf-700.map", "perf-1.map"} {
+		wantStacks(t, files{"perf.data": f.Bytes(), name: perfMap("Main")}.profile(t), "Main", "[no-file]")
+	}
+}
+
+// Programs that are not position-independent all lie at the same addresses, and so do the builtins in node's map.
+func TestAContainersPerfMapIsNotForTheHostsProcessOfThatID(t *testing.T) {
+	f := jitRecording(700)
+	f.Library(1, 0, 0x1400000, "/sbin/init", idA)
+	f.Sample(1, 20, 0x1400010)
+	list := append(perfMap("inner"), "1400000 100 Builtin:Call\n"...)
+	wantStacks(t, files{"perf.data": f.Bytes(), "perf-1.map": list}.profile(t), "inner", "[no-file]")
+}
