@@ -1,10 +1,12 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/input/catalog"
 	"github.com/symdrop/symdrop/internal/input/identify"
 	"github.com/symdrop/symdrop/internal/model"
@@ -54,15 +56,14 @@ func (r *resolver) locateKernel(ctx context.Context) error {
 	r.chooseList(ctx, evidence)
 	r.settleSlide(evidence)
 
-	regions := r.moduleRegions(ctx)
-	for _, m := range r.modules.list {
-		at := slices.IndexFunc(regions, func(region procfs.Region) bool { return region.Name == m.KernelName() })
-		if m.Kind == model.KernelModule && m.base == 0 && at >= 0 {
-			m.base = regions[at].Start
+	layout := r.newModuleLayout(r.moduleRegions(ctx))
+	for i, id := range loose {
+		if i%4096 == 0 {
+			if err := task.Check(ctx); err != nil {
+				return err
+			}
 		}
-	}
-	for _, id := range loose {
-		r.placeInKernel(id, regions)
+		r.placeInKernel(id, layout)
 	}
 	for i := range r.profile.Places {
 		if place := &r.profile.Places[i]; r.modules.list[place.Module].base != 0 && place.Flags&model.NoAddress == 0 {
@@ -115,10 +116,39 @@ func (r *resolver) moduleRegions(ctx context.Context) (regions []procfs.Region) 
 	return regions
 }
 
+// A moduleLayout is what lies around the kernel, indexed for placeInKernel.
+type moduleLayout struct {
+	regions    []procfs.Region
+	sampled    map[string]*module      // by the kernel's name for each
+	recorded   map[string]model.Module // likewise
+	followsBPF bool                    // the recording has its own records of BPF programs
+}
+
+// newModuleLayout also gives their bases to the sampled modules that have none.
+func (r *resolver) newModuleLayout(regions []procfs.Region) *moduleLayout {
+	l := &moduleLayout{regions: regions, sampled: map[string]*module{}, recorded: map[string]model.Module{}}
+	starts := map[string]uint64{}
+	for _, region := range slices.Backward(regions) { // backward, so that the first of a name wins
+		starts[region.Name] = region.Start
+	}
+	for _, m := range slices.Backward(r.modules.list) {
+		if m.Kind == model.KernelModule {
+			l.sampled[m.KernelName()], m.base = m, cmp.Or(m.base, starts[m.KernelName()])
+		}
+	}
+	for _, m := range slices.Backward(r.recording.Modules) {
+		if m.Kind == model.KernelModule {
+			l.recorded[m.KernelName()] = m
+		}
+		l.followsBPF = l.followsBPF || m.Kind == model.KernelCode
+	}
+	return l
+}
+
 // placeInKernel finds the module of an address that the recording gives to the kernel or to nothing.
 // The recorded mapping may end too early, at _etext, or run on over the modules, so the symbols decide.
-func (r *resolver) placeInKernel(id model.LocationID, regions []procfs.Region) {
-	k, place := &r.kernel, &r.profile.Places[id]
+func (r *resolver) placeInKernel(id model.LocationID, layout *moduleLayout) {
+	k, place, regions := &r.kernel, &r.profile.Places[id], layout.regions
 	address := r.location(id).Lookup()
 	if place.Module == 0 {
 		place.Module = k.module.id
@@ -136,34 +166,26 @@ func (r *resolver) placeInKernel(id model.LocationID, regions []procfs.Region) {
 		return 0
 	})
 	if found {
-		m := r.moduleNamed(regions[at].Name)
+		m := r.moduleNamed(layout, regions[at].Name)
 		if m.base == 0 || m.base == regions[at].Start {
 			m.base, place.Module, place.Mapping = regions[at].Start, m.id, 0
 		}
 		return
 	}
 	// kallsyms has BPF programs as they were when it was copied, so it counts only if the recording does not follow them.
-	if k.sameBoot() {
-		symbol, ok := k.list.At(address)
-		if ok && symbol.Module != "" && !slices.ContainsFunc(r.recording.Modules, func(m model.Module) bool { return m.Kind == model.KernelCode }) {
+	if k.sameBoot() && !layout.followsBPF {
+		if symbol, ok := k.list.At(address); ok && symbol.Module != "" {
 			m := r.modules.add(model.Module{Path: symbol.Name, Kind: model.KernelCode}, 0)
 			m.list, place.Module, place.Mapping = k.listFile, m.id, 0
 		}
 	}
 }
 
-func (r *resolver) moduleNamed(name string) *module {
-	for _, m := range r.modules.list {
-		if m.Kind == model.KernelModule && m.KernelName() == name {
-			return m
-		}
+func (r *resolver) moduleNamed(layout *moduleLayout, name string) *module {
+	if layout.sampled[name] == nil {
+		layout.sampled[name] = r.modules.add(cmp.Or(layout.recorded[name], model.Module{Path: "[" + name + "]", Kind: model.KernelModule}), 0)
 	}
-	for _, m := range r.recording.Modules {
-		if m.Kind == model.KernelModule && m.KernelName() == name {
-			return r.modules.add(m, 0)
-		}
-	}
-	return r.modules.add(model.Module{Path: "[" + name + "]", Kind: model.KernelModule}, 0)
+	return layout.sampled[name]
 }
 
 // listedSymbol returns the list's symbol for a location, and how far into it the location lies.

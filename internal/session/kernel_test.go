@@ -2,10 +2,12 @@ package session
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -214,5 +216,25 @@ func TestEveryKindOfInputKnowsTheSameInterruptEntries(t *testing.T) {
 		script := fmt.Appendf(nil, "app 7 1.0: cycles:\n\t%x %s ([kernel.kallsyms])\n\t%x [unknown] ([kernel.kallsyms])\n", running+0x1310, entry, running+0x1200)
 		wantStacks(t, files{"script": script, "kallsyms": list}.profile(t), entry+" vfs_read")
 		wantStacks(t, files{"perf.data": kernelRecording("_text", "", running+0x1310, running+0x1200).Bytes(), "kallsyms": list}.profile(t), entry+" vfs_read")
+	}
+}
+
+func TestManyModulesCannotMakeTheWorkQuadratic(t *testing.T) {
+	const count = 40000
+	f, list := kernelRecording("_text", "", running+0x1210), kallsyms(running, xfsBase)
+	for i := range uint64(count) {
+		start := bpfBase + (i+1)<<13
+		list = fmt.Appendf(list, "%x t first\t[m%d]\n%x t second\t[m%[2]d]\n", start, i, start+0x100)
+		f.Sample(0, 2, perftest.Kernel, start+1)
+	}
+	s := files{"perf.data": f.Bytes(), "kallsyms": list}.session(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	p, err := s.Profile(ctx, "", Choices{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := stacks(p)[count]; got != "first" {
+		t.Errorf("got %s", got)
 	}
 }
