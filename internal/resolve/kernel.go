@@ -200,7 +200,7 @@ func (k *kernel) listedSymbol(m *module, location model.Location) (symbol procfs
 		address -= k.listShift.by
 	case m.Kind == model.KernelModule && m.base != 0:
 		name = m.KernelName()
-		address += k.listBases[name] - m.base
+		address += k.listBases[name] - m.base&^(pageSize-1) // on s390 perf records a module from its .text, within a page
 	default:
 		return symbol, 0, false
 	}

@@ -238,3 +238,15 @@ func TestManyModulesCannotMakeTheWorkQuadratic(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// On s390 a module starts with its GOT and PLT, and perf records it from its .text, within a page.
+func TestAModuleThatStartsWithinAPage(t *testing.T) {
+	const text = xfsBase + 0x1d0
+	f := perftest.New()
+	f.MapKernel("_text", running, textSize, "")
+	f.Map(perftest.Mapping{PID: -1, Start: text, Size: 0x1000, Path: "/lib/modules/xfs.ko"})
+	f.Sample(0, 1, perftest.Kernel, text+0x1f0, text+0x10)
+	for _, list := range [][]byte{kallsyms(running, text), kallsyms(linked, text+0x5000)} {
+		wantStacks(t, files{"perf.data": f.Bytes(), "kallsyms": list}.profile(t), "xfs_write xfs_read")
+	}
+}
