@@ -26,10 +26,14 @@ type kernel struct {
 	listFile  *catalog.File
 	listShift shift
 	listBases map[string]uint64 // where the list has each module
+	listMoved bool              // which is not where the recording has them
 }
 
+// unslid reports whether the list has the kernel itself where the recording does. Without KASLR, that of any boot has.
+func (k *kernel) unslid() bool { return k.list != nil && k.listShift.known && k.listShift.by == 0 }
+
 // sameBoot reports whether the list's addresses are the recording's own, so that those of modules and BPF programs count too.
-func (k *kernel) sameBoot() bool { return k.list != nil && k.listShift.known && k.listShift.by == 0 }
+func (k *kernel) sameBoot() bool { return k.unslid() && !k.listMoved }
 
 // locateKernel chooses the kernel's files, finds its slide, and sorts kernel addresses into the kernel and its modules.
 func (r *resolver) locateKernel(ctx context.Context) error {
@@ -238,7 +242,7 @@ func (k *kernel) virtualAddress(m *module, location model.Location) (uint64, boo
 		return location.Lookup() - k.imageShift.by, k.imageShift.known
 	}
 	// Only the kernel knows for sure where it put a module's sections other than .text.
-	if symbol, offset, ok := k.listedSymbol(m, location); ok && k.sameBoot() {
+	if symbol, offset, ok := k.listedSymbol(m, location); ok && k.unslid() {
 		if same := m.object.Symbols(symbol.Name); len(same) == 1 {
 			return same[0].Address + offset, offset < same[0].Size || same[0].Size == 0
 		}

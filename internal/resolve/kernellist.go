@@ -20,6 +20,8 @@ type listCandidate struct {
 	file  *catalog.File
 	list  *procfs.SymbolList
 	shift shift
+	bases map[string]uint64
+	moved bool
 	rank  []int // greater is better
 }
 
@@ -40,10 +42,14 @@ func (r *resolver) chooseList(ctx context.Context, evidence kernelEvidence) {
 			r.refuseList(f, model.BuildIDMismatch, fmt.Sprintf("%s is of another kernel build: %s.", f.Name, why))
 			continue
 		}
-		c := listCandidate{file: f, list: list, shift: evidence.shiftOf(symbols, f.Name)}
+		c := listCandidate{file: f, list: list, shift: evidence.shiftOf(symbols, f.Name), bases: map[string]uint64{}}
+		for _, region := range list.Modules() {
+			c.bases[strings.ReplaceAll(region.Name, "-", "_")] = region.Start &^ (pageSize - 1)
+		}
+		c.moved = r.modulesMoved(c.bases)
 		c.rank = []int{
-			score(f == assigned), score(c.shift.known), score(c.shift.known && c.shift.by == 0 && !c.shift.assumed),
-			closeness(r.name, f.Name), len(list.Modules()),
+			score(f == assigned), score(c.shift.known), score(c.shift.known && c.shift.by == 0 && !c.shift.assumed && !c.moved),
+			closeness(r.name, f.Name), len(c.bases),
 		}
 		candidates = append(candidates, c)
 	}
@@ -64,10 +70,19 @@ func (r *resolver) chooseList(ctx context.Context, evidence kernelEvidence) {
 	for _, c := range candidates {
 		r.setUse(c.file, Use{Note: "Not needed: the kernel is named from other files."})
 	}
-	k.list, k.listFile, k.listShift, k.listBases = best.list, best.file, best.shift, map[string]uint64{}
-	for _, region := range best.list.Modules() {
-		k.listBases[strings.ReplaceAll(region.Name, "-", "_")] = region.Start &^ (pageSize - 1)
+	k.list, k.listFile, k.listShift, k.listBases, k.listMoved = best.list, best.file, best.shift, best.bases, best.moved
+}
+
+// modulesMoved reports whether a list has most modules elsewhere than the recording. A few may have been loaded again in one boot.
+func (r *resolver) modulesMoved(bases map[string]uint64) bool {
+	both, moved := 0, 0
+	for _, mapping := range r.recording.Mappings {
+		m, base := r.recording.Modules[mapping.Module], mapping.Start-min(mapping.Offset, mapping.Start)
+		if m.Kind == model.KernelModule && base != 0 && bases[m.KernelName()] != 0 {
+			both, moved = both+1, moved+score(bases[m.KernelName()] != base&^(pageSize-1))
+		}
 	}
+	return 2*moved > both
 }
 
 func (r *resolver) refuseList(f *catalog.File, reason model.Reason, why string) {

@@ -166,7 +166,7 @@ func (r *resolver) settleSlide(e kernelEvidence) {
 				k.imageShift.by += inList - inImage
 				r.setUse(k.listFile, Use{Used: true, Note: "Gives the kernel's slide."})
 			}
-		} else if k.list != nil && k.module.Match == model.ByName && k.sameBoot() {
+		} else if k.list != nil && k.module.Match == model.ByName && k.unslid() {
 			r.dropFiles(k.module, model.BuildIDMismatch,
 				k.module.files[0].Name+" is of another kernel build than "+k.listFile.Name+", which fits the recording.", false)
 			k.imageShift = shift{}

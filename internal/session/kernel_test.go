@@ -219,6 +219,15 @@ func TestEveryKindOfInputKnowsTheSameInterruptEntries(t *testing.T) {
 	}
 }
 
+// Without KASLR the kernel lies at the same address in every boot, but its modules and BPF programs do not.
+func TestMovedModulesShowAnotherBoot(t *testing.T) {
+	const xfsThen = xfsBase + 0x20000
+	recording := kernelRecording("_text", "", running+0x1210, xfsThen+0x110, bpfBase+5).Bytes()
+	wantStacks(t, files{"perf.data": recording, "kallsyms": kallsyms(running, xfsThen)}.profile(t), "vfs_read [no-symbol] [no-symbol]")
+	both := files{"perf.data": recording, "a": kallsyms(running, xfsThen), "b": kallsyms(running, xfsBase)}
+	wantStacks(t, both.profile(t), "vfs_read [no-symbol] bpf_prog_listed")
+}
+
 func TestManyModulesCannotMakeTheWorkQuadratic(t *testing.T) {
 	const count = 40000
 	f, list := kernelRecording("_text", "", running+0x1210), kallsyms(running, xfsBase)
