@@ -66,9 +66,9 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	if len(found) == 0 {
 		return nil, nil
 	}
-	wanted := make([]bool, len(s.Profile.Functions))
+	wanted, shared := make([]bool, len(s.Profile.Functions)), ^uint64(0)
 	for _, id := range found {
-		wanted[id] = true
+		wanted[id], shared = true, shared&bitsOf(id)
 	}
 	own := s.sitesIn(wanted)
 
@@ -76,7 +76,7 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	lineOf, lines := s.lines()
 	callers, callees := make(onceAStack, len(wanted)), make(onceAStack, len(wanted))
 	lineTotals, lineSelves := make(onceAStack, len(lines)), make([]int64, len(lines))
-	err := s.eachPath(ctx, func(stack model.StackID, path []uint32, weight int64) {
+	err := s.eachPath(ctx, shared, func(stack model.StackID, path []uint32, weight int64) {
 		if !reaches(path, own) {
 			return
 		}

@@ -98,7 +98,7 @@ func (t *FunctionTable) sumSites(ctx context.Context) ([]siteSum, error) {
 		return nil, err
 	}
 	bySite, lastStack := make([]siteSum, len(s.sites)), make([]model.StackID, len(t.sums))
-	return bySite, s.eachPath(ctx, func(stack model.StackID, path []uint32, weight int64) {
+	return bySite, s.eachPath(ctx, 0, func(stack model.StackID, path []uint32, weight int64) {
 		for _, at := range path {
 			bySite[at] = siteSum{bySite[at].total + weight, true}
 		}

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 
+	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -51,7 +52,13 @@ func (x *Index) pathsFor(ctx context.Context, r *rewriter) (*paths, error) {
 // A survey is what holds for the stacks as they were recorded. A Rewrite only drops frames.
 type survey struct {
 	frames    int
-	recursive []bool // by stack: it has some function more than once
+	recursive []bool   // by stack: it has some function more than once
+	functions []uint64 // by stack: the bitsOf all its functions, which rule out most stacks without a look at their frames
+}
+
+func bitsOf(id model.FunctionID) uint64 {
+	hash := intern.Mix(0, uint64(id))
+	return 1<<(hash>>58) | 1<<(hash>>52&63)
 }
 
 func (x *Index) surveyStacks(ctx context.Context) (*survey, error) {
@@ -59,7 +66,7 @@ func (x *Index) surveyStacks(ctx context.Context) (*survey, error) {
 		return x.survey, nil
 	}
 	stacks := &x.Profile.Stacks
-	found := &survey{recursive: make([]bool, stacks.Len())}
+	found := &survey{recursive: make([]bool, stacks.Len()), functions: make([]uint64, stacks.Len())}
 	lastStack := make([]model.StackID, len(x.Profile.Functions)) // plus one
 	for id := range model.StackID(stacks.Len()) {
 		if err := checkEvery(ctx, int(id)); err != nil {
@@ -78,6 +85,7 @@ func (s *survey) add(x *Index, id model.StackID, lastStack []model.StackID) {
 				s.recursive[id] = true
 			}
 			lastStack[site.function] = id + 1
+			s.functions[id] |= bitsOf(site.function)
 			s.frames++
 		}
 	}
@@ -117,18 +125,18 @@ func appendKept(kept []uint32, places []model.LocationID, firstSite []uint32, fa
 	return kept[:n]
 }
 
-// eachPath visits the stacks that have selected samples, unless the work is cancelled.
-func (s *Selection) eachPath(ctx context.Context, visit func(stack model.StackID, path []uint32, weight int64)) error {
+// eachPath visits the stacks that have selected samples and all of some bitsOf, unless the work is cancelled.
+func (s *Selection) eachPath(ctx context.Context, bits uint64, visit func(stack model.StackID, path []uint32, weight int64)) error {
 	p, err := s.pathsFor(ctx, s.rewriter)
 	if err != nil {
 		return err
 	}
-	for id, tally := range s.byStack {
+	for id, functions := range s.survey.functions {
 		if err := checkEvery(ctx, id); err != nil {
 			return err
 		}
-		if tally.samples > 0 {
-			visit(model.StackID(id), p.of(model.StackID(id)), tally.weight)
+		if functions&bits == bits && s.byStack[id].samples > 0 {
+			visit(model.StackID(id), p.of(model.StackID(id)), s.byStack[id].weight)
 		}
 	}
 	return nil

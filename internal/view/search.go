@@ -76,7 +76,7 @@ func (s *Selection) MatchedWeight(ctx context.Context, search *Search) (int64, e
 	}
 	var matched int64
 	sites := s.sitesIn(search.matches)
-	err := s.eachPath(ctx, func(_ model.StackID, path []uint32, weight int64) {
+	err := s.eachPath(ctx, 0, func(_ model.StackID, path []uint32, weight int64) {
 		if reaches(path, sites) {
 			matched += weight
 		}
