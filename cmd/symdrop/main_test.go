@@ -77,21 +77,22 @@ func TestCommand(t *testing.T) {
 
 func TestWrongOptions(t *testing.T) {
 	for args, want := range map[string]string{
-		"--colour":                "--colour is not an option",
-		"--format":                "--format needs a value",
-		"--format=gif":            "--format must be one of [top text",
-		"--focus=":                "--focus needs a value",
-		"--scrub=no":              "--scrub takes no value",
-		"--label a=b --label c=d": "--label may be given only once",
-		"--label a":               "--label must be KEY=VALUE",
-		"--pid 1,x":               `--pid must be numbers, separated by commas, not "1,x"`,
-		"--to NaN":                "--to must be seconds",
-		"--from 3 --to 1":         "--to must be later",
-		"--space guest":           "--space must be one of [kernel user]",
-		"--kernel-slide g":        "--kernel-slide must be a hexadecimal number",
-		"--assign a=":             "--assign must be MODULE=FILE",
-		"--with-source":           "needs --format=html",
-		"--list-files --scrub":    "neither --scrub",
+		"--colour":                  "--colour is not an option",
+		"--format":                  "--format needs a value",
+		"--format=gif":              "--format must be one of [top text",
+		"--focus=":                  "--focus needs a value",
+		"--scrub=no":                "--scrub takes no value",
+		"--label a=b --label c=d":   "--label may be given only once",
+		"--label a":                 "--label must be KEY=VALUE",
+		"--pid 1,x":                 `--pid must be numbers, separated by commas, not "1,x"`,
+		"--to NaN":                  "--to must be seconds",
+		"--from 3 --to 1":           "--to must be later",
+		"--space guest":             "--space must be one of [kernel user]",
+		"--kernel-slide g":          "--kernel-slide must be a hexadecimal number",
+		"--assign a=":               "--assign must be MODULE=FILE",
+		"--assign a=b --assign a=c": "--assign must be one file for each module",
+		"--with-source":             "needs --format=html",
+		"--list-files --scrub":      "neither --scrub",
 	} {
 		got := symdrop(t.Context(), "", strings.Fields(args)...)
 		if got.status != exitUsage || got.stdout != "" || !strings.Contains(got.stderr, want) {

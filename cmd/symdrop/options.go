@@ -200,6 +200,9 @@ func (o *options) assign(value string) error {
 	if module == "" || file == "" {
 		return errors.New("MODULE=FILE")
 	}
+	if earlier, ok := o.choices.Assign[module]; ok && earlier != file {
+		return errors.New("one file for each module")
+	}
 	if o.choices.Assign == nil {
 		o.choices.Assign = map[string]string{}
 	}
