@@ -197,6 +197,16 @@ func TestLostSamplesAreCountedOnce(t *testing.T) {
 	wantWarning(t, readBytes(t, f.Bytes()), "12 samples were lost")
 }
 
+func TestLostRecordsMayBeMappings(t *testing.T) {
+	for kind, want := range map[uint32]bool{recordLost: true, recordLostSamples: false} {
+		f := twoSamples(perftest.New())
+		f.Stamped(kind, 0, 7, 30, 12, 12)
+		if got := readBytes(t, f.Bytes()).Warnings; len(got) != 1 || strings.Contains(got[0], "Mappings") != want {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(twoSamples(perftest.New()).Bytes())
 	f.Add(compressed(f, recordCompressed2).Piped())

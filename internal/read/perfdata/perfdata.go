@@ -182,8 +182,12 @@ func (r *reader) warnf(format string, args ...any) {
 func (r *reader) warnOfGaps() {
 	// Since 6.1 perf sums up, in LOST_SAMPLES, the very losses that the kernel has reported in LOST.
 	if r.Facts.LostSamples = max(r.lostRecords, r.lostSamples); r.Facts.LostSamples > 0 {
-		r.warnf("%d samples were lost while recording, beside the %d that were kept. A larger buffer (perf record -m) or a lower frequency (-F) avoids that.",
-			r.Facts.LostSamples, r.Samples.Len())
+		others := ""
+		if r.lostRecords > 0 { // a full buffer drops records of every kind
+			others = " Mappings may be lost too, which leaves names missing or wrong."
+		}
+		r.warnf("%d samples were lost while recording, beside the %d that were kept.%s A larger buffer (perf record -m) or a lower frequency (-F) avoids that.",
+			r.Facts.LostSamples, r.Samples.Len(), others)
 	}
 	if r.unreadable > 0 {
 		r.warnf("%d damaged records were skipped.", r.unreadable)
