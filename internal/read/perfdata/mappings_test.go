@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -266,5 +267,23 @@ func TestAnEventWithRegistersMayComeAfterSamplesWerePlaced(t *testing.T) {
 	late.Events[0].Fields |= perftest.UserRegs
 	if r := readBytes(t, append(f.Piped(), late.Piped()[pipeHeaderSize:]...)); r.Samples.Len() != batchSize {
 		t.Errorf("got %d samples", r.Samples.Len())
+	}
+}
+
+// Comparing the lines anew for each file would take minutes.
+func TestManyLinesForOnePath(t *testing.T) {
+	const files = 150000
+	f, id := perftest.New(), strings.Repeat("ab", buildIDSize)
+	f.ListBuildID("/bin/app", id, false)
+	for feature, line := range f.Features {
+		if bytes.Contains(line, []byte("/bin/app")) {
+			f.Features[feature] = bytes.Repeat(line, files)
+		}
+	}
+	for inode := range uint64(files) {
+		f.Map(perftest.Mapping{PID: 7, Time: 1, Start: base, Size: 0x1000, Path: "/bin/app", Inode: inode + 1})
+	}
+	if got := readBytes(t, f.Bytes()).Modules[files].BuildID; got != id {
+		t.Errorf("got %q", got)
 	}
 }

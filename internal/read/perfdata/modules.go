@@ -2,7 +2,6 @@ package perfdata
 
 import (
 	"encoding/hex"
-	"slices"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
@@ -28,8 +27,14 @@ type moduleTable struct {
 	byKey          map[moduleKey]model.ModuleID
 	generations    map[model.ModuleID]uint64
 	ownID          map[model.ModuleID]bool // the id came with the mapping
-	listed         map[string][]string     // the table: ids by tableKey
+	listed         map[string]listing      // the table, by tableKey
 	kernelMappings []model.MappingID
+}
+
+// A listing sums up the table's lines for one path.
+type listing struct {
+	id    string // empty if they disagree
+	lines int
 }
 
 func (r *reader) addModule(path string, kind model.ModuleKind, file fileIdentity) model.ModuleID {
@@ -80,11 +85,10 @@ func tableKey(m model.Module) string {
 // listedID returns the table's id for a module, one of several files with its path.
 // perf lists each file that it told apart, so the id is sure only if it stands there for each of them.
 func (t *moduleTable) listedID(m model.Module, files int) string {
-	ids := t.listed[tableKey(m)]
-	if len(ids) < files || slices.ContainsFunc(ids, func(id string) bool { return id != ids[0] }) {
-		return ""
+	if l := t.listed[tableKey(m)]; l.lines >= files {
+		return l.id
 	}
-	return ids[0]
+	return ""
 }
 
 func (t *moduleTable) readBuildIDTable(c *cursor.Cursor) (whole bool) {
@@ -118,10 +122,14 @@ func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
 		module.Kind = model.Kernel
 	}
 	if t.listed == nil {
-		t.listed = map[string][]string{}
+		t.listed = map[string]listing{}
 	}
 	if text := hex.EncodeToString(id); strings.Trim(text, "0") != "" {
-		t.listed[tableKey(module)] = append(t.listed[tableKey(module)], text)
+		earlier := t.listed[tableKey(module)]
+		if earlier.lines > 0 && earlier.id != text {
+			text = ""
+		}
+		t.listed[tableKey(module)] = listing{text, earlier.lines + 1}
 	}
 }
 
@@ -151,7 +159,7 @@ func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
 		}
 		count := byName[strings.TrimSuffix(m.Path, " (deleted)")]
 		m.BuildID = r.modules.listedID(*m, max(byPath[m.Path], 1))
-		m.Ambiguous = m.BuildID == "" && (count.inodes > 1 || count.ids > 1 || count.bare > 1 || len(r.modules.listed[m.Path]) > 1)
+		m.Ambiguous = m.BuildID == "" && (count.inodes > 1 || count.ids > 1 || count.bare > 1 || r.modules.listed[m.Path].lines > 1)
 	}
 	r.distrustSharedIDs()
 }
