@@ -46,6 +46,7 @@ func (r *reader) finishRound(ctx context.Context) {
 	runs, raw, newest, p := r.takeRuns(b.closed), b.closedRaw, b.closedNewest, r.placer
 	threads := r.threads.sampled
 	b.closedRaw, r.stacks.Lists = r.stacks.Lists, intern.Lists[uint64]{}
+	r.stacks.measured, r.stacks.bytes = 0, 0
 	select {
 	case r.stacks.Lists = <-b.spareRaw:
 	default:
@@ -83,6 +84,9 @@ func (r *reader) placeRest(ctx context.Context) error {
 			return err
 		}
 		p.placeRun(ctx, run, &r.stacks.Lists)
+	}
+	if p.overflowed {
+		return errBomb
 	}
 	r.Stacks, r.Locations = p.made.Stacks, p.made.Locations
 	return nil

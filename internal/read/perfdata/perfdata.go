@@ -34,6 +34,9 @@ type reader struct {
 
 	tables sync.Mutex // guards spaces and the recording's mappings and modules, which the placer uses too
 
+	allowance int64 // how many bytes may be kept
+	sideBytes int64 // of records other than samples, whose names and ids may be kept
+
 	latest        uint64 // the time given to a record that has none
 	lbrDepth      int
 	lostRecords   uint64
@@ -72,6 +75,8 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	if err := r.readHeader(ctx); err != nil {
 		return nil, err
 	}
+	r.allowance = allowanceFor(r.parts)
+	r.placer.allowance = r.allowance
 	err := r.readRecords(ctx, r.handle, r.placedTooSoon)
 	if r.batches.placing.Close(); err != nil {
 		return nil, err
@@ -81,8 +86,7 @@ func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, erro
 	}
 	r.mapKernel()
 	r.spaces.Settle()
-	r.stacks.joinDeferred(&r.Samples)
-	return r, nil
+	return r, r.stacks.joinDeferred(&r.Samples, r.allowance)
 }
 
 // placedTooSoon reports whether the file must be read again: a record came later than its round allows,
@@ -132,6 +136,9 @@ func (r *reader) handle(ctx context.Context, rec *record) {
 func (r *reader) readSideRecord(rec *record) {
 	r.tables.Lock()
 	defer r.tables.Unlock()
+	if rec.kind != recordCallchainDeferred { // it counts as a stack, and only if it is new
+		r.sideBytes += int64(len(rec.body))
+	}
 	c := cursor.New("record", rec.body, r.order)
 	switch rec.kind {
 	case recordMmap, recordMmap2:

@@ -22,6 +22,10 @@ type placer struct {
 	standIns standIns
 	sampled  map[model.ModuleID]bool
 
+	allowance  int64
+	frameCount int64 // in the stacks that were made, and in the batch
+	overflowed bool
+
 	frames    []frame
 	locations []model.LocationID
 }
@@ -54,11 +58,19 @@ func (p *placer) prepare(raw *intern.Lists[uint64], threads []sampledThread) {
 }
 
 func (p *placer) placeRun(ctx context.Context, samples []model.Sample, raw *intern.Lists[uint64]) {
+	if p.overflowed {
+		return
+	}
+	frameCount, known := p.frameCount, p.made.Stacks.Len()
 	for rest := samples; len(rest) > 0; {
 		at, count := p.scenes.common(rest)
 		for i := range rest[:count] {
 			last := &p.placings[rest[i].Stack]
 			if last.scene != at.number {
+				if p.overflows() {
+					p.overflowed = true
+					return
+				}
 				*last = placing{at.number, uint32(len(p.stacks) + p.batch.Len())}
 				p.locate(ctx, raw.At(uint32(rest[i].Stack)), &at)
 			}
@@ -68,6 +80,9 @@ func (p *placer) placeRun(ctx context.Context, samples []model.Sample, raw *inte
 	}
 	p.addUnseen()
 	p.stacks = p.made.Stacks.InternAll(p.stacks, &p.batch)
+	for p.frameCount = frameCount; known < p.made.Stacks.Len(); known++ {
+		p.frameCount += int64(len(p.made.Stacks.Locations(model.StackID(known))))
+	}
 	for i := range samples {
 		samples[i].Stack = model.StackID(p.stacks[samples[i].Stack])
 	}
@@ -79,7 +94,7 @@ func (p *placer) locate(ctx context.Context, raw []uint64, at *scene) {
 	if linkRegister != 0 {
 		frames = p.reader.insertLeafCaller(ctx, frames, linkRegister, at.user)
 	}
-	p.frames = frames
+	p.frames, p.frameCount = frames, p.frameCount+int64(len(frames))
 	locations := p.batch.Add(len(frames), model.End(raw[0]))
 	owners := [2]uint64{uint64(at.number) << 8, uint64(at.kernelNumber) << 8}
 	for i, f := range frames {

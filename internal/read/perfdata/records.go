@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,6 @@ var (
 	errBadRecord = errors.New("a record has an impossible size")
 	errCutRecord = errors.New("the last record is incomplete")
 	errEnough    = errors.New("no more records are needed")
-	errBomb      = errors.New("its compressed records expand far beyond what perf can write")
 )
 
 type handler func(context.Context, *record)
@@ -70,7 +70,7 @@ func (r *reader) readRecords(ctx context.Context, handle handler, enough func() 
 			}
 			return task.Report(ctx, "Reading "+r.in.Name, done+outer.at.offset-p.start, total)
 		}
-		err := readPart(ctx, outer, handle)
+		err := r.readPart(ctx, outer, handle)
 		stream.Close()
 		var failed readError
 		switch {
@@ -89,10 +89,10 @@ func (r *reader) readRecords(ctx context.Context, handle handler, enough func() 
 	return nil
 }
 
-func readPart(ctx context.Context, outer *scanner, handle handler) error {
+func (r *reader) readPart(ctx context.Context, outer *scanner, handle handler) error {
 	for outer.next() {
 		if kind := outer.record.kind; kind == recordCompressed || kind == recordCompressed2 {
-			return readCompressed(ctx, outer, handle)
+			return r.readCompressed(ctx, outer, handle)
 		}
 		handle(ctx, &outer.record)
 	}
@@ -101,7 +101,7 @@ func readPart(ctx context.Context, outer *scanner, handle handler) error {
 
 // readCompressed reads the rest of a part from its first compressed record on.
 // Their payloads form one zstd stream that perf never ends, and the records inside cross their borders.
-func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
+func (r *reader) readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 	payloads := &payloadReader{outer: outer, rest: payload(outer), other: func(rec *record) { handle(ctx, rec) }}
 	decoder, err := zstd.NewReader(payloads, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
 	if err != nil {
@@ -109,7 +109,7 @@ func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 	}
 	defer decoder.Close()
 	inner := newScanner(decoder, outer.order, position{part: outer.at.part, compressed: true})
-	inner.tick = func() error { return task.Check(ctx) }
+	inner.tick = func() error { return cmp.Or(r.checkKept(), task.Check(ctx)) }
 	for count := int64(0); inner.next(); count++ {
 		if count > 4*outer.at.offset+1<<20 {
 			return errBomb
@@ -118,7 +118,9 @@ func readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 		count += inner.record.taken
 	}
 	var failed readError
-	if errors.As(inner.err, &failed) {
+	if errors.Is(inner.err, errBomb) {
+		return errBomb
+	} else if errors.As(inner.err, &failed) {
 		inner.err = fmt.Errorf("the compressed data is damaged (%w)", failed.error)
 	}
 	if outer.err != nil {

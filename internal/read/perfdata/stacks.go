@@ -37,6 +37,9 @@ type rawStacks struct {
 	intern.Lists[uint64]
 	scratch []uint64
 
+	measured int // how many stacks are counted in bytes
+	bytes    int64
+
 	// A deferred chain's user part comes in a record of its own, which several samples may wait for.
 	waiting  []waitingSample
 	deferred map[cookie]uint32
@@ -215,7 +218,7 @@ func (r *reader) readDeferredChain(rec *record, c *cursor.Cursor) {
 }
 
 // joinDeferred completes the samples whose user part came. The others keep their kernel part.
-func (s *rawStacks) joinDeferred(samples *model.Samples) {
+func (s *rawStacks) joinDeferred(samples *model.Samples, allowance int64) error {
 	for _, waiting := range s.waiting {
 		user, ok := s.deferred[waiting.cookie]
 		if !ok { // without sample_id_all, the record does not name its thread
@@ -225,7 +228,10 @@ func (s *rawStacks) joinDeferred(samples *model.Samples) {
 			sample := samples.At(waiting.index)
 			kernelPart, _ := cutAtUser(s.At(uint32(sample.Stack)))
 			s.scratch = append(append(s.scratch[:0], kernelPart...), s.At(user)[1:]...)
-			sample.Stack = model.StackID(s.Intern(s.scratch))
+			if sample.Stack = model.StackID(s.Intern(s.scratch)); int(sample.Stack) >= s.measured && s.size() > allowance {
+				return errBomb
+			}
 		}
 	}
+	return nil
 }
