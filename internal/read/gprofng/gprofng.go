@@ -18,6 +18,13 @@ import (
 // maxDepth is the most frames that the collector can be told to record.
 const maxDepth = 2048
 
+// Stacks share their pieces and are joined anew under each state of the mappings, so few bytes can stand for many frames.
+// The deepest that the collector records take under 200 bytes for each of its own.
+const (
+	joinedFreely, joinedPerByte = 64 << 20, 256
+	frameCost, locationCost     = 4, 64
+)
+
 // Detect reports whether a file starts like an experiment's log.xml.
 func Detect(head []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(head, "\ufeff \t\r\n"), []byte(`<experiment version="`)) && bytes.Contains(head, []byte("<collector>"))
@@ -33,6 +40,7 @@ type reader struct {
 	named     map[model.Location]model.LocationID
 	locations []model.LocationID
 	stackless int
+	allowance int64 // the bytes that stacks and locations may still take
 }
 
 // A stackKey is a stack under one state of the mappings.
@@ -50,7 +58,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	r := &reader{
 		Builder: model.NewBuilder("gprofng experiment", model.Sampled), log: log,
 		frames: frameInfo{log.wordSize, map[uint64]uint64{}, map[uint64]piece{}},
-		stacks: map[stackKey]model.StackID{}, named: map[model.Location]model.LocationID{},
+		stacks: map[stackKey]model.StackID{}, named: map[model.Location]model.LocationID{}, allowance: joinedFreely,
 	}
 	r.Facts, r.Timed, r.Events = log.facts, true, []model.Event{{Name: "cpu-clock", Unit: "nanoseconds"}}
 
@@ -92,7 +100,11 @@ func (r *reader) readData(ctx context.Context, files read.Files, name string, vi
 	if err != nil {
 		return err
 	}
+	r.allowance += joinedPerByte * src.Size()
 	damaged, err := eachPacket(ctx, src, "Reading "+name, visit)
+	if err == nil && r.allowance < 0 {
+		err = errors.New("its stacks expand far beyond what gprofng can write")
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -103,7 +115,7 @@ func (r *reader) readData(ctx context.Context, files read.Files, name string, vi
 }
 
 func (r *reader) readSample(kind uint16, packet []byte) {
-	if uint64(kind) != r.log.packetKind {
+	if uint64(kind) != r.log.packetKind || r.allowance < 0 {
 		return
 	}
 	c := cursor.New("profile", packet, cursor.Little)
@@ -139,6 +151,7 @@ func (r *reader) stack(frameID, time uint64) model.StackID {
 		return id
 	}
 	addresses, end := r.frames.addresses(stackID)
+	knownLocations := len(r.Locations)
 	r.locations = r.locations[:0]
 	for i, address := range addresses {
 		location := model.Location{Address: address, Mapping: live.Find(address)}
@@ -151,6 +164,7 @@ func (r *reader) stack(frameID, time uint64) model.StackID {
 		}
 		r.locations = append(r.locations, r.locate(location))
 	}
+	r.allowance -= int64(frameCost*len(addresses) + locationCost*(len(r.Locations)-knownLocations))
 	r.stacks[key] = r.Stacks.Intern(r.locations, end)
 	return r.stacks[key]
 }

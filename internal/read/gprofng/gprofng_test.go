@@ -162,6 +162,26 @@ func TestMappingsAndPieces(t *testing.T) {
 	}
 }
 
+func TestJoinedStacksAreInProportionToTheFiles(t *testing.T) {
+	// A library that is loaded again and again makes new locations of the same addresses.
+	e, addresses := built("x86_64"), make([]uint64, 2000)
+	for i := range addresses {
+		addresses[i] = 0x1000 + uint64(i)
+	}
+	e.files["data.frameinfo"], e.files["profile"], e.files["map.xml"] = block(frame(1, 0, addresses...)), nil, nil
+	var samples [][]byte
+	for i := range 2000 {
+		e.files["map.xml"] = fmt.Appendln(e.files["map.xml"], segment(2*i, fmt.Sprint("/lib/", i)))
+		samples = append(samples, sample(uint64(2*i+1), 1))
+	}
+	for some := range slices.Chunk(samples, 500) {
+		e.files["profile"] = append(e.files["profile"], block(some...)...)
+	}
+	if _, err := e.read(t); err == nil || !strings.Contains(err.Error(), "expand far beyond") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestFunctionsThatShareAddressesNameNothing(t *testing.T) {
 	var text string
 	for _, f := range []function{{0x100, 0x100, "old"}, {0x110, 0x10, "a"}, {0x130, 0x10, "b"}, {0x200, 0x10, "alone"}, {0x300, 8, "first"}, {0x300, 8, "second"}} {
