@@ -128,3 +128,52 @@ func TestKernelRelease(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// relocate returns a .debug_rnglists as the DWARF reader gets it. Symbol 1 stands for 8.
+func relocate(t *testing.T, machine elf.Machine, data []byte, relocations ...elffile.Relocation) ([]byte, error) {
+	const name = ".debug_rnglists"
+	f := elftest.File{Type: elf.ET_REL, Machine: machine, Symbols: []elftest.Symbol{elftest.Func("work", 8, 8)}}
+	f.Sections = []elftest.Section{
+		elftest.Text(0, 16), {Name: ".debug_info", Size: 8}, {Name: name, Data: data},
+		{Name: ".rela" + name, Type: elf.SHT_RELA, Info: name, Data: f.Relocations(relocations...)},
+	}
+	o := of(f.Open(t))
+	view, err := o.debug.companion(o.main.File).Section(t.Context(), name)
+	if err != nil {
+		expectNames(t, o, map[uint64]string{8: "work"})
+		if notes := strings.Join(o.Status().Notes, " "); !strings.Contains(notes, "cannot be read") {
+			t.Errorf("notes: %q", notes)
+		}
+		return nil, err
+	}
+	return source.Read(view, 0, uint64(len(data)))
+}
+
+func TestUnknownRelocationRefusesItsSection(t *testing.T) {
+	_, err := relocate(t, elf.EM_X86_64, make([]byte, 8), elffile.Relocation{Symbol: 1, Type: uint32(elf.R_X86_64_16)})
+	if err == nil || !strings.Contains(err.Error(), "type 12") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHarmlessRelocationsCostNothing(t *testing.T) {
+	for machine, kind := range map[elf.Machine]uint32{
+		elf.EM_X86_64: uint32(elf.R_X86_64_DTPOFF32), elf.EM_AARCH64: uint32(elf.R_AARCH64_TLS_DTPREL64), elf.EM_RISCV: uint32(elf.R_RISCV_RELAX),
+		elf.EM_PPC64: uint32(elf.R_PPC64_DTPREL64), elf.EM_S390: uint32(elf.R_390_TLS_LDO64),
+	} {
+		got, err := relocate(t, machine, make([]byte, 8), elffile.Relocation{Symbol: 1, Type: kind}, elffile.Relocation{Symbol: 1})
+		if err != nil || !bytes.Equal(got, make([]byte, 8)) {
+			t.Errorf("%v: %x, %v", machine, got, err)
+		}
+	}
+}
+
+func TestDistancesInULEB128(t *testing.T) {
+	for machine, first := range map[elf.Machine]uint32{elf.EM_RISCV: 60, elf.EM_LOONGARCH: uint32(elf.R_LARCH_ADD_ULEB128)} {
+		got, err := relocate(t, machine, []byte{4, 0x80, 0x80, 0, 7},
+			elffile.Relocation{Offset: 1, Symbol: 1, Type: first, Addend: 1<<30 + 0x85}, elffile.Relocation{Offset: 1, Symbol: 1, Type: first + 1, Addend: 1 << 30})
+		if err != nil || !bytes.Equal(got, []byte{4, 0x85, 0x81, 0, 7}) {
+			t.Errorf("%v: %x, %v", machine, got, err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
@@ -29,35 +30,58 @@ const (
 	subtract
 )
 
-// fixups has the types of relocation that occur in debug information and unwinding tables.
+// uleb stands for the bits of a ULEB128 field, which keeps the length that it has.
+const uleb = 7
+
+// ignored is for markers, and for the offsets of thread-local variables, which no name or line depends on.
+var ignored fixup
+
+// Types that debug/elf has no names for.
+const (
+	riscvSetULEB, riscvSubULEB elf.R_RISCV = 60, 61
+	sparcTLS32, sparcTLS64     elf.R_SPARC = 76, 77
+)
+
+// fixups has the types of relocation that occur in debug information and unwinding tables. Type 0 does nothing anywhere.
 var fixups = map[elf.Machine]map[uint32]fixup{
 	elf.EM_X86_64: typed(map[elf.R_X86_64]fixup{
 		elf.R_X86_64_64: {64, set}, elf.R_X86_64_32: {32, set}, elf.R_X86_64_32S: {32, set},
 		elf.R_X86_64_PC32: {32, setRelative}, elf.R_X86_64_PC64: {64, setRelative},
+		elf.R_X86_64_DTPOFF32: ignored, elf.R_X86_64_DTPOFF64: ignored,
 	}),
 	elf.EM_AARCH64: typed(map[elf.R_AARCH64]fixup{
 		elf.R_AARCH64_ABS64: {64, set}, elf.R_AARCH64_ABS32: {32, set},
 		elf.R_AARCH64_PREL32: {32, setRelative}, elf.R_AARCH64_PREL64: {64, setRelative},
+		elf.R_AARCH64_NULL: ignored, elf.R_AARCH64_TLS_DTPREL64: ignored,
 	}),
-	elf.EM_386:     typed(map[elf.R_386]fixup{elf.R_386_32: {32, set}, elf.R_386_PC32: {32, setRelative}}),
-	elf.EM_ARM:     typed(map[elf.R_ARM]fixup{elf.R_ARM_ABS32: {32, set}, elf.R_ARM_REL32: {32, setRelative}}),
-	elf.EM_PPC:     typed(map[elf.R_PPC]fixup{elf.R_PPC_ADDR32: {32, set}}),
-	elf.EM_PPC64:   typed(map[elf.R_PPC64]fixup{elf.R_PPC64_ADDR64: {64, set}, elf.R_PPC64_ADDR32: {32, set}}),
-	elf.EM_S390:    typed(map[elf.R_390]fixup{elf.R_390_64: {64, set}, elf.R_390_32: {32, set}}),
-	elf.EM_MIPS:    typed(map[elf.R_MIPS]fixup{elf.R_MIPS_64: {64, set}, elf.R_MIPS_32: {32, set}}),
-	elf.EM_SPARCV9: typed(map[elf.R_SPARC]fixup{elf.R_SPARC_64: {64, set}, elf.R_SPARC_UA64: {64, set}, elf.R_SPARC_32: {32, set}, elf.R_SPARC_UA32: {32, set}}),
+	elf.EM_386:   typed(map[elf.R_386]fixup{elf.R_386_32: {32, set}, elf.R_386_PC32: {32, setRelative}, elf.R_386_TLS_LDO_32: ignored}),
+	elf.EM_ARM:   typed(map[elf.R_ARM]fixup{elf.R_ARM_ABS32: {32, set}, elf.R_ARM_REL32: {32, setRelative}, elf.R_ARM_TLS_LDO32: ignored}),
+	elf.EM_PPC:   typed(map[elf.R_PPC]fixup{elf.R_PPC_ADDR32: {32, set}, elf.R_PPC_DTPREL32: ignored}),
+	elf.EM_PPC64: typed(map[elf.R_PPC64]fixup{elf.R_PPC64_ADDR64: {64, set}, elf.R_PPC64_ADDR32: {32, set}, elf.R_PPC64_DTPREL64: ignored}),
+	elf.EM_S390:  typed(map[elf.R_390]fixup{elf.R_390_64: {64, set}, elf.R_390_32: {32, set}, elf.R_390_TLS_LDO32: ignored, elf.R_390_TLS_LDO64: ignored}),
+	elf.EM_MIPS: typed(map[elf.R_MIPS]fixup{
+		elf.R_MIPS_64: {64, set}, elf.R_MIPS_32: {32, set}, elf.R_MIPS_TLS_DTPREL32: ignored, elf.R_MIPS_TLS_DTPREL64: ignored,
+	}),
+	elf.EM_SPARCV9: typed(map[elf.R_SPARC]fixup{
+		elf.R_SPARC_64: {64, set}, elf.R_SPARC_UA64: {64, set}, elf.R_SPARC_32: {32, set}, elf.R_SPARC_UA32: {32, set},
+		sparcTLS32: ignored, sparcTLS64: ignored,
+	}),
 	elf.EM_RISCV: typed(map[elf.R_RISCV]fixup{
 		elf.R_RISCV_64: {64, set}, elf.R_RISCV_32: {32, set}, elf.R_RISCV_32_PCREL: {32, setRelative},
 		elf.R_RISCV_SET6: {6, set}, elf.R_RISCV_SET8: {8, set}, elf.R_RISCV_SET16: {16, set}, elf.R_RISCV_SET32: {32, set},
 		elf.R_RISCV_ADD8: {8, add}, elf.R_RISCV_ADD16: {16, add}, elf.R_RISCV_ADD32: {32, add}, elf.R_RISCV_ADD64: {64, add},
 		elf.R_RISCV_SUB6: {6, subtract}, elf.R_RISCV_SUB8: {8, subtract}, elf.R_RISCV_SUB16: {16, subtract},
 		elf.R_RISCV_SUB32: {32, subtract}, elf.R_RISCV_SUB64: {64, subtract},
+		riscvSetULEB: {uleb, set}, riscvSubULEB: {uleb, subtract},
+		elf.R_RISCV_RELAX: ignored, elf.R_RISCV_TLS_DTPREL32: ignored, elf.R_RISCV_TLS_DTPREL64: ignored,
 	}),
 	elf.EM_LOONGARCH: typed(map[elf.R_LARCH]fixup{
 		elf.R_LARCH_64: {64, set}, elf.R_LARCH_32: {32, set}, elf.R_LARCH_32_PCREL: {32, setRelative},
 		elf.R_LARCH_ADD8: {8, add}, elf.R_LARCH_ADD16: {16, add}, elf.R_LARCH_ADD32: {32, add}, elf.R_LARCH_ADD64: {64, add},
 		elf.R_LARCH_SUB8: {8, subtract}, elf.R_LARCH_SUB16: {16, subtract},
 		elf.R_LARCH_SUB32: {32, subtract}, elf.R_LARCH_SUB64: {64, subtract},
+		elf.R_LARCH_ADD6: {6, add}, elf.R_LARCH_SUB6: {6, subtract}, elf.R_LARCH_ADD_ULEB128: {uleb, add}, elf.R_LARCH_SUB_ULEB128: {uleb, subtract},
+		elf.R_LARCH_RELAX: ignored, elf.R_LARCH_TLS_DTPREL32: ignored, elf.R_LARCH_TLS_DTPREL64: ignored,
 	}),
 }
 
@@ -124,7 +148,11 @@ func (r *relocator) apply(entries, data []byte, offset uint64) error {
 		if f.action == setRelative {
 			value -= r.address + entry.Offset
 		}
-		f.patch(data[at:at+size], m.Order, value, r.hasAddends())
+		if f.bits == uleb {
+			f.patchULEB(data[at:min(at+widestField, uint64(len(data)))], value)
+		} else {
+			f.patch(data[at:at+size], m.Order, value, r.hasAddends())
+		}
 	}
 	return nil
 }
@@ -150,6 +178,19 @@ func (f fixup) patch(field []byte, order cursor.Order, value uint64, hasAddend b
 	}
 }
 
+// patchULEB patches the number that data starts with, if it ends there too.
+func (f fixup) patchULEB(data []byte, value uint64) {
+	old, size := binary.Uvarint(data)
+	if f.action == subtract {
+		value = old - value
+	} else if f.action == add {
+		value += old
+	}
+	for i := range size {
+		data[i] = data[i]&0x80 | byte(value>>(7*i))&0x7f
+	}
+}
+
 // A relocatedView relocates what is read. A large module's .debug_info and its relocations take hundreds of
 // megabytes, so it keeps only which part of the section each block of relocations touches.
 type relocatedView struct {
@@ -162,9 +203,10 @@ type relocatedView struct {
 
 const (
 	entriesInBlock = 4096
-	widestField    = 8
+	widestField    = binary.MaxVarintLen64
 )
 
+// view refuses a section with a relocation that is not known: the field would point at another name or other code.
 func (r *relocator) view(ctx context.Context, contents source.Source) (source.Source, error) {
 	v := &relocatedView{Source: contents, relocator: r, blockSize: uint64(entriesInBlock * r.image.RelocationSize(r.hasAddends()))}
 	v.table = source.Slice(r.image.Source(), int64(r.entries.Offset), int64(r.entries.Size))
@@ -178,6 +220,7 @@ func (r *relocator) view(ctx context.Context, contents source.Source) (source.So
 	}
 	stream := source.Stream(v.table, 0, v.table.Size())
 	defer stream.Close()
+	var kind uint32
 	buffer := make([]byte, min(v.blockSize, size))
 	for left := size; left > 0; left -= uint64(len(buffer)) {
 		buffer = buffer[:min(left, v.blockSize)]
@@ -186,6 +229,12 @@ func (r *relocator) view(ctx context.Context, contents source.Source) (source.So
 		}
 		touched := span{start: math.MaxUint64}
 		for entry := range r.image.Relocations(buffer, r.hasAddends()) {
+			if entry.Type != kind && entry.Type != 0 {
+				kind = entry.Type
+				if _, ok := fixups[r.image.Machine][kind]; !ok {
+					return nil, fmt.Errorf("section %s: relocations of type %d for %v are not supported", r.entries.Name, kind, r.image.Machine)
+				}
+			}
 			touched = span{min(touched.start, entry.Offset), max(touched.end, entry.Offset+widestField)}
 		}
 		v.touched = append(v.touched, touched)
