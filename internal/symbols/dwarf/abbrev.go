@@ -119,7 +119,7 @@ func (t *abbreviationTable) load(s *section, offset uint64, e encoding) (decoded
 		return 0, nil
 	}
 	t.section, t.offset, t.encoding = nil, offset, e
-	err = s.decode(offset, func(c cursor.Cursor) error {
+	err = s.decode(offset, largestAbbreviations, func(c cursor.Cursor) error {
 		t.dense, t.sparse, t.fields = t.dense[:0], nil, t.fields[:0]
 		for code := c.ULEB(); code != 0; code = c.ULEB() {
 			decoded = c.Pos()

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -42,6 +43,7 @@ type Data struct {
 	busy             sync.Mutex
 	main, supplement *file
 	claims           []claim
+	claimed          atomic.Int64 // how many claims units have made
 	splits           splitUnits
 
 	findings sync.Mutex

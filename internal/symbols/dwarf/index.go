@@ -3,6 +3,7 @@ package dwarf
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -14,6 +15,11 @@ type claim struct {
 	span
 	unit uint64
 }
+
+// mostClaims bounds the index, since any number of units can share one long range list.
+const mostClaims = 8 << 20
+
+var errManyClaims = fmt.Errorf("its units list more than %d ranges of code", mostClaims)
 
 // readAranges starts the index from the compiler's own. Clang writes none unless asked, so in a program that mixes
 // compilers it is incomplete.
@@ -38,6 +44,10 @@ func (d *Data) readAranges(ctx context.Context, f *file) error {
 		for c.Align(2 * addressSize); c.Len() >= 2*addressSize; {
 			start := c.Uint(addressSize)
 			d.claims = d.addClaim(d.claims, claim{span{start, start + c.Uint(addressSize)}, unit})
+			if len(d.claims) > mostClaims {
+				d.claims = nil // the units themselves may do better
+				return errManyClaims
+			}
 		}
 		if err := task.Check(ctx); err != nil {
 			return err
@@ -94,8 +104,13 @@ func (w *worker) note(u *unit) {
 	w.seen = append(w.seen, u.extent)
 	if u.file == w.data.main {
 		w.functions.spans = u.ranges(&u.root, w.functions.spans)
+		before := len(w.claims)
 		for _, s := range w.functions.spans {
 			w.claims = w.data.addClaim(w.claims, claim{s, u.extent.start})
+		}
+		if w.data.claimed.Add(int64(len(w.claims)-before)) > mostClaims {
+			w.claims = w.claims[:before]
+			u.fail(errManyClaims)
 		}
 	}
 }

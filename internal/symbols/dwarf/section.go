@@ -3,6 +3,7 @@ package dwarf
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -34,6 +35,9 @@ const (
 
 	longestString = 1 << 20
 	largestPiece  = 1 << 30 // a unit, a line program, a table
+
+	largestAbbreviations = 2 << 20
+	largestRangeList     = 8 << 20
 )
 
 func newSection(name string, order cursor.Order) *section {
@@ -114,13 +118,14 @@ func (s *section) load(start uint64) error {
 }
 
 // decode runs a decoder on something whose length only decoding shows, again with more bytes if it ran out of them.
-// The decoder returns its cursor's error.
-func (s *section) decode(offset uint64, decoder func(cursor.Cursor) error) error {
+// The decoder returns its cursor's error. It never gets more than the limit, since what it makes is many times larger.
+func (s *section) decode(offset, limit uint64, decoder func(cursor.Cursor) error) error {
 	for least := uint64(1); ; {
 		data, err := s.from(offset, least)
 		if err != nil {
 			return err
 		}
+		data = data[:min(uint64(len(data)), limit)]
 		if err = decoder(cursor.New(s.name, data, s.order)); err == nil {
 			return nil
 		}
@@ -129,7 +134,10 @@ func (s *section) decode(offset uint64, decoder func(cursor.Cursor) error) error
 		if !ok || failure.Offset+longestValue < len(data) || offset+uint64(len(data)) == s.size {
 			return located(err, offset)
 		}
-		least = 4 * uint64(len(data))
+		if uint64(len(data)) == limit {
+			return s.errorAt(offset, fmt.Sprintf("what starts here is over the limit of %d MiB", limit>>20))
+		}
+		least = min(4*uint64(len(data)), limit)
 	}
 }
 
