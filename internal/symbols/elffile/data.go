@@ -25,6 +25,10 @@ const (
 	smallSection    = 4 << 20 // inflated in memory even by Contents
 	greatestRatio   = 1100    // just above what zlib can reach
 	largestWindow   = 128 << 20
+
+	// One dull section may compress very well, but not a whole file. What is decoded from it takes several times its size again.
+	modestSection     = 16 << 20
+	greatestFileRatio = 64
 )
 
 // Compressed reports whether the section is stored compressed.
@@ -145,6 +149,9 @@ func (f *File) compressionHeader(s *Section, in io.Reader) (method elf.Compressi
 	}
 	if size > smallSection && size/greatestRatio > s.Size {
 		return 0, 0, fmt.Errorf("%d bytes are said to inflate to %d, over the limit of %d to one", s.Size, size, greatestRatio)
+	}
+	if size > modestSection && size/greatestFileRatio > uint64(f.src.Size()) {
+		return 0, 0, fmt.Errorf("it is said to inflate to %d bytes, over the limit of %d times the whole file", size, greatestFileRatio)
 	}
 	return method, size, nil
 }
