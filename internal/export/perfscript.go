@@ -56,11 +56,12 @@ func perfScriptFrames(p *model.Profile) func([]byte, model.LocationID) []byte {
 		place := &p.Places[id]
 		module := &p.Modules[place.Module]
 		path := cmp.Or(module.Path, "[unknown]")
-		if twins[place.Module] {
+		switch {
+		case twins[place.Module]:
 			path = twinPath(module)
-		} else if module.Kind == model.Kernel {
+		case module.Kind == model.Kernel:
 			path = model.KernelPath // by which readers know kernel frames
-		} else if place.Flags&model.Foreign != 0 {
+		case place.Flags&model.Foreign != 0:
 			path = model.ForeignPath
 		}
 		for i, frame := range place.Frames {

@@ -181,9 +181,10 @@ func (f fixup) patch(field []byte, order cursor.Order, value uint64, hasAddend b
 // patchULEB patches the number that data starts with, if it ends there too.
 func (f fixup) patchULEB(data []byte, value uint64) {
 	old, size := binary.Uvarint(data)
-	if f.action == subtract {
+	switch f.action {
+	case subtract:
 		value = old - value
-	} else if f.action == add {
+	case add:
 		value += old
 	}
 	for i := range size {
