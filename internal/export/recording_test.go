@@ -144,3 +144,10 @@ func TestAGuestsAddressIsNotNamedFromTheHostsKernelWhenReadBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAListOfAddressesAsksForAnAssignment(t *testing.T) {
+	p := symbolized(t, map[string]string{"addresses.txt": "0x1130\n0x1140\n0x1150\n"})
+	if got := exported(t, "missing", Job{Profile: p}); !strings.Contains(got, "assign that to [program].") {
+		t.Errorf("got:\n%s", got)
+	}
+}

@@ -43,6 +43,9 @@ func (k ModuleKind) InKernel() bool { return k >= Kernel }
 // KernelPath is the path of a kernel that its recording does not name.
 const KernelPath = "[kernel.kallsyms]"
 
+// ProgramPath stands for the file that a plain list's low addresses belong to. The user says which that is.
+const ProgramPath = "[program]"
+
 // ForeignPath marks a Foreign address in text, where it would pass for one of the recorded kernel.
 const ForeignPath = "[foreign]"
 

@@ -37,6 +37,8 @@ func (r *resolver) nextStep(m *module, missing []string) string {
 		return "Drop the recorded kernel's vDSO" + build + ". perf archive, the collector script and the kernel's debug package have it."
 	case m.Kind == model.VDSO:
 		return ""
+	case m.Path == model.ProgramPath && m.object == nil:
+		return "The list does not say which program these addresses are in. Drop its file and assign that to " + m.Key + "."
 	case m.object == nil:
 		return "Drop " + m.Name() + build + ", and its debug file if it is stripped."
 	case m.Detail == model.Names:

@@ -13,9 +13,6 @@ import (
 
 const maxEvents = 256
 
-// listedProgram stands for the file that a plain list's low addresses belong to. The user says which that is.
-const listedProgram = "[program]"
-
 // A recorder puts stacks into a recording.
 type recorder struct {
 	*model.Builder
@@ -36,7 +33,7 @@ func (r *recorder) addStack(ctx context.Context, s *stack) error {
 	r.locations = r.locations[:0]
 	for i, f := range s.frames {
 		if s.shape == listed && places[i] == nil && f.address < 1<<32 {
-			f.module, f.moduleOffset, f.offsetKind = listedProgram, f.address, fromLoadBias
+			f.module, f.moduleOffset, f.offsetKind = model.ProgramPath, f.address, fromLoadBias
 		}
 		r.locations = append(r.locations, r.addFrame(f, places[i]))
 	}
@@ -115,8 +112,8 @@ func (r *recorder) userMapping(f frame) model.MappingID {
 	switch f.module {
 	case "":
 		module = model.Module{Path: fmt.Sprintf("[build %.8s]", f.buildID)}
-	case listedProgram:
-		module = model.Module{Path: listedProgram}
+	case model.ProgramPath:
+		module = model.Module{Path: model.ProgramPath}
 	}
 	module.BuildID = f.buildID
 	mapping := model.Mapping{Module: r.AddModule(module)}
