@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/demangle"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
@@ -184,7 +185,7 @@ func (f *File) Lookup(ctx context.Context, addresses ...uint64) ([][]Frame, erro
 func (f *File) Warnings() []string {
 	status := f.object.Status()
 	for _, c := range status.Missing {
-		status.Notes = append(status.Notes, fmt.Sprintf("Its %s %s is missing.", c.Kind, c.Name))
+		status.Notes.Add(finding.Finding{Kind: finding.CompanionMissing, Got: string(c.Kind), File: c.Name})
 	}
-	return status.Notes
+	return status.Notes.Strings()
 }

@@ -15,7 +15,7 @@ import (
 type Profile struct{ named *model.Profile }
 
 // Warnings returns what a reader of the results should know, such as that samples were lost.
-func (p *Profile) Warnings() []string { return slices.Clone(p.named.Warnings) }
+func (p *Profile) Warnings() []string { return p.named.Warnings.Strings() }
 
 // An Event is what samples measure: a perf event or a pprof sample type.
 type Event struct {
@@ -110,7 +110,7 @@ type Module struct {
 func (p *Profile) Modules() iter.Seq[Module] {
 	return func(yield func(Module) bool) {
 		for _, m := range p.named.Modules[1:] {
-			if !yield(Module{m.Key, m.Path, m.BuildID, slices.Clone(m.Files), string(m.Match), string(m.Detail), slices.Clone(m.Notes), m.Next}) {
+			if !yield(Module{m.Key, m.Path, m.BuildID, slices.Clone(m.Files), string(m.Match), string(m.Detail), m.Notes.Strings(), m.Next.String()}) {
 				return
 			}
 		}

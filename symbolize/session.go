@@ -12,8 +12,8 @@ import (
 	"io/fs"
 	"iter"
 
-	"github.com/symdrop/symdrop/internal/disk"
-	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/files/disk"
 	"github.com/symdrop/symdrop/internal/session"
 )
 

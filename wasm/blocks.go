@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
-	"github.com/symdrop/symdrop/internal/input/archive"
+	"github.com/symdrop/symdrop/internal/files/archive"
 )
 
 // withDecoders has the blocks of xz files decoded side by side, each in a worker with a core of its own.

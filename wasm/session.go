@@ -11,7 +11,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/export"
-	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/session"
 	"github.com/symdrop/symdrop/internal/view"
 )

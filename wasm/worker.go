@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/session"
 )
@@ -119,12 +120,12 @@ var longWorks int
 
 // longWork returns a context for work that shows its progress and may use more workers, and a function that ends it.
 func longWork(ctx context.Context) (context.Context, func()) {
-	var lastStep string
+	var lastStep task.Step
 	var lastTime time.Time
-	report := func(step string, done, total int64) {
+	report := func(step task.Step, done, total int64) {
 		if step != lastStep || time.Since(lastTime) >= progressInterval {
 			lastStep, lastTime = step, time.Now()
-			announce("progress", progress{step, done, total})
+			announce("progress", progress{finding.Progress(step), done, total})
 		}
 	}
 	longWorks++

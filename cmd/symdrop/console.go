@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -10,7 +9,9 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/session"
 )
@@ -42,13 +43,14 @@ func isTerminal(stream any) bool {
 
 const progressWidth = 72
 
-func (c *console) progress(step string, done, total int64) {
+func (c *console) progress(current task.Step, done, total int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.terminal || c.quiet || time.Now().Before(c.due) {
 		return
 	}
-	if step = escape.Terminal(step); total > 0 {
+	step := escape.Terminal(finding.Progress(current))
+	if total > 0 {
 		step = fmt.Sprintf("%3d%% %s", done*100/total, step)
 	}
 	fmt.Fprintf(c.out, "\r%-*.*s\r", progressWidth, progressWidth, step)
@@ -79,7 +81,7 @@ func (c *console) printf(format string, args ...any) {
 
 // report tells of bad files and of what the recording warns of. The profile is nil if there is none.
 func (c *console) report(files *session.Session, profile *model.Profile, chosenByDefault bool) {
-	const mostNamed = 10
+	const maxNamed = 10
 	var failed, unknown []string
 	for _, f := range files.Files() {
 		if f.Failed {
@@ -90,14 +92,14 @@ func (c *console) report(files *session.Session, profile *model.Profile, chosenB
 	}
 	quiet := c.quiet
 	c.quiet = quiet && profile != nil // without a profile, these are the causes of the failure
-	for _, message := range failed[:min(len(failed), mostNamed)] {
+	for _, message := range failed[:min(len(failed), maxNamed)] {
 		c.printf("%s", message)
 	}
-	if len(failed) > mostNamed {
-		c.printf("%d more files have faults; --list-files shows them", len(failed)-mostNamed)
+	if len(failed) > maxNamed {
+		c.printf("%d more files have faults; --list-files shows them", len(failed)-maxNamed)
 	}
-	if len(unknown) > mostNamed {
-		unknown = append(unknown[:mostNamed], fmt.Sprintf("and %d more", len(unknown)-mostNamed))
+	if len(unknown) > maxNamed {
+		unknown = append(unknown[:maxNamed], fmt.Sprintf("and %d more", len(unknown)-maxNamed))
 	}
 	if len(unknown) > 0 {
 		c.printf("%s: not a recording, a symbol file or an archive of any known kind", strings.Join(unknown, ", "))
@@ -110,24 +112,6 @@ func (c *console) report(files *session.Session, profile *model.Profile, chosenB
 	}
 	for _, warning := range profile.Warnings {
 		c.printf("%s: %s", profile.Name, warning)
-	}
-}
-
-// reportRefused tells of assignments to a module whose recorded build-id is not the file's.
-func (c *console) reportRefused(files *session.Session, profile *model.Profile, assigned map[string]string) {
-	if len(assigned) == 0 {
-		return
-	}
-	buildIDs := map[string]string{}
-	for _, f := range files.Files() {
-		buildIDs[f.Name] = f.BuildID
-	}
-	for _, m := range profile.Modules {
-		file := cmp.Or(assigned[m.Key], assigned[m.Name()])
-		// Older versions of perf pad short ids with zeros.
-		if id := buildIDs[file]; id != "" && m.BuildID != "" && strings.TrimRight(id, "0") != strings.TrimRight(m.BuildID, "0") {
-			c.printf("%s is not used for %s: it has build-id %s, and the recording needs %s", file, m.Label, id, m.BuildID)
-		}
 	}
 }
 

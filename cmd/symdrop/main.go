@@ -12,9 +12,9 @@ import (
 	"syscall"
 
 	"github.com/symdrop/symdrop/internal/base/task"
-	"github.com/symdrop/symdrop/internal/disk"
 	"github.com/symdrop/symdrop/internal/export"
-	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/files/disk"
 	"github.com/symdrop/symdrop/internal/session"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -106,7 +106,10 @@ func symbolize(ctx context.Context, opts options, stdin io.Reader, stdout io.Wri
 		console.report(files, nil, false)
 		return err
 	}
-	job.Profile, err = files.Profile(ctx, recording, opts.choices)
+	result, err := files.Open(ctx, recording, opts.choices)
+	if err == nil {
+		job.Profile = result.Profile
+	}
 	if opts.listFiles && ctx.Err() == nil {
 		return write(func(w io.Writer) error { return printFiles(w, files.Files()) })
 	}
@@ -114,7 +117,9 @@ func symbolize(ctx context.Context, opts options, stdin io.Reader, stdout io.Wri
 	if err != nil {
 		return err
 	}
-	console.reportRefused(files, job.Profile, opts.choices.Assign)
+	for _, refusal := range result.Refused {
+		console.printf("%s", refusal)
+	}
 	for _, remark := range view.Unmatched(job.Profile, opts.query) {
 		console.printf("%s", remark)
 	}

@@ -99,7 +99,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		return errors.New("there is no recording to export")
 	}
 	if slices.Contains([]string{"folded", "jsonl", "perf-script", "text"}, format) && hasHugeStack(job.Profile) {
-		return fmt.Errorf("the names of one stack take more than %d MiB, which is the limit for %s", largestStack>>20, format)
+		return fmt.Errorf("the names of one stack take more than %d MiB, which is the limit for %s", maxStack>>20, format)
 	}
 	job.Query = withoutEmptyLists(job.Query)
 	run := view.Select

@@ -14,8 +14,9 @@ import (
 	"testing"
 
 	"github.com/symdrop/symdrop/internal/export/exporttest"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/report"
+	"github.com/symdrop/symdrop/internal/read/report"
 	"github.com/symdrop/symdrop/internal/view"
 )
 
@@ -138,7 +139,7 @@ func TestQueries(t *testing.T) {
 			if got := exported(t, "folded", Job{Profile: saved}); got != test.want {
 				t.Errorf("the report holds:\n%swant:\n%s", got, test.want)
 			}
-			if !strings.Contains(strings.Join(saved.Warnings, " "), "This report") {
+			if !strings.Contains(saved.Warnings.String(), "This report") {
 				t.Errorf("the report does not say that it was filtered: %q", saved.Warnings)
 			}
 			for _, format := range profileFormats() {
@@ -184,7 +185,7 @@ func TestTwinModulesStayApart(t *testing.T) {
 		b := exporttest.NewBuilder(model.Sampled, model.Event{Name: "cycles"})
 		b.Threads = []model.Thread{{Comm: "server"}}
 		for i, label := range []string{"server (one)", "server (two)"} {
-			module := b.Module(0x1000, model.ModuleStatus{Module: twins[i], Label: label, Next: "Drop it."})
+			module := b.Module(0x1000, model.ModuleStatus{Module: twins[i], Label: label, Next: finding.Sentence("Drop it.")})
 			b.Sample(model.Sample{Weight: 1}, model.Root, b.Place(module, 8, 0, exporttest.Call{Name: "work"}))
 		}
 		for _, format := range profileFormats() {

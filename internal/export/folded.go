@@ -10,6 +10,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -149,7 +150,7 @@ func (f *folder) sum(ctx context.Context, phraseOf []uint32) ([]foldedLine, erro
 	t := lineTable{lines: make([]foldedLine, 0, f.phrases.Len()*3/2), firsts: make([]firstLine, f.phrases.Len())}
 	var selected []view.Weighed
 	for start, chunk := range samples.Chunks() {
-		if err := task.Report(ctx, "Exporting", int64(start), int64(samples.Len())); err != nil {
+		if err := task.Report(ctx, task.Step{Action: finding.Exporting}, int64(start), int64(samples.Len())); err != nil {
 			return nil, err
 		}
 		selected = f.selection.AppendSelected(selected[:0], start, chunk)

@@ -3,12 +3,12 @@ package export
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/report"
+	"github.com/symdrop/symdrop/internal/read/report"
 )
 
 func writeHTML(ctx context.Context, out *output, r request) error {
@@ -21,10 +21,10 @@ func writeHTML(ctx context.Context, out *output, r request) error {
 	}
 	// Its reader would otherwise take the shares for those of the whole recording.
 	if kept, all := p.Samples.Len(), r.Profile.Samples.Len(); kept < all {
-		p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("This report was filtered: it holds %d of the recording's %d samples.", kept, all))
+		p.Warnings = append(slices.Clip(p.Warnings), finding.Finding{Kind: finding.ReportFiltered, Count: int64(kept), Total: int64(all)})
 	}
 	if !reflect.ValueOf(r.Query.Rewrite).IsZero() {
-		p.Warnings = append(slices.Clip(p.Warnings), "This report's stacks were focused, or had frames hidden or folded, before it was saved.")
+		p.Warnings = append(slices.Clip(p.Warnings), finding.Finding{Kind: finding.ReportRewritten})
 	}
 	if r.job.Source != nil {
 		p.Sources = r.sources(ctx, p)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -26,7 +27,7 @@ func writeSamples(ctx context.Context, out *output, p *model.Profile, encode fun
 	order := p.Samples.ByTime()
 	for n, i := range order {
 		if n%4096 == 0 {
-			if err := task.Report(ctx, "Exporting", int64(n), int64(len(order))); err != nil {
+			if err := task.Report(ctx, task.Step{Action: finding.Exporting}, int64(n), int64(len(order))); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/export/escape"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -16,7 +17,7 @@ func lacking(p *model.Profile, summary *view.Summary) []view.ModuleShare {
 	var modules []view.ModuleShare
 	for _, m := range summary.Modules {
 		// A kernel log's frames are in no sample.
-		if m.Next != "" && (m.Frames > 0 || len(p.Text) > 0) {
+		if !m.Next.IsZero() && (m.Frames > 0 || len(p.Text) > 0) {
 			modules = append(modules, m)
 		}
 	}
@@ -29,14 +30,14 @@ var detailPhrases = map[model.Detail]string{
 }
 
 // writeGaps writes what is missing and which stacks are cut, with the cure for each.
-func writeGaps(out *output, s *view.Selection, summary *view.Summary, mostModules int) {
+func writeGaps(out *output, s *view.Selection, summary *view.Summary, maxModules int) {
 	modules := lacking(s.Profile, summary)
 	if len(modules) == 0 {
 		out.printf("No file is missing.\n")
 	} else {
 		out.printf("Missing:\n")
 	}
-	for _, m := range modules[:min(len(modules), mostModules)] {
+	for _, m := range modules[:min(len(modules), maxModules)] {
 		out.printf("  %s: %s", escape.Terminal(m.Label), detailPhrases[m.Detail])
 		if s.Profile.Kind == model.Sampled {
 			out.printf(" (self %s, total %s)", percent(s.Share(m.Self)), percent(s.Share(m.Total)))
@@ -45,15 +46,15 @@ func writeGaps(out *output, s *view.Selection, summary *view.Summary, mostModule
 		if strings.Contains(m.Path, "/") && m.Kind != model.Anonymous {
 			out.printf("    path      %s\n", escape.Terminal(m.Path))
 		}
-		if m.BuildID != "" && !strings.Contains(m.Next, m.BuildID) {
+		if m.BuildID != "" && m.Next.BuildID == "" {
 			out.printf("    build-id  %s\n", escape.Terminal(m.BuildID))
 		}
-		for _, note := range m.Notes {
+		for _, note := range m.Notes.Strings() {
 			out.printf("    %s\n", escape.Terminal(note))
 		}
-		out.printf("    %s\n", escape.Terminal(m.Next))
+		out.printf("    %s\n", escape.Terminal(m.Next.String()))
 	}
-	if left := len(modules) - mostModules; left > 0 {
+	if left := len(modules) - maxModules; left > 0 {
 		out.printf("  The missing format also lists %s.\n", plural(left, "lighter module"))
 	}
 	if len(summary.Cuts) > 0 {
@@ -78,7 +79,7 @@ func writeMissing(ctx context.Context, out *output, r request) error {
 			out.printf("%-10s %s\n", fact[0], escape.Terminal(fact[1]))
 		}
 	}
-	for _, warning := range p.Warnings {
+	for _, warning := range p.Warnings.Strings() {
 		out.printf("%-10s %s\n", "Warning", escape.Terminal(warning))
 	}
 	out.printf("\n")
@@ -132,20 +133,10 @@ func writeDebuginfod(ctx context.Context, out *output, r request) error {
 }
 
 func writeFetch(out *output, kind, buildID, name string) bool {
-	id, err := hex.DecodeString(unpadded(buildID))
+	id, err := hex.DecodeString(match.UnpaddedID(buildID))
 	if err != nil || len(id) == 0 {
 		return false
 	}
 	out.printf("fetch %s %x %s\n", kind, id, escape.Shell(name))
 	return true
-}
-
-// unpadded undoes what older versions of perf did to build-ids of 8 and 16 bytes.
-func unpadded(id string) string {
-	for _, digits := range []int{16, 32} {
-		if len(id) == 40 && strings.Trim(id[digits:], "0") == "" {
-			return id[:digits]
-		}
-	}
-	return id
 }

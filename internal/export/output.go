@@ -104,8 +104,8 @@ func (c *textCache[ID]) appendTo(out []byte, id ID) []byte {
 	return out
 }
 
-// largestStack limits the formats that spell a stack out, because they buffer it whole.
-const largestStack = 256 << 20
+// maxStack limits the formats that spell a stack out, because they buffer it whole.
+const maxStack = 256 << 20
 
 // hasHugeStack finds a small file whose stack repeats a long name a great many times.
 func hasHugeStack(p *model.Profile) bool {
@@ -118,7 +118,7 @@ func hasHugeStack(p *model.Profile) bool {
 		}
 		largest = max(largest, sizes[id])
 	}
-	harmlessDepth := int(largestStack / largest)
+	harmlessDepth := int(maxStack / largest)
 	for id := range model.StackID(p.Stacks.Len()) {
 		places := p.Stacks.Locations(id)
 		if len(places) <= harmlessDepth {
@@ -126,7 +126,7 @@ func hasHugeStack(p *model.Profile) bool {
 		}
 		var size int64
 		for _, place := range places {
-			if size += sizes[place]; size > largestStack {
+			if size += sizes[place]; size > maxStack {
 				return true
 			}
 		}

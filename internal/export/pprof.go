@@ -11,6 +11,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -22,7 +24,7 @@ func writePprof(ctx context.Context, out *output, r request) error {
 	}
 	b := &pprofBuilder{
 		p: p, names: fullNames(p), twins: twinModules(p),
-		out:       &profile.Profile{TimeNanos: p.Facts.StartTime, DurationNanos: p.Facts.Duration, Comments: p.Warnings},
+		out:       &profile.Profile{TimeNanos: p.Facts.StartTime, DurationNanos: p.Facts.Duration, Comments: p.Warnings.Strings()},
 		locations: make([]*profile.Location, len(p.Places)),
 		mappings:  map[mappingKey]*profile.Mapping{},
 		functions: map[functionKey]*profile.Function{},
@@ -64,7 +66,7 @@ type functionKey struct {
 	file     string
 }
 
-const mostPprofValues = 1 << 27
+const maxPprofValues = 1 << 27
 
 // addSamples merges the samples that differ only in time, processor and event.
 func (b *pprofBuilder) addSamples(ctx context.Context) error {
@@ -77,14 +79,14 @@ func (b *pprofBuilder) addSamples(ctx context.Context) error {
 
 	merged := map[[3]uint32]*profile.Sample{}
 	for first, chunk := range p.Samples.Chunks() {
-		if err := task.Report(ctx, "Exporting", int64(first), int64(p.Samples.Len())); err != nil {
+		if err := task.Report(ctx, task.Step{Action: finding.Exporting}, int64(first), int64(p.Samples.Len())); err != nil {
 			return err
 		}
 		for i, s := range chunk {
 			key := [3]uint32{uint32(s.Stack), s.Thread, s.Labels}
 			sample := merged[key]
 			if sample == nil {
-				if len(merged) >= mostPprofValues/len(p.Events) {
+				if len(merged) >= maxPprofValues/len(p.Events) {
 					return fmt.Errorf("pprof gives every stack a value for each of the %d events, which would take more than 1 GiB: choose one event", len(p.Events))
 				}
 				sample = b.addSample(s)
@@ -219,7 +221,7 @@ func (b *pprofBuilder) mapping(place *model.Place) *profile.Mapping {
 func (b *pprofBuilder) putProgramFirst() {
 	mappings := b.out.Mapping
 	at := slices.IndexFunc(mappings, func(m *profile.Mapping) bool {
-		return model.UserKind(m.File) == model.UserFile && !strings.Contains(m.File, ".so") && !strings.Contains(m.File, ".ko")
+		return match.UserKind(m.File) == model.UserFile && !strings.Contains(m.File, ".so") && !strings.Contains(m.File, ".ko")
 	})
 	if at > 0 {
 		mappings[0], mappings[at] = mappings[at], mappings[0]

@@ -16,7 +16,7 @@ const (
 	callerShare = 0.05
 	topModules  = 8
 	widestCell  = 40 // a longer cell pushes its own row out, and not the whole column
-	longestName = 72 // C++ names run to thousands of characters
+	maxName     = 72 // C++ names run to thousands of characters
 )
 
 func writeTop(ctx context.Context, out *output, r request) error {
@@ -45,10 +45,10 @@ func writeTop(ctx context.Context, out *output, r request) error {
 		_, file := path.Split(row.File)
 		module, line := escape.Terminal(row.Module), escape.Terminal(position(file, row.Line))
 		name := r.name(row.Function)
-		if utf8.RuneCountInString(name) > longestName {
+		if utf8.RuneCountInString(name) > maxName {
 			name, shortened = view.ShortName(&r.Profile.Functions[row.Function]), true
 		}
-		name = elide(escape.Terminal(name), longestName)
+		name = elide(escape.Terminal(name), maxName)
 		if row.Traits&view.Inlined != 0 {
 			name += " (inlined)"
 		}

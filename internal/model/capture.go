@@ -4,6 +4,10 @@
 // Both share one Capture, and neither changes once it is made.
 package model
 
+import (
+	"github.com/symdrop/symdrop/internal/finding"
+)
+
 // Kind is what sort of thing was recorded. It decides which view and export come first.
 type Kind uint8
 
@@ -34,7 +38,7 @@ type Capture struct {
 
 	// Text is the text in which frames were found, a line each: a trace as it was sent, or a dump's kernel log.
 	Text     []string
-	Warnings []string // whole sentences
+	Warnings finding.List
 }
 
 // Shifts let processes that loaded one file at different addresses share its locations, and so their stacks.

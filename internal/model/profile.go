@@ -1,5 +1,9 @@
 package model
 
+import (
+	"github.com/symdrop/symdrop/internal/finding"
+)
+
 // A Profile is a recording with names.
 type Profile struct {
 	Capture
@@ -104,8 +108,8 @@ type ModuleStatus struct {
 	Files  []string // the dropped files in use
 	Match  Match
 	Detail Detail
-	Notes  []string // sentences, such as which file was refused and both build-ids
-	Next   string   // what to drop next, as a sentence; empty if nothing would add to it
+	Notes  finding.List    // such as which file was refused and both build-ids
+	Next   finding.Finding // what to drop next; zero if nothing would add to it
 
 	Companions []string // the build-ids of dwz files that its debug information lacks
 }
@@ -114,5 +118,5 @@ type ModuleStatus struct {
 type Slide struct {
 	Known  bool
 	Offset uint64
-	How    string // a phrase, also when only the kernel's base is known: "_text in the recording, against vmlinux"
+	How    finding.Finding // a phrase, also when only the kernel's base is known: "_text in the recording, against vmlinux"
 }

@@ -3,6 +3,8 @@ package model
 import (
 	"path"
 	"strings"
+
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 // A Recording is what a reader found: stacks of addresses, each tied to the mapping that held it at the time.
@@ -60,7 +62,10 @@ type Module struct {
 	Ambiguous bool
 }
 
-// Name returns the file's name without its folder or the kernel's " (deleted)".
+// FilePath returns the path without the " (deleted)" that the kernel adds once the file is gone.
+func (m Module) FilePath() string { return strings.TrimSuffix(m.Path, " (deleted)") }
+
+// Name returns the file's name without its folder.
 func (m Module) Name() string {
 	if strings.HasPrefix(m.Path, KernelPath) {
 		return KernelPath
@@ -68,26 +73,13 @@ func (m Module) Name() string {
 	if m.Kind == Anonymous || m.Path == "" {
 		return m.Path
 	}
-	return strings.TrimPrefix(path.Base(strings.TrimSuffix(m.Path, " (deleted)")), "memfd:")
+	return strings.TrimPrefix(path.Base(m.FilePath()), "memfd:")
 }
 
 // KernelName returns a kernel module's name as the kernel spells it: "crc32c_intel" for ".../crc32c-intel.ko.xz".
 func (m Module) KernelName() string {
 	name, _, _ := strings.Cut(strings.Trim(path.Base(m.Path), "[]"), ".ko")
 	return strings.ReplaceAll(name, "-", "_")
-}
-
-// UserKind returns the kind of module that a path in a process's mappings stands for.
-func UserKind(path string) ModuleKind {
-	if strings.HasPrefix(path, "[vdso") || strings.HasPrefix(path, "linux-vdso.so") || strings.HasPrefix(path, "linux-gate.so") {
-		return VDSO
-	}
-	for _, prefix := range []string{"[", "//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "anon_inode:"} {
-		if strings.HasPrefix(path, prefix) {
-			return Anonymous
-		}
-	}
-	return UserFile
 }
 
 // A Mapping is a range of addresses that showed part of a module.
@@ -99,6 +91,9 @@ type Mapping struct {
 	// as in the "libc.so.6+0x29d90" of a sanitizer.
 	Virtual bool
 }
+
+// Placed reports whether the mapping says where its module was loaded, and not only which module it is.
+func (m Mapping) Placed() bool { return m.Start != 0 || m.End != 0 || m.Virtual }
 
 // Flags say how to read a location.
 type Flags uint8
@@ -156,6 +151,6 @@ type KernelBase struct {
 	AnchorAddress uint64 // where that symbol was
 	End           uint64 // where the kernel's code or data ended, if the recorder took that from its symbols
 
-	Slide     uint64 // the distance from the linked addresses, if SlideFrom is set
-	SlideFrom string // such as "the Kernel Offset line"
+	Slide     uint64       // the distance from the linked addresses, if SlideFrom is set
+	SlideFrom finding.Kind // such as finding.SlideFromLog
 }

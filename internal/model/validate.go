@@ -70,7 +70,7 @@ func (c *Capture) validate(locations int, calls func(LocationID) int) error {
 		}
 	}
 	if c.inlinesWithoutEnd(locations, calls) {
-		return fmt.Errorf("its stacks average more than %d inlined calls at each address, which is the limit", mostInlined)
+		return fmt.Errorf("its stacks average more than %d inlined calls at each address, which is the limit", maxInlined)
 	}
 	for first, chunk := range c.Samples.Chunks() {
 		for i, s := range chunk {
@@ -83,7 +83,7 @@ func (c *Capture) validate(locations int, calls func(LocationID) int) error {
 	return nil
 }
 
-const mostInlined = 64
+const maxInlined = 64
 
 // inlinesWithoutEnd finds a small file that stands for billions of frames, by repeating an address with a long list of calls.
 func (c *Capture) inlinesWithoutEnd(locations int, calls func(LocationID) int) bool {
@@ -91,13 +91,13 @@ func (c *Capture) inlinesWithoutEnd(locations int, calls func(LocationID) int) b
 	for id := range LocationID(locations) {
 		deepest = max(deepest, calls(id))
 	}
-	if deepest <= mostInlined {
+	if deepest <= maxInlined {
 		return false
 	}
 	spare := int64(1 << 22)
 	for id := range StackID(c.Stacks.Len()) {
 		for _, location := range c.Stacks.Locations(id) {
-			spare += int64(mostInlined - calls(location))
+			spare += int64(maxInlined - calls(location))
 		}
 	}
 	return spare < 0

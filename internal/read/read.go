@@ -7,11 +7,15 @@ import (
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/object"
+	"github.com/symdrop/symdrop/internal/target"
 )
 
 // A Func reads one recording. Where part of it is damaged, it returns the rest with a warning.
 // Its errors give the cause; the caller adds the file's name.
 type Func func(ctx context.Context, in Input) (*model.Recording, error)
+
+// An OpenFunc reads a dump as a Func would, and keeps it open.
+type OpenFunc func(ctx context.Context, in Input) (*target.Dump, error)
 
 // Input is a recording's main file.
 type Input struct {

@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/symdrop/symdrop/internal/disk"
 	"github.com/symdrop/symdrop/internal/export"
+	"github.com/symdrop/symdrop/internal/files/disk"
 )
 
 // BenchmarkFolder is for profiling the whole job on any files: SYMDROP_BENCH=FOLDER SYMDROP_FORMAT=jsonl go test -bench Folder -cpuprofile cpu.

@@ -60,12 +60,12 @@ func TestCompanionsAreAskedForAndFoundUnderAnyName(t *testing.T) {
 		if got := stacks(p)[0]; !strings.HasSuffix(got, "checkout.cold") {
 			t.Errorf("%s alone gives %q", program, got)
 		}
-		wantText(t, moduleOf(t, p, "shop").Next, c.askedAs)
+		wantText(t, moduleOf(t, p, "shop").Next.String(), c.askedAs)
 
 		files{"late": fixture(t, "dwarf", c.companion)}.addTo(t, s)
 		p = profileOf(t, s, Choices{})
 		wantLines(t, p, "note shop.cpp:14", "checkout.cold shop.cpp:25")
-		if m := moduleOf(t, p, "shop"); m.Next != "" || !slices.Equal(m.Files, []string{"shop", "late"}) {
+		if m := moduleOf(t, p, "shop"); !m.Next.IsZero() || !slices.Equal(m.Files, []string{"shop", "late"}) {
 			t.Errorf("%s: got %+v", program, m)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/symdrop/symdrop/internal/base/source"
-	"github.com/symdrop/symdrop/internal/input/catalog"
-	"github.com/symdrop/symdrop/internal/input/identify"
-	"github.com/symdrop/symdrop/internal/resolve"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/match"
 )
 
 // A FileStatus says what a file was taken for, and what it is used for or why it is not.
@@ -30,39 +30,40 @@ type FileStatus struct {
 // Unrecognised is the Kind of a file that is of no known format.
 const Unrecognised = "unrecognised"
 
-// Files lists every file, the members of archives too, in order of name. What is used shows once Profile has run.
+// Files lists every file, the members of archives too, in order of name. What is used shows once Open has run.
 func (s *Session) Files() []FileStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	uses := map[*catalog.File]resolve.Use{}
+	uses := match.Uses{}
 	folders := map[string]*catalog.File{} // that are recordings
 	named := false
-	for _, recording := range s.current.library.OfKind(identify.Recording) {
+	for _, recording := range s.current.library.OfKind(catalog.Recording) {
 		if folder := path.Dir(recording.Name); recording.Format.Folder && folder != "." {
 			folders[folder] = recording
 		}
-		if st := s.states[recording]; st != nil {
+		if st := s.states[recording.ID()]; st != nil {
 			st.addUses(uses, recording)
 			named = named || st.namedFrom == s.current
 		}
 	}
 	statuses := make([]FileStatus, len(s.current.files))
 	for i, f := range s.current.files {
-		use, known := uses[f]
+		use, known := uses[f.ID()]
 		if whole := folders[path.Dir(f.Name)]; whole != nil && f.Format == nil && !known {
 			use, known = partOf(whole), true
 		}
-		if problem := problemOf(f); problem != nil && !use.Failed {
+		status := FileStatus{Name: f.Name, Size: f.Size, Kind: kindOf(f), Used: use.Used, Failed: use.Failed, Note: use.Note.String()}
+		switch problem := problemOf(f); {
+		case use.Failed:
+			status.Note = sentence(status.Note)
+		case problem != nil:
 			// An empty file is no fault where it is a part of a recording or lies in an archive.
 			if empty := errors.Is(problem, catalog.ErrEmpty); !empty || !use.Used {
-				use.Failed, use.Note = !empty || f.Parent == nil, strings.TrimSpace(sentence(problem.Error())+" "+use.Note)
+				status.Failed, status.Note = !empty || f.Parent == nil, strings.TrimSpace(sentence(problem.Error())+" "+status.Note)
 			}
-		} else if !known {
-			use = defaultUse(f, named)
-		}
-		status := FileStatus{Name: f.Name, Size: f.Size, Kind: kindOf(f), Used: use.Used, Failed: use.Failed, Note: use.Note}
-		if use.Failed && !strings.HasSuffix(use.Note, ".") {
-			status.Note = sentence(use.Note)
+		case !known:
+			kind, used := defaultUse(f, named)
+			status.Used, status.Note = used, finding.Finding{Kind: kind}.String()
 		}
 		if f.Parent != nil {
 			status.Parent = f.Parent.Name
@@ -70,32 +71,34 @@ func (s *Session) Files() []FileStatus {
 		if f.ELF != nil {
 			status.BuildID = f.ELF.BuildID
 		}
-		status.Symbols = f.ELF != nil && !f.ELF.SplitDWARF || f.Format != nil && f.Format.Kind == identify.KernelSymbols
+		status.Symbols = f.ELF != nil && !f.ELF.SplitDWARF || f.Is(catalog.KernelSymbols)
 		statuses[i] = status
 	}
 	return statuses
 }
 
-func (st *state) addUses(uses map[*catalog.File]resolve.Use, recording *catalog.File) {
-	for f, use := range st.Uses {
-		if !uses[f].Used {
-			uses[f] = use
+func (st *state) addUses(uses match.Uses, recording *catalog.File) {
+	if st.result != nil {
+		for id, use := range st.result.Uses {
+			if !uses[id].Used {
+				uses[id] = use
+			}
 		}
 	}
 	if st.asked != nil {
 		for _, part := range st.asked.parts {
-			uses[part] = partOf(recording)
+			uses[part.ID()] = partOf(recording)
 		}
 	}
 	if st.failure != nil {
-		uses[recording] = resolve.Use{Failed: true, Note: st.failure.Error()}
-	} else if st.Profile != nil {
-		uses[recording] = resolve.Use{Used: true, Note: fmt.Sprintf("A recording of %d samples.", st.Profile.Samples.Len())}
+		uses[recording.ID()] = match.Failure(st.failure)
+	} else if st.result != nil {
+		uses[recording.ID()] = match.Use{Used: true, Note: finding.Finding{Kind: finding.OpenedRecording, Count: int64(st.result.Profile.Samples.Len())}}
 	}
 }
 
-func partOf(recording *catalog.File) resolve.Use {
-	return resolve.Use{Used: true, Note: "Belongs to " + recording.Name + "."}
+func partOf(recording *catalog.File) match.Use {
+	return match.Use{Used: true, Note: finding.Finding{Kind: finding.PartOfRecording, Other: recording.Name}}
 }
 
 func problemOf(f *catalog.File) error {
@@ -104,33 +107,33 @@ func problemOf(f *catalog.File) error {
 		return f.Problem
 	case f.ELF != nil:
 		return f.ELF.Damage
-	case f.Format != nil && f.Format.Kind == identify.Unsupported && !f.Packaged:
+	case f.Is(catalog.Unsupported) && !f.Packaged:
 		return fmt.Errorf("it is a %s: %s", f.Format.Name, f.Format.Advice)
 	}
 	return nil
 }
 
 // defaultUse describes a file that no recording has taken or refused.
-func defaultUse(f *catalog.File, named bool) resolve.Use {
+func defaultUse(f *catalog.File, named bool) (note finding.Kind, used bool) {
 	switch {
 	case f.Archive != "":
-		return resolve.Use{Used: true, Note: "Its files are listed under it."}
+		return finding.IsArchive, true
 	case f.Format == nil:
-		return resolve.Use{Note: "It is not a recording, a symbol file or an archive of any known kind. If it is source code, it is used as that."}
-	case f.Format.Kind == identify.CollectorList:
-		return resolve.Use{Used: true, Note: "Tells apart files that had one path."}
-	case f.Format.Kind == identify.Recording && f.Packaged:
-		return resolve.Use{Note: "What lies in a package is not taken for a recording."}
-	case f.Format.Kind == identify.Recording:
-		return resolve.Use{Note: "A recording that has not been opened."}
+		return finding.IsUnrecognised, false
+	case f.Is(catalog.CollectorList):
+		return finding.IsCollectorList, true
+	case f.Is(catalog.Recording) && f.Packaged:
+		return finding.PackagedRecording, false
+	case f.Is(catalog.Recording):
+		return finding.UnopenedRecording, false
 	case !named:
-		return resolve.Use{Note: "Waiting for a recording."}
+		return finding.AwaitsRecording, false
 	case f.ELF == nil:
-		return resolve.Use{Note: "The recording does not need it."}
+		return finding.NotNeeded, false
 	case f.ELF.BuildID == "":
-		return resolve.Use{Note: "No sampled module needs it. It has no build-id, so only its name could match."}
+		return finding.NameNotNeeded, false
 	}
-	return resolve.Use{Note: "No sampled module needs it: none has its build-id, or another file gives the same."}
+	return finding.BuildNotNeeded, false
 }
 
 func kindOf(f *catalog.File) string {

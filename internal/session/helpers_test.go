@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/symdrop/symdrop/internal/base/source"
-	"github.com/symdrop/symdrop/internal/input/catalog"
+	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
 	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"

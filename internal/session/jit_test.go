@@ -2,7 +2,6 @@ package session
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
@@ -27,13 +26,13 @@ func perfMap(name string) []byte {
 func TestAPerfMapNamesItsOwnProcess(t *testing.T) {
 	p := files{"perf.data": jitRecording(7, 8, 9).Bytes(), "perf-7.map": perfMap("seven"), "perf-8.map": perfMap("eight")}.profile(t)
 	wantStacks(t, p, "seven", "eight", "[no-file]")
-	wantText(t, moduleOf(t, p, "//anon").Next, "perf-PID.map")
+	wantText(t, moduleOf(t, p, "//anon").Next.String(), "perf-PID.map")
 }
 
 func TestAContainersPerfMapIsMatchedByItsAddresses(t *testing.T) {
 	p := files{"perf.data": jitRecording(700).Bytes(), "perf-1.map": perfMap("inner")}.profile(t)
 	wantStacks(t, p, "inner")
-	wantText(t, moduleOf(t, p, "JIT of node 700").Notes[0], "matched by its addresses")
+	wantText(t, moduleOf(t, p, "JIT of node 700").Notes[0].String(), "matched by its addresses")
 	wantStacks(t, files{"perf.data": jitRecording(700, 701).Bytes(), "perf-1.map": perfMap("inner")}.profile(t), "[no-file]", "[no-file]")
 	wantStacks(t, files{"perf.data": jitRecording(700).Bytes(), "a/perf-1.map": perfMap("one"), "b/perf-1.map": perfMap("two")}.profile(t), "[no-file]")
 }
@@ -57,7 +56,7 @@ func TestJITAddressesAreReused(t *testing.T) {
 	wantStacks(t, p, "[no-file]", "[no-file]")
 	f.Events[0].Monotonic = true
 	wantStacks(t, files{"perf.data": f.Bytes(), "jit-7.dump": dump}.profile(t), "first", "second")
-	wantText(t, strings.Join(p.Warnings, " "), "-k mono")
+	wantText(t, p.Warnings.String(), "-k mono")
 }
 
 // perf inject writes one ELF file for each function, without program headers, and maps it from the offset of its code.

@@ -77,7 +77,7 @@ func TestTheKernelIsRelocatedAgainstItsOwnAnchor(t *testing.T) {
 		} {
 			p := files{"perf.data": kernelRecording(anchor, idA, running+0x1210, running+0x8110).Bytes(), "symbols": symbols}.profile(t)
 			wantStacks(t, p, "vfs_read start_kernel")
-			if hasLinkAddresses := name == "vmlinux" || name == "System.map"; hasLinkAddresses && (p.Slide.Offset != slide || !strings.HasPrefix(p.Slide.How, anchor)) {
+			if hasLinkAddresses := name == "vmlinux" || name == "System.map"; hasLinkAddresses && (p.Slide.Offset != slide || !strings.HasPrefix(p.Slide.How.String(), anchor)) {
 				t.Errorf("%s with %s: got %+v", anchor, name, p.Slide)
 			}
 		}
@@ -89,7 +89,7 @@ func TestAnotherBootsModulesAreRebased(t *testing.T) {
 	wantStacks(t, files{"perf.data": recording, "kallsyms": kallsyms(running, xfsBase)}.profile(t), "xfs_write bpf_prog_listed")
 	p := files{"perf.data": recording, "kallsyms": kallsyms(linked+0x200000, xfsBase-0x5000)}.profile(t)
 	wantStacks(t, p, "xfs_write [no-symbol]")
-	wantText(t, moduleOf(t, p, "xfs.ko").Notes[0], "another boot")
+	wantText(t, moduleOf(t, p, "xfs.ko").Notes[0].String(), "another boot")
 }
 
 func TestAModulesStubsAreNotItsExitFunction(t *testing.T) {
@@ -117,7 +117,7 @@ func TestHiddenKallsymsIsExplained(t *testing.T) {
 	p := profileOf(t, s, Choices{})
 	wantStacks(t, p, "[no-file]")
 	wantText(t, statusOf(t, s, "kallsyms").Note, "kptr_restrict")
-	wantText(t, moduleOf(t, p, model.KernelPath).Next, "linux-image-6.1.0-50-cloud-amd64-dbg", idA)
+	wantText(t, moduleOf(t, p, model.KernelPath).Next.String(), "linux-image-6.1.0-50-cloud-amd64-dbg", idA)
 }
 
 func TestAnotherKernelBuildIsRefused(t *testing.T) {
@@ -166,7 +166,7 @@ func TestSizesInAnOopsExposeTheWrongVmlinux(t *testing.T) {
 	}
 	p := files{"oops": oops, "vmlinux": vmlinux(idA, 0x40)}.profile(t)
 	wantStacks(t, p, "do_exit vfs_read")
-	wantText(t, strings.Join(p.Warnings, " "), "vmlinux is of another build", "do_exit")
+	wantText(t, p.Warnings.String(), "vmlinux is of another build", "do_exit")
 	if m := moduleOf(t, p, model.KernelPath); len(m.Files) != 0 {
 		t.Errorf("the wrong vmlinux is in use: %+v", m)
 	}
@@ -195,7 +195,7 @@ func TestEachKernelOfAMergedProfileHasItsOwnSlide(t *testing.T) {
 	for _, symbols := range [][]byte{vmlinux(idA, 0), kallsyms(running, 0)} {
 		p := files{"merged.pb": merged, "symbols": symbols}.profile(t)
 		wantStacks(t, p, "vfs_read", "vfs_read", "[no-mapping]")
-		wantText(t, strings.Join(p.Warnings, " "), "several kernels")
+		wantText(t, p.Warnings.String(), "several kernels")
 	}
 }
 

@@ -27,7 +27,7 @@ func TestAnotherBuildIsRefusedWithBothIDs(t *testing.T) {
 	for _, choices := range []Choices{{}, {Assign: map[string]string{"/bin/app": "app"}}} {
 		p := profileOf(t, s, choices)
 		wantStacks(t, p, "[build-id-mismatch]")
-		wantText(t, moduleOf(t, p, "app").Notes[0], idA, idB)
+		wantText(t, moduleOf(t, p, "app").Notes[0].String(), idA, idB)
 		wantText(t, statusOf(t, s, "app").Note, idA, idB)
 	}
 }
@@ -54,7 +54,7 @@ func TestAFileForAnotherProcessorIsRefused(t *testing.T) {
 	f.SetText(perftest.Arch, "aarch64")
 	p := files{"perf.data": f.Bytes(), "app": library(idA, "wrong")}.profile(t)
 	wantStacks(t, p, "[build-id-mismatch]")
-	wantText(t, moduleOf(t, p, "app").Notes[0], "X86_64", "aarch64")
+	wantText(t, moduleOf(t, p, "app").Notes[0].String(), "X86_64", "aarch64")
 }
 
 func TestNamesakesAreNeverChosenByLuck(t *testing.T) {
@@ -102,7 +102,7 @@ func TestContainersWithoutBuildIDsWaitForTheUser(t *testing.T) {
 	wantStacks(t, p, "[ambiguous]", "[ambiguous]")
 	p = profileOf(t, s, Choices{Assign: map[string]string{moduleOf(t, p, "server (inode 11)").Key: "server", "typo": "server"}})
 	wantStacks(t, p, "[ambiguous]", "billing")
-	wantText(t, strings.Join(p.Warnings, " "), "cannot be assigned to typo")
+	wantText(t, p.Warnings.String(), "cannot be assigned to typo")
 	if m := moduleOf(t, p, "server (inode 11)"); m.Match != model.ByUser {
 		t.Errorf("got %+v", m)
 	}
@@ -120,7 +120,7 @@ func TestDebugLinkIsFollowedByItsChecksum(t *testing.T) {
 	dropped := files{"perf.data": sampleIn("/bin/app", "").Bytes(), "app": program.Bytes(), "app.dbg": debugFile("wrong")}
 	p := dropped.profile(t)
 	wantStacks(t, p, "[no-symbol]")
-	wantText(t, moduleOf(t, p, "app").Notes[0], "app.dbg", "another build")
+	wantText(t, moduleOf(t, p, "app").Notes[0].String(), "app.dbg", "another build")
 	dropped["renamed"] = debugFile("right")
 	wantStacks(t, dropped.profile(t), "right")
 }
@@ -206,7 +206,7 @@ func TestLongNamesAreNotRepeatedWithoutEnd(t *testing.T) {
 	}
 	file := elftest.Library("abcd", elftest.Func(strings.Repeat("f", 1<<19), 0x1000, 0x1000))
 	p := files{"perf.data": recording.Bytes(), "app": file.Bytes()}.profile(t)
-	wantText(t, strings.Join(p.Warnings, " "), "app could not be read", "at each use")
+	wantText(t, p.Warnings.String(), "app could not be read", "at each use")
 	if got, want := p.Functions[0].Name, path[1:256]+"+0x1000"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

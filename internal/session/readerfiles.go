@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
-	"github.com/symdrop/symdrop/internal/input/catalog"
-	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
-	"github.com/symdrop/symdrop/internal/resolve"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
@@ -20,22 +19,22 @@ import (
 type readerFiles struct {
 	folder  string // of the recording, with its slash
 	files   *snapshot
-	matcher *resolve.Matcher
+	matcher *match.Matcher
 
-	matched     map[model.Module][]*catalog.File
+	matched     map[model.Module][]catalog.ID
 	askedBeside bool
 	askedMaps   bool
 	parts       []*catalog.File // that the reader took as parts of the recording
 }
 
-func newReaderFiles(recording *catalog.File, files *snapshot, matcher *resolve.Matcher) *readerFiles {
-	folder, _ := path.Split(recording.Name)
-	return &readerFiles{folder: folder, files: files, matcher: matcher, matched: map[model.Module][]*catalog.File{}}
+func newReaderFiles(files *snapshot, matcher *match.Matcher) *readerFiles {
+	folder, _ := path.Split(matcher.File.Name)
+	return &readerFiles{folder: folder, files: files, matcher: matcher, matched: map[model.Module][]catalog.ID{}}
 }
 
 func (r *readerFiles) Object(ctx context.Context, module model.Module) *object.Object {
 	files := r.matcher.Files(ctx, module)
-	if r.matched[module] = files; len(files) == 0 {
+	if r.matched[module] = catalog.IDs(files); len(files) == 0 {
 		return nil
 	}
 	opened, err := r.files.library.Object(ctx, files)
@@ -46,7 +45,9 @@ func (r *readerFiles) Object(ctx context.Context, module model.Module) *object.O
 }
 
 func (r *readerFiles) beside(files *snapshot) []*catalog.File {
-	return slices.DeleteFunc(slices.Clone(files.files), func(f *catalog.File) bool { return !strings.HasPrefix(f.Name, r.folder) })
+	return slices.DeleteFunc(slices.Clone(files.files), func(f *catalog.File) bool {
+		return !strings.HasPrefix(f.Name, r.folder) || f.Ticket() != r.matcher.File.Ticket()
+	})
 }
 
 func (r *readerFiles) Beside() (names []string) {
@@ -69,7 +70,7 @@ func (r *readerFiles) Open(ctx context.Context, beside string) (source.Source, e
 
 func (r *readerFiles) ProcessMaps(ctx context.Context) (maps []read.ProcessMap) {
 	r.askedMaps = true
-	for _, f := range r.files.library.OfKind(identify.ProcessMaps) {
+	for _, f := range r.matcher.Library.OfKind(catalog.ProcessMaps) {
 		if data, err := f.Open(ctx); err == nil {
 			r.parts = append(r.parts, f)
 			maps = append(maps, read.ProcessMap{Name: f.Name, Data: data})
@@ -79,9 +80,9 @@ func (r *readerFiles) ProcessMaps(ctx context.Context) (maps []read.ProcessMap) 
 }
 
 // stillHolds reports whether the reader would get the same answers now.
-func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *resolve.Matcher) bool {
+func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *match.Matcher) bool {
 	for module, files := range r.matched {
-		if !slices.Equal(files, matcher.Files(ctx, module)) {
+		if !slices.Equal(files, catalog.IDs(matcher.Files(ctx, module))) {
 			return false
 		}
 	}
@@ -91,9 +92,11 @@ func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *re
 // samePartsIn reports whether the reader would find the same parts of its recording, and the same memory maps.
 func (r *readerFiles) samePartsIn(now *snapshot) bool {
 	// Symbol files are not parts of a recording, so dropping one beside it changes nothing here.
-	isSymbols := func(f *catalog.File) bool { return f.Format != nil && f.Format.Kind != identify.Recording }
-	if r.askedBeside && !slices.Equal(slices.DeleteFunc(r.beside(r.files), isSymbols), slices.DeleteFunc(r.beside(now), isSymbols)) {
+	isSymbols := func(f *catalog.File) bool { return f.Format != nil && f.Format.Kind != catalog.Recording }
+	if r.askedBeside && !sameFiles(slices.DeleteFunc(r.beside(r.files), isSymbols), slices.DeleteFunc(r.beside(now), isSymbols)) {
 		return false
 	}
-	return !r.askedMaps || slices.Equal(r.files.library.OfKind(identify.ProcessMaps), now.library.OfKind(identify.ProcessMaps))
+	return !r.askedMaps || sameFiles(r.matcher.Library.OfKind(catalog.ProcessMaps), now.library.Ticket(r.matcher.File.Ticket()).OfKind(catalog.ProcessMaps))
 }
+
+func sameFiles(a, b []*catalog.File) bool { return slices.Equal(catalog.IDs(a), catalog.IDs(b)) }

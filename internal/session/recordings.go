@@ -3,11 +3,10 @@ package session
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 
-	"github.com/symdrop/symdrop/internal/input/catalog"
-	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/formats"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -22,29 +21,26 @@ type Recording struct {
 func (s *Session) Recordings() []Recording {
 	recordings := []Recording{}
 	for _, f := range s.readable() {
-		recordings = append(recordings, Recording{f.Name, f.Format.Name, f.Format.Capture})
+		recordings = append(recordings, Recording{f.Name, f.Format.Name, formats.Of(f).Capture})
 	}
 	return recordings
 }
-
-var copyNumber = regexp.MustCompile(` \(\d+\)(/|$)`)
 
 // readable puts traces last, because a log often comes along with the recording that matters.
 func (s *Session) readable() []*catalog.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	files := slices.DeleteFunc(slices.Clone(s.current.library.OfKind(identify.Recording)), func(f *catalog.File) bool {
-		return f.Packaged || s.states[f] != nil && s.states[f].failure != nil
+	files := slices.DeleteFunc(slices.Clone(s.current.library.OfKind(catalog.Recording)), func(f *catalog.File) bool {
+		return f.Packaged || s.states[f.ID()] != nil && s.states[f.ID()].failure != nil
 	})
 	rank := func(f *catalog.File) int {
-		if f.Format.Capture == model.Trace {
+		if formats.Of(f).Capture == model.Trace {
 			return 1
 		}
 		return 0
 	}
-	// The second file of one name is "perf.data (2)", whichever came second, so that number must not decide.
 	name := func(f *catalog.File) string {
-		name := copyNumber.ReplaceAllString(f.Name, "$1")
+		name := f.OwnName()
 		if f.Format.Folder { // so that an experiment comes before those of its children, which lie inside it
 			name, _ = path.Split(name)
 		}

@@ -6,34 +6,43 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/source"
-	"github.com/symdrop/symdrop/internal/input/catalog"
-	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/formats"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/resolve"
-	"github.com/symdrop/symdrop/internal/resolve/match"
+	"github.com/symdrop/symdrop/internal/name"
+	"github.com/symdrop/symdrop/internal/target"
 )
 
 // ErrNoRecording is returned when none of the files is a readable recording.
 var ErrNoRecording = errors.New("no recording was found")
 
 // Choices are what the user has said about one recording.
-type Choices = resolve.Choices
+type Choices = match.Choices
+
+// A Result is a named recording. It leads back to the files for as long as none is removed.
+type Result struct {
+	name.Result
+	Dump *target.Dump // nil unless the recording is a dump
+}
 
 // A Session is a set of files and the profiles made of them. It is safe for concurrent use.
-// Add, Remove, Profile and Close take turns; the other methods never wait for them.
+// Add, Remove, Open and Close take turns; the other methods never wait for them.
 type Session struct {
 	catalog *catalog.Catalog
 	turn    chan struct{}
+	scratch source.Scratch
 	cache   *match.Cache
 	closed  bool // guarded by the turn
 
 	mu      sync.Mutex
 	current *snapshot
-	states  map[*catalog.File]*state // replaced, never changed
+	states  map[catalog.ID]*state // replaced, never changed
 }
 
 // A snapshot is the files at one moment.
@@ -46,8 +55,8 @@ type snapshot struct {
 // New returns an empty session.
 func New(scratch source.Scratch) *Session {
 	s := &Session{
-		catalog: catalog.New(scratch), turn: make(chan struct{}, 1),
-		cache: match.NewCache(scratch), states: map[*catalog.File]*state{},
+		catalog: catalog.New(formats.Table{}, scratch), turn: make(chan struct{}, 1),
+		scratch: scratch, cache: match.NewCache(scratch), states: map[catalog.ID]*state{},
 	}
 	s.refresh()
 	return s
@@ -76,50 +85,16 @@ func (s *Session) Add(ctx context.Context, inputs []catalog.Input) error {
 		return err
 	}
 	defer release()
-	defer s.refresh()
-	var wanted func(*catalog.File) bool
-	listed := -1
-	return s.catalog.Add(ctx, inputs, func(f *catalog.File) bool {
-		if f.ELF == nil {
-			return false
-		}
-		if now := s.catalog.Count(); now != listed {
-			wanted, listed = match.Wanted(s.recordedModules(ctx)), now
-		}
-		return wanted(f)
-	})
+	return s.work(ctx, inputs, nil)
 }
-
-// recordedModules returns the modules of the recordings that have been read, so that their files are kept as a package
-// streams by. The default recording is read now if it has come: the catalog scans large archives last.
-func (s *Session) recordedModules(ctx context.Context) (modules []model.Module) {
-	s.refresh()
-	if files := s.readable(); len(files) > 0 && s.states[files[0]] == nil && files[0].Format.Read != nil && files[0].Size <= largestEarlyRead {
-		var early state
-		matcher := resolve.NewMatcher(s.current.library, nil, Choices{})
-		if early.read(ctx, files[0], newReaderFiles(files[0], s.current, matcher)) == nil {
-			s.mu.Lock()
-			s.states[files[0]] = &early
-			s.mu.Unlock()
-		}
-	}
-	for _, known := range s.states {
-		if known.recording != nil {
-			modules = append(modules, known.recording.Modules...)
-		}
-	}
-	return modules
-}
-
-// largestEarlyRead bounds what is wasted if the package then makes the recording be read again.
-const largestEarlyRead = 256 << 20
 
 // Remove takes out a dropped file, with whatever was inside it.
-func (s *Session) Remove(name string) {
+func (s *Session) Remove(file string) {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	s.catalog.Remove(name)
-	s.cache.Clear()
+	s.catalog.Remove(file)
+	s.cache.Close()
+	s.cache = match.NewCache(s.scratch)
 	s.refresh()
 }
 
@@ -129,13 +104,13 @@ func (s *Session) Close() error {
 	defer func() { <-s.turn }()
 	defer s.refresh()
 	s.closed = true
-	s.cache.Clear()
+	s.cache.Close()
 	return s.catalog.Close()
 }
 
 func (s *Session) refresh() {
 	files := s.catalog.Files()
-	if s.current != nil && slices.Equal(files, s.current.files) {
+	if s.current != nil && s.current.library.Cache == s.cache && slices.Equal(files, s.current.files) {
 		return
 	}
 	next := &snapshot{files: files, library: match.NewLibrary(s.catalog, s.cache), byBase: map[string][]*catalog.File{}}
@@ -147,33 +122,63 @@ func (s *Session) refresh() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current = next
-	for f, st := range s.states {
+	for id, st := range s.states {
 		mayBeReadable := st.failure != nil && st.lastTry != nil && !st.lastTry.samePartsIn(next)
-		if next.library.File(f.Name) != f || mayBeReadable {
-			delete(s.states, f)
+		if f := next.library.ByID(id); f == nil || !f.Is(catalog.Recording) || mayBeReadable {
+			delete(s.states, id)
 		}
 	}
 }
 
-// Profile returns a recording with all the names that the files allow; the name "" stands for the default one.
+// Open returns a recording with all the names that the files allow; the name "" stands for the default one.
 // It returns the same pointer for as long as neither the files nor the choices change.
-func (s *Session) Profile(ctx context.Context, name string, choices Choices) (*model.Profile, error) {
+func (s *Session) Open(ctx context.Context, recording string, choices Choices) (*Result, error) {
 	release, err := s.takeTurn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if name != "" {
-		f := s.current.library.File(name)
-		if f == nil || f.Format == nil || f.Format.Kind != identify.Recording {
-			return nil, fmt.Errorf("%w under the name %s", ErrNoRecording, name)
+	if recording != "" {
+		f := s.current.library.File(recording)
+		if f == nil || !f.Is(catalog.Recording) {
+			return nil, fmt.Errorf("%w under the name %s", ErrNoRecording, recording)
 		}
-		return s.profileOf(ctx, f, choices)
+		return s.open(ctx, f, choices)
 	}
 	for _, f := range s.readable() {
-		if profile, err := s.profileOf(ctx, f, choices); err == nil || ctx.Err() != nil {
-			return profile, err
+		if result, err := s.open(ctx, f, choices); err == nil || ctx.Err() != nil {
+			return result, err
 		}
 	}
 	return nil, ErrNoRecording
+}
+
+// Profile is Open for callers that need only the profile.
+func (s *Session) Profile(ctx context.Context, recording string, choices Choices) (*model.Profile, error) {
+	result, err := s.Open(ctx, recording, choices)
+	if err != nil {
+		return nil, err
+	}
+	return result.Profile, nil
+}
+
+func (s *Session) open(ctx context.Context, f *catalog.File, choices Choices) (*Result, error) {
+	if choices.Assign = maps.Clone(choices.Assign); len(choices.Assign) == 0 {
+		choices.Assign = nil
+	}
+	st := s.stateOf(f)
+	if st.failure == nil && !st.isCurrent(s.current, choices) {
+		st.choices, st.namedFrom = choices, nil
+		if err := s.work(ctx, nil, st); ctx.Err() == nil {
+			st.failure = err
+		}
+		s.keep(st) // after a Cancel too, so that a recording that was read to its end is not read again
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	if st.failure != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, st.failure)
+	}
+	return st.result, nil
 }

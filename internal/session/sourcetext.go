@@ -3,25 +3,25 @@ package session
 import (
 	"context"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/symdrop/symdrop/internal/base/source"
-	"github.com/symdrop/symdrop/internal/input/catalog"
-	"github.com/symdrop/symdrop/internal/input/identify"
+	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/files/catalog"
 )
 
-const largestSourceFile = 32 << 20
+const maxSourceFile = 32 << 20
 
 // Source returns the dropped text whose name shares the longest ending with a source file's path, or else a saved report's copy.
 // The name is "" if there is none, or if several different files fit equally well.
 func (s *Session) Source(ctx context.Context, sourcePath string) (name string, lines []string, err error) {
 	s.mu.Lock()
 	candidates := s.current.byBase[path.Base(sourcePath)]
-	for _, report := range s.current.library.OfKind(identify.Recording) {
-		if st := s.states[report]; st != nil && st.Profile != nil && st.Profile.Sources[sourcePath] != nil {
-			name, lines = report.Name, st.Profile.Sources[sourcePath]
+	for _, report := range s.current.library.OfKind(catalog.Recording) {
+		if st := s.states[report.ID()]; st != nil && st.result != nil && st.result.Profile.Sources[sourcePath] != nil {
+			name, lines = report.Name, st.result.Profile.Sources[sourcePath]
 		}
 	}
 	s.mu.Unlock()
@@ -68,7 +68,7 @@ func readText(ctx context.Context, f *catalog.File) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := source.Read(data, 0, uint64(min(data.Size(), largestSourceFile)))
-	unix := strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n")
+	text, err := io.ReadAll(textfile.Decode(io.NewSectionReader(data, 0, min(data.Size(), maxSourceFile))))
+	unix := strings.ReplaceAll(string(text), "\r\n", "\n")
 	return strings.TrimSuffix(unix, "\n"), err
 }

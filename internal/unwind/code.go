@@ -85,8 +85,8 @@ func (t *Tables) frameless(virtual uint64) bool {
 	return len(code) > 0
 }
 
-// longestCall is how many bytes endsInCall looks at.
-const longestCall = 8
+// maxCall is how many bytes endsInCall looks at.
+const maxCall = 8
 
 // endsInCall reports whether the last instruction in code can be a call.
 func endsInCall(arch *Arch, code []byte) bool {
@@ -97,7 +97,7 @@ func endsInCall(arch *Arch, code []byte) bool {
 	if code[len(code)-5] == 0xe8 {
 		return true
 	}
-	for length := 2; length < longestCall; length++ {
+	for length := 2; length < maxCall; length++ {
 		if call := code[len(code)-length:]; call[0] == 0xff && call[1]&0x38 == 0x10 && indirectCallLength(call) == length {
 			return true
 		}

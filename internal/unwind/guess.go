@@ -6,8 +6,8 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 )
 
-// largestFrame is how far above the stack pointer a frame pointer is believed to be on the same stack.
-const largestFrame = 1 << 20
+// maxFrame is how far above the stack pointer a frame pointer is believed to be on the same stack.
+const maxFrame = 1 << 20
 
 // guess looks for a caller without tables. If it finds none it returns why, which is usually why the tables failed.
 func (w *Walker) guess(cause model.End) model.End {
@@ -61,10 +61,10 @@ func (w *Walker) justCalledFrom(address uint64) bool {
 		return false
 	}
 	code := w.codeBefore(caller)
-	if len(code) < longestCall || code[longestCall-callLength] != 0xe8 {
+	if len(code) < maxCall || code[maxCall-callLength] != 0xe8 {
 		return false
 	}
-	target := address + uint64(int32(binary.LittleEndian.Uint32(code[longestCall-4:])))
+	target := address + uint64(int32(binary.LittleEndian.Uint32(code[maxCall-4:])))
 	return w.frame.Address-target < near
 }
 
@@ -81,7 +81,7 @@ func (w *Walker) guessFramePointer() model.End {
 			return end
 		}
 	}
-	sameStack := fp-w.floor < largestFrame
+	sameStack := fp-w.floor < maxFrame
 	switches := w.planFor(w.frame).switchesStacks
 	if fp%word != 0 || !sameStack && (!w.Kernel && !switches || !w.switchStacks()) {
 		return model.NoTables
@@ -131,7 +131,7 @@ func (w *Walker) followsCall(frame Frame) bool {
 	follows, ok := w.plans.afterCall[frame]
 	if !ok {
 		code := w.codeBefore(frame)
-		follows = len(code) < longestCall || endsInCall(w.arch, code)
+		follows = len(code) < maxCall || endsInCall(w.arch, code)
 		w.plans.afterCall[frame] = follows
 	}
 	return follows
@@ -139,12 +139,12 @@ func (w *Walker) followsCall(frame Frame) bool {
 
 func (w *Walker) codeBefore(frame Frame) []byte {
 	// Memory comes first, because the kernel patches its calls.
-	if word, ok := w.memory.Load(frame.Address-longestCall, longestCall); ok {
+	if word, ok := w.memory.Load(frame.Address-maxCall, maxCall); ok {
 		return binary.LittleEndian.AppendUint64(nil, word)
 	}
 	code := w.space.Code(frame.Mapping)
 	if virtual, ok := code.virtual(frame.Address - 1); ok && code.Tables.object != nil {
-		return code.Tables.object.ReadAt(virtual+1-longestCall, longestCall)
+		return code.Tables.object.ReadAt(virtual+1-maxCall, maxCall)
 	}
 	return nil
 }

@@ -45,8 +45,8 @@ func following(arch *Arch, row cfi.Row) plan {
 	return p
 }
 
-// mostAddresses bounds the cache, at about 50 MB. Past it the cache starts afresh.
-const mostAddresses = 1 << 20
+// maxAddresses bounds the cache, at about 50 MB. Past it the cache starts afresh.
+const maxAddresses = 1 << 20
 
 type planCache struct {
 	byAddress intern.Pairs
@@ -71,7 +71,7 @@ func (w *Walker) newPlan(frame Frame, key uint64) *plan {
 		p = w.space.Code(frame.Mapping).plan(w.arch, frame.Address, frame.Flags&model.Return != 0)
 	}
 	cache := &w.plans
-	if cache.byContent == nil || cache.addresses == mostAddresses {
+	if cache.byContent == nil || cache.addresses == maxAddresses {
 		*cache = planCache{byContent: map[string]uint32{}, afterCall: map[Frame]bool{}}
 	}
 	id := cache.intern(p)

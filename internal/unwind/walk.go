@@ -12,8 +12,8 @@ import (
 // MaxFrames is the longest stack. It is twice what perf's largest stack copy can hold.
 const MaxFrames = 16384
 
-// mostSwitches is how often a walk may move to a lower address, as it does when it leaves a signal or interrupt stack.
-const mostSwitches = 32
+// maxSwitches is how often a walk may move to a lower address, as it does when it leaves a signal or interrupt stack.
+const maxSwitches = 32
 
 // A Frame is one address of a stack, in the terms of model.Builder's AddLocation.
 type Frame struct {
@@ -198,7 +198,7 @@ func (w *Walker) progresses(plan *plan, sp uint64) bool {
 
 func (w *Walker) switchStacks() bool {
 	w.switches++
-	return w.switches <= mostSwitches
+	return w.switches <= maxSwitches
 }
 
 // caller makes the frame that follows the current one.

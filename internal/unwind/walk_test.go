@@ -157,7 +157,7 @@ func TestLoopsEnd(t *testing.T) {
 	var w Walker
 	// Two signal frames, each of which claims to have interrupted the other.
 	registers, stack := thread{0x1700, nil, []uint64{0x1700, stackAt + 16, 0x1700, stackAt}}.state(AMD64)
-	if frames, end := w.Walk(nil, registers, stack, space); end != model.BadTables || len(frames) > 3*mostSwitches {
+	if frames, end := w.Walk(nil, registers, stack, space); end != model.BadTables || len(frames) > 3*maxSwitches {
 		t.Errorf("a loop gave %d frames and %v", len(frames), end)
 	}
 	registers, stack = thread{0x1100, nil, slices.Repeat([]uint64{0x1110}, 2*MaxFrames)}.state(AMD64)

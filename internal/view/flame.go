@@ -10,8 +10,8 @@ type Box struct {
 	X, Width float64 // from 0 to 1 across the graph
 }
 
-// mostBoxes bounds a layout of stacks that are both very many and very deep.
-const mostBoxes = 200_000
+// maxBoxes bounds a layout of stacks that are both very many and very deep.
+const maxBoxes = 200_000
 
 // Flame lays out the tree below the end of a path, heaviest first, without boxes narrower than minWidth.
 // The nodes on the path come first, at full width, and every box comes after its parent.
@@ -30,7 +30,7 @@ func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, 
 		if err := checkEvery(ctx, i<<6); err != nil {
 			return nil, err
 		}
-		if len(boxes) > mostBoxes {
+		if len(boxes) > maxBoxes {
 			if minWidth < 1 {
 				return t.Flame(ctx, path, max(4*minWidth, 1e-4))
 			}
@@ -54,7 +54,7 @@ func (t *Tree) Flame(ctx context.Context, path []Key, minWidth float64) ([]Box, 
 // grow makes the nodes that a layout will need. It goes depth first, so that the stacks below a node stay in the processor's cache.
 func (t *Tree) grow(ctx context.Context, from *Node, lightest int64) error {
 	pending := []*Node{from}
-	for i := 0; len(pending) > 0 && i < mostBoxes; i++ {
+	for i := 0; len(pending) > 0 && i < maxBoxes; i++ {
 		if err := checkEvery(ctx, i<<6); err != nil {
 			return err
 		}

@@ -128,8 +128,8 @@ func (s *Selection) Cuts() []Cut {
 	return cuts
 }
 
-// largestStackCopy is the most that perf accepts.
-const largestStackCopy = 65528
+// maxStackCopy is the most that perf accepts.
+const maxStackCopy = 65528
 
 func (c cutCause) explain(p *model.Profile) (why, cure string) {
 	module := p.Modules[c.module]
@@ -166,8 +166,8 @@ func explainShortCopy(p *model.Profile) (why, cure string) {
 		return "the file does not hold the rest of the stack", ""
 	}
 	why = fmt.Sprintf("the stack copy of %d bytes ended", size)
-	if size >= largestStackCopy {
+	if size >= maxStackCopy {
 		return why, "perf copies no more: build with -fno-omit-frame-pointer and record with --call-graph fp."
 	}
-	return why, fmt.Sprintf("Record with --call-graph dwarf,%d.", min(max(4*size, 32768), largestStackCopy))
+	return why, fmt.Sprintf("Record with --call-graph dwarf,%d.", min(max(4*size, 32768), maxStackCopy))
 }

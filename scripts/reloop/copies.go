@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// longestInlineCopy is in bytes. Browsers do memory.copy and memory.fill by a call out of WebAssembly,
+// maxInlineCopy is in bytes. Browsers do memory.copy and memory.fill by a call out of WebAssembly,
 // which costs more than copying this much. Go uses them for every struct of over two words.
-const longestInlineCopy = 256
+const maxInlineCopy = 256
 
 // A copier emits loads and stores, with three locals of its own.
 type copier struct {
@@ -25,7 +25,7 @@ func (b body) withInlineCopies() body {
 			continue
 		}
 		size := b.code[i-1]
-		short := size.op == opI32Const && size.operand >= 8 && size.operand <= longestInlineCopy
+		short := size.op == opI32Const && size.operand >= 8 && size.operand <= maxInlineCopy
 		switch {
 		case in.operand == memoryCopy && short:
 			c.out = c.out[:len(c.out)-len(size.code)]

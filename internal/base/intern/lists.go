@@ -21,7 +21,7 @@ type listSlot struct {
 	next uint32 // the list's id plus one
 }
 
-const largestBlock = 1 << 18
+const maxBlock = 1 << 18
 
 // Len returns the number of lists.
 func (t *Lists[T]) Len() int { return len(t.spans) }
@@ -127,7 +127,7 @@ func (t *Lists[T]) store(list []T) {
 	if last < 0 || len(t.blocks[last])+len(list) > cap(t.blocks[last]) {
 		size := 256
 		if last >= 0 {
-			size = min(2*cap(t.blocks[last]), largestBlock)
+			size = min(2*cap(t.blocks[last]), maxBlock)
 		}
 		last++
 		t.blocks = slices.Grow(t.blocks, 1)[:last+1] // it may be one from before a Reset

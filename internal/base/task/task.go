@@ -8,10 +8,20 @@ import (
 	"sync/atomic"
 )
 
+// A Step is a stage of long work, and what it is working on.
+type Step struct {
+	Action Action
+	File   string // a dropped file, or a member of one
+	Module string
+}
+
+// An Action is a kind of step. Package finding lists them, and puts them into words.
+type Action string
+
 // Hooks are a front end's side of long work. Either may be nil, and both may be called from any goroutine.
 type Hooks struct {
 	// Progress is told how far the current step is. A total of 0 means that it is not known.
-	Progress func(step string, done, total int64)
+	Progress func(step Step, done, total int64)
 	// Yield is called at every Check. Go's wasm has no preemption, so the page's worker lets its event loop run here.
 	Yield func()
 }
@@ -31,8 +41,8 @@ func Check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Report is Check with a word on progress, such as "Reading perf.data".
-func Report(ctx context.Context, step string, done, total int64) error {
+// Report is Check with a word on progress.
+func Report(ctx context.Context, step Step, done, total int64) error {
 	if hooks, _ := ctx.Value(hooksKey{}).(Hooks); hooks.Progress != nil {
 		hooks.Progress(step, done, total)
 	}

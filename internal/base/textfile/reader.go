@@ -34,7 +34,7 @@ type Line struct {
 type Reader struct {
 	ctx  context.Context
 	src  source.Source
-	step string
+	step task.Step
 	err  error
 
 	in         io.Reader
@@ -46,8 +46,8 @@ type Reader struct {
 	text, body []byte // room for a line that needs cleaning
 }
 
-// NewReader returns a reader of src. It reports its progress as step, unless that is empty.
-func NewReader(ctx context.Context, src source.Source, step string) *Reader {
+// NewReader returns a reader of src. It reports its progress as step, unless that is zero.
+func NewReader(ctx context.Context, src source.Source, step task.Step) *Reader {
 	return &Reader{ctx: ctx, src: src, step: step}
 }
 
@@ -124,7 +124,7 @@ func (r *Reader) fill() {
 	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
 		r.err = err
 	case r.err != nil:
-	case r.step == "":
+	case r.step.Action == "":
 		r.err = task.Check(r.ctx)
 	default:
 		r.err = task.Report(r.ctx, r.step, r.consumed, r.src.Size())
@@ -191,7 +191,7 @@ func Mostly(head []byte, matches func(body []byte) bool) bool {
 	}
 	const enough = 64
 	var before, matched, others, trailing int
-	for line := range NewReader(context.Background(), bytes.NewReader(head), "").Lines {
+	for line := range NewReader(context.Background(), bytes.NewReader(head), task.Step{}).Lines {
 		switch {
 		case len(line.Body) == 0:
 		case matches(line.Body):

@@ -10,12 +10,14 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/symdrop/symdrop/internal/base/task"
 )
 
 func bodies(t *testing.T, text string) []string {
 	t.Helper()
 	var got []string
-	r := NewReader(t.Context(), strings.NewReader(text), "")
+	r := NewReader(t.Context(), strings.NewReader(text), task.Step{})
 	for line := range r.Lines {
 		if got = append(got, string(line.Body)); line.Number != len(got) {
 			t.Fatalf("line %d has the number %d", len(got), line.Number)
@@ -61,7 +63,7 @@ func TestTextAsPeopleSendIt(t *testing.T) {
 
 func TestTextKeepsQuotingAndSpaces(t *testing.T) {
 	var got []string
-	for line := range NewReader(t.Context(), strings.NewReader(">  \x1b[31ma\u00a0b\x1b[0m \r\n"), "").Lines {
+	for line := range NewReader(t.Context(), strings.NewReader(">  \x1b[31ma\u00a0b\x1b[0m \r\n"), task.Step{}).Lines {
 		got = append(got, string(line.Text))
 	}
 	if !slices.Equal(got, []string{">  a\u00a0b "}) {
@@ -82,7 +84,7 @@ func TestLinesAcrossChunks(t *testing.T) {
 
 func TestLongLineIsCutAndCountedOnce(t *testing.T) {
 	var got []Line
-	for line := range NewReader(t.Context(), strings.NewReader("a\n"+strings.Repeat("x", 2*MaxLine+5)+"\nb"), "").Lines {
+	for line := range NewReader(t.Context(), strings.NewReader("a\n"+strings.Repeat("x", 2*MaxLine+5)+"\nb"), task.Step{}).Lines {
 		got = append(got, line)
 	}
 	if len(got) != 3 || !got[1].Cut || len(got[1].Text) != MaxLine || got[2].Cut || got[2].Number != 3 || string(got[2].Body) != "b" {
@@ -93,7 +95,7 @@ func TestLongLineIsCutAndCountedOnce(t *testing.T) {
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	r := NewReader(ctx, strings.NewReader(strings.Repeat("line\n", chunkSize)), "")
+	r := NewReader(ctx, strings.NewReader(strings.Repeat("line\n", chunkSize)), task.Step{})
 	count := 0
 	for range r.Lines {
 		count++
@@ -143,7 +145,7 @@ func FuzzLines(f *testing.F) {
 	f.Add([]byte("\ufeff> a\x1b[1m\u00a0b\r\n\x1b]0;t\a\xe9"))
 	f.Add([]byte(utf16("a\r\nb", unicode.BigEndian, unicode.UseBOM)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for line := range NewReader(t.Context(), bytes.NewReader(data), "").Lines {
+		for line := range NewReader(t.Context(), bytes.NewReader(data), task.Step{}).Lines {
 			if !utf8.Valid(line.Text) || bytes.ContainsAny(line.Text, "\x00\x1b\r\n\x7f\u009b") {
 				t.Errorf("the line %q is not clean", line.Text)
 			}
@@ -155,7 +157,7 @@ func BenchmarkLines(b *testing.B) {
 	text := bytes.Repeat([]byte("ffffffff81234560 t some_function_of_the_kernel\n"), 100000)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		for line := range NewReader(b.Context(), bytes.NewReader(text), "").Lines {
+		for line := range NewReader(b.Context(), bytes.NewReader(text), task.Step{}).Lines {
 			_ = line
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -81,8 +82,8 @@ func Shop() *model.Profile {
 		CommandLine: "perf record -g -- /opt/acme/bin/checkout --key=hunter2", StartTime: 1.7e18, Duration: 3e9,
 		LostSamples: 2, StackCopySize: 8192,
 	}
-	b.Warnings = []string{"The recording of checkout on till7 ends early, in /srv/acme/x."}
-	b.Slide = model.Slide{Known: true, Offset: 0x1000000, How: "_text in the recording, against acme-ticket/vmlinux"}
+	b.Warnings = finding.List{finding.Sentence("The recording of checkout on till7 ends early, in /srv/acme/x.")}
+	b.Slide = model.Slide{Known: true, Offset: 0x1000000, How: finding.Sentence("_text in the recording, against acme-ticket/vmlinux")}
 	b.Mentioned = []string{"acme-ticket/libc.so.6", "acme-ticket/vmlinux"}
 	b.Threads = []model.Thread{
 		{PID: 40, TID: 40, Comm: "checkout", Process: "checkout", Cgroup: "/acme.slice", Container: "acme-pod"},
@@ -97,11 +98,11 @@ func Shop() *model.Profile {
 	})
 	libc := b.Module(0x7f0000, model.ModuleStatus{
 		Module: model.Module{Path: "/usr/lib/libc.so.6", BuildID: "bb02", Device: 8, Inode: 77}, PIDs: []int32{40}, Detail: model.NoDetail,
-		Notes: []string{"acme-ticket/libc.so.6 is of another build."}, Next: "Drop libc.so.6.",
+		Notes: finding.List{finding.Sentence("acme-ticket/libc.so.6 is of another build.")}, Next: finding.Sentence("Drop libc.so.6."),
 	})
 	kernel := b.Module(0xffffffff82000000, model.ModuleStatus{
 		Module: model.Module{Path: "[kernel.kallsyms]_text", Kind: model.Kernel, BuildID: "cc03"},
-		Files:  []string{"acme-ticket/kallsyms"}, Match: model.ByAddress, Detail: model.Names, Next: "Drop the vmlinux for lines.",
+		Files:  []string{"acme-ticket/kallsyms"}, Match: model.ByAddress, Detail: model.Names, Next: finding.Sentence("Drop the vmlinux for lines."),
 	})
 	b.Mappings[kernel].Offset = b.Mappings[kernel].Start
 
@@ -148,11 +149,11 @@ func Crash() *model.Profile {
 // Everywhere is a profile in which every string that comes from a user's file is the given one.
 func Everywhere(kind model.Kind, text string) *model.Profile {
 	b := NewBuilder(kind, model.Event{Name: text, Unit: text})
-	b.Name, b.Warnings = text, []string{text}
+	b.Name, b.Warnings = text, finding.List{finding.Sentence(text)}
 	b.Facts = model.Facts{Host: text, Arch: text, KernelRelease: text, Processor: text, Recorder: text, CommandLine: text, Crash: text}
 	b.Threads = []model.Thread{{PID: 1, TID: 1, Comm: text, Process: text, Cgroup: text, Container: text, Title: text}}
 	b.LabelSets = append(b.LabelSets, []model.Label{{Key: text, Text: text}})
-	status := model.ModuleStatus{Module: model.Module{Path: text, BuildID: "aa01"}, Label: text, Notes: []string{text}, Next: text}
+	status := model.ModuleStatus{Module: model.Module{Path: text, BuildID: "aa01"}, Label: text, Notes: finding.List{finding.Sentence(text)}, Next: finding.Sentence(text)}
 	named := b.Place(b.Module(0x10000, status), 1, 0, Call{Name: text, File: text, Line: 1})
 	status.Path, status.BuildID, status.Label = "/"+text, text, text+" 2"
 	b.Sample(model.Sample{Weight: 7, Labels: 1}, model.MissingFile, named, b.Place(b.Module(0x20000, status), 2, 0))

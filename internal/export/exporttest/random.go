@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -22,7 +23,7 @@ func Random(t *rapid.T, names *rapid.Generator[string]) *model.Profile {
 		b.Shifts[model.Shifted{PID: int32(1 + upTo(i)), Mapping: model.MappingID(1 + i)}] = uint64(upTo(3)) << 32
 		b.LabelSets = append(b.LabelSets, []model.Label{{Key: "k", Text: name()}})
 		path := fmt.Sprintf("/%s/%d", name(), i)
-		b.Module(uint64(i+1)<<20, model.ModuleStatus{Module: model.Module{Path: path, BuildID: fmt.Sprint(10 + i)}, Next: name()})
+		b.Module(uint64(i+1)<<20, model.ModuleStatus{Module: model.Module{Path: path, BuildID: fmt.Sprint(10 + i)}, Next: finding.Sentence(name())})
 	}
 	for i := range 1 + upTo(10) {
 		calls := make([]Call, upTo(3))

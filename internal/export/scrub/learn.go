@@ -38,8 +38,8 @@ var mentions = []struct {
 	{processes, "process", "rocess ", regexp.MustCompile(`rocess \d+ \(([^)]+)\)`)},
 }
 
-// longestComm is where Linux cuts a process's name.
-const longestComm = 15
+// maxComm is where Linux cuts a process's name.
+const maxComm = 15
 
 func learn(p *model.Profile) *scrubber {
 	s := &scrubber{found: map[string]map[string]bool{}, counts: map[string]int{}}
@@ -62,8 +62,8 @@ func learn(p *model.Profile) *scrubber {
 		}
 	}
 	for _, m := range p.Modules {
-		if name := m.Name(); len(name) > longestComm && s.found[processes][name[:longestComm]] {
-			s.names.set(name, s.name(name[:longestComm]))
+		if name := m.Name(); len(name) > maxComm && s.found[processes][name[:maxComm]] {
+			s.names.set(name, s.name(name[:maxComm]))
 		}
 	}
 	s.learnLabels(p.LabelSets)
@@ -152,10 +152,11 @@ func (s *scrubber) learnPaths(p *model.Profile) {
 		s.names.set(base, "recording")
 	}
 
-	note := func(text string) {
-		s.scan(text, false, func(folder string) { s.note(paths, folder) })
+	note := func(text string) string {
+		return s.scan(text, false, func(folder string) { s.note(paths, folder) })
 	}
-	for _, line := range slices.Concat(p.Text, p.Warnings) {
+	p.Warnings.Map(note)
+	for _, line := range p.Text {
 		note(line)
 	}
 	for _, f := range p.Functions {

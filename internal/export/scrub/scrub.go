@@ -48,8 +48,8 @@ func Profile(p *model.Profile) *model.Profile {
 	clean.Facts.Host, clean.Facts.CommandLine = "", ""
 	clean.LabelSets = make([][]model.Label, len(p.LabelSets))
 	clean.Modules = s.modules(p.Modules) // first, because it teaches s the new labels
-	clean.Facts.Crash, clean.Slide.How = s.text(p.Facts.Crash), s.text(p.Slide.How)
-	clean.Warnings, clean.Text = mapped(p.Warnings, s.text), mapped(p.Text, s.text)
+	clean.Facts.Crash, clean.Slide.How = s.text(p.Facts.Crash), p.Slide.How.Map(s.text)
+	clean.Warnings, clean.Text = p.Warnings.Map(s.text), mapped(p.Text, s.text)
 	clean.Events = mapped(p.Events, func(e model.Event) model.Event {
 		e.Name = s.pathsIn(e.Name)
 		return e
@@ -119,7 +119,7 @@ func (s *scrubber) modules(modules []model.ModuleStatus) []model.ModuleStatus {
 	}
 	for i := range clean {
 		m := &clean[i]
-		m.Key, m.Next, m.Notes, m.Files = m.Label, s.text(m.Next), mapped(m.Notes, s.text), mapped(m.Files, s.file)
+		m.Key, m.Next, m.Notes, m.Files = m.Label, m.Next.Map(s.text), m.Notes.Map(s.text), mapped(m.Files, s.file)
 	}
 	return clean
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/symdrop/symdrop/internal/export/exporttest"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -31,7 +32,7 @@ func TestStandIns(t *testing.T) {
 	got := []string{
 		clean.Modules[1].Path, clean.Modules[1].Label, clean.Modules[1].Files[0], clean.Modules[2].Path, clean.Modules[3].Path,
 		clean.Places[0].Frames[0].File, clean.Places[0].Frames[1].File,
-		clean.Threads[0].Comm, clean.Threads[1].Comm, clean.Threads[2].Comm, clean.Threads[0].Container, clean.Warnings[0],
+		clean.Threads[0].Comm, clean.Threads[1].Comm, clean.Threads[2].Comm, clean.Threads[0].Container, clean.Warnings[0].String(),
 	}
 	want := []string{
 		"/folder-2/process-1", "process-1", "folder-3/process-1.debug", "/usr/lib/libc.so.6", "[kernel.kallsyms]_text",
@@ -75,8 +76,8 @@ func TestNames(t *testing.T) {
 	for _, folder := range []string{"secret1", "secret2"} {
 		b.Module(0x1000, model.ModuleStatus{
 			Module: model.Module{Path: "/" + folder + "/libz.so"}, Label: "libz.so (" + folder + ")",
-			Files: []string{"libz_for_" + folder}, Notes: []string{"libz_for_" + folder + " is cut short."},
-			Next: "Drop libz.so (" + folder + "), from /my secret/also-secret/here.",
+			Files: []string{"libz_for_" + folder}, Notes: finding.List{finding.Sentence("libz_for_" + folder + " is cut short.")},
+			Next: finding.Sentence("Drop libz.so (" + folder + "), from /my secret/also-secret/here."),
 		})
 	}
 	b.Place(program, 1, 0)
@@ -113,12 +114,12 @@ func TestFilesThatOnlyASentenceNames(t *testing.T) {
 		"secret.debug":        "file-1", // a part of the program's name
 	} {
 		b := exporttest.NewBuilder(model.Sampled, model.Event{})
-		b.Mentioned, b.Slide.How = []string{file}, "against "+file+", taken as it is"
-		b.Module(0x1000, model.ModuleStatus{Module: model.Module{Path: "/lib/libz.so.1"}, Notes: []string{file + " is of another build."}})
-		b.Module(0x2000, model.ModuleStatus{Module: model.Module{Path: "[xfs]", Kind: model.KernelModule}, Next: "Drop " + file + "."})
+		b.Mentioned, b.Slide.How = []string{file}, finding.Sentence("against "+file+", taken as it is")
+		b.Module(0x1000, model.ModuleStatus{Module: model.Module{Path: "/lib/libz.so.1"}, Notes: finding.List{finding.Sentence(file + " is of another build.")}})
+		b.Module(0x2000, model.ModuleStatus{Module: model.Module{Path: "[xfs]", Kind: model.KernelModule}, Next: finding.Sentence("Drop " + file + ".")})
 		b.Module(0x3000, model.ModuleStatus{Module: model.Module{Path: "/bin/secretary"}})
 		clean := Profile(b.Profile)
-		got := []string{clean.Slide.How, clean.Modules[1].Notes[0], clean.Modules[2].Next}
+		got := []string{clean.Slide.How.String(), clean.Modules[1].Notes[0].String(), clean.Modules[2].Next.String()}
 		if !slices.Equal(got, []string{"against " + want + ", taken as it is", want + " is of another build.", "Drop " + want + "."}) || clean.Mentioned != nil {
 			t.Errorf("%s became %q and %q", file, got, clean.Mentioned)
 		}

@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
+	"github.com/symdrop/symdrop/internal/target"
 )
 
 // The notes of a core dump that debug/elf has no name for.
@@ -38,7 +40,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	b := model.NewBuilder("core dump", model.Dump)
 	b.Events = []model.Event{{Name: "threads", Unit: "count"}}
 	if file.Cut {
-		b.Warnings = append(b.Warnings, elfcore.CutWarning)
+		b.Warnings.Add(finding.Finding{Kind: finding.DumpCut})
 	}
 	process := readProcess(note(file, uint32(elf.NT_PRPSINFO)))
 	b.Facts = model.Facts{
@@ -94,4 +96,13 @@ func readProcess(desc []byte) process {
 		return process{pid: model.Unknown}
 	}
 	return p
+}
+
+// Open reads the dump and keeps it open.
+func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
+	recording, err := Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return &target.Dump{Recording: recording}, nil
 }

@@ -203,7 +203,7 @@ func TestCutDumpKeepsWhatItHolds(t *testing.T) {
 	cut := bytes.LastIndex(dump, unwindtest.Words(0, appAt+0x1010))
 	r := mustRead(t, bytes.NewReader(dump[:cut]), library(elf.EM_X86_64, "a1a1a1a1"))
 	checkStacks(t, r, crashingStack, "clock_gettime (stack-copy-ended)")
-	if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "cut short") {
+	if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0].String(), "cut short") {
 		t.Errorf("got %q", r.Warnings)
 	}
 }

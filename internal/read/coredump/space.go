@@ -11,6 +11,8 @@ import (
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
@@ -64,7 +66,7 @@ func newSpace(ctx context.Context, b *model.Builder, file *elfcore.File, files r
 
 	loads, err := readLoads(note(file, noteFile))
 	if err != nil {
-		b.Warnings = append(b.Warnings, "The dump's list of mapped files is missing or damaged, so its code cannot be tied to files.")
+		b.Warnings.Add(finding.Finding{Kind: finding.NoMappedFiles})
 	}
 	if segment := s.segmentAt(vdsoAddress(note(file, noteAuxv))); segment != nil {
 		loads = append(loads, &load{"[vdso]", model.VDSO, []model.Mapping{{Start: segment.Address, End: segment.Address + segment.MemorySize}}})
@@ -94,7 +96,7 @@ func readLoads(desc []byte) ([]*load, error) {
 		// lld's small files map their first page several times, as successive segments.
 		l := latest[path]
 		if l == nil || mapping.Offset == 0 && l.mappings[len(l.mappings)-1].Offset != 0 {
-			l = &load{path: path, kind: model.UserKind(path)}
+			l = &load{path: path, kind: match.UserKind(path)}
 			latest[path], loads = l, append(loads, l)
 		}
 		if l.mappings = append(l.mappings, mapping); mapping.End <= mapping.Start {

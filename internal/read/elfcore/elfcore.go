@@ -14,8 +14,8 @@ import (
 	"github.com/symdrop/symdrop/internal/unwind"
 )
 
-// largestNotes is enough for the registers of some 20,000 threads on a processor with the widest vector registers.
-const largestNotes = 256 << 20
+// maxNotes is enough for the registers of some 20,000 threads on a processor with the widest vector registers.
+const maxNotes = 256 << 20
 
 // IsCore reports whether a file starts like an ELF dump, of a process or of a kernel.
 func IsCore(head []byte) bool {
@@ -68,7 +68,7 @@ func Open(src source.Source) (*File, error) {
 	if f.Arch == nil || f.Arch == unwind.I386 || !f.Is64 || f.Order != cursor.Little {
 		return nil, fmt.Errorf("it is a dump for %s; only those for 64-bit little-endian x86 and arm can be read", f.Machine)
 	}
-	size, room := uint64(src.Size()), min(uint64(src.Size()), largestNotes)
+	size, room := uint64(src.Size()), min(uint64(src.Size()), maxNotes)
 	for _, segment := range f.Segments {
 		f.Cut = f.Cut || segment.FileSize > 0 && (segment.Offset > size || segment.FileSize > size-segment.Offset)
 		if segment.Type == elf.PT_NOTE {
@@ -85,7 +85,7 @@ func Open(src source.Source) (*File, error) {
 // ReadNotes returns the whole notes in as much of a range as the file has, and how much that is.
 func ReadNotes(src source.Source, offset, size uint64) (notes []elffile.Note, read uint64, err error) {
 	offset = min(offset, uint64(src.Size()))
-	data, err := source.Read(src, offset, min(size, uint64(src.Size())-offset, largestNotes))
+	data, err := source.Read(src, offset, min(size, uint64(src.Size())-offset, maxNotes))
 	for note := range elffile.Notes(data, cursor.Little, 4) {
 		if note.Name != "" {
 			notes = append(notes, note)

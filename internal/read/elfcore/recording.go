@@ -2,9 +2,9 @@ package elfcore
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/unwind"
 )
@@ -38,12 +38,11 @@ func (w *Walk) AddSamples(ctx context.Context, b *model.Builder, stacks []Stack)
 	var frames []unwind.Frame
 	var locations []model.LocationID
 	for i, stack := range stacks {
-		if err := task.Report(ctx, "Walking stacks", int64(i), int64(len(stacks))); err != nil {
+		if err := task.Report(ctx, task.Step{Action: finding.WalkingStacks}, int64(i), int64(len(stacks))); err != nil {
 			return err
 		}
 		if budget < 0 {
-			b.Warnings = append(b.Warnings, fmt.Sprintf(
-				"The dump's stacks have more frames than a file of its size can hold, so it is damaged. The last %d are left out.", len(stacks)-i))
+			b.Warnings.Add(finding.Finding{Kind: finding.TooManyFrames, Count: int64(len(stacks) - i)})
 			break
 		}
 		var end model.End
@@ -57,6 +56,3 @@ func (w *Walk) AddSamples(ctx context.Context, b *model.Builder, stacks []Stack)
 	}
 	return ctx.Err()
 }
-
-// CutWarning is the warning for a dump that lacks its end.
-const CutWarning = "The dump is cut short. Stacks end where the memory that they need is missing."

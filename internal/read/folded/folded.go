@@ -5,13 +5,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/printed"
@@ -62,7 +63,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	var locations []model.LocationID
 	var skipped, firstSkipped int
 
-	lines := textfile.NewReader(ctx, in.Data, "Reading "+in.Name)
+	lines := textfile.NewReader(ctx, in.Data, task.Step{Action: finding.Reading, File: in.Name})
 	for line := range lines.Lines {
 		stack, weight, ok := parseLine(line.Body)
 		isChatter := b.Samples.Len() == 0 && !bytes.Contains(stack, []byte(";")) && bytes.Contains(stack, []byte(" "))
@@ -99,7 +100,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 		return nil, errors.New("it holds no folded stacks")
 	}
 	if skipped > 0 {
-		b.Warnings = append(b.Warnings, fmt.Sprintf("Lines that are not a stack and a count were left out: %d, from line %d.", skipped, firstSkipped))
+		b.Warnings.Add(finding.Finding{Kind: finding.NotFoldedLines, Count: int64(skipped), At: int64(firstSkipped)})
 	}
 	return b.Recording, nil
 }

@@ -33,7 +33,7 @@ func TestRead(t *testing.T) {
 		if r.Samples.At(0).Weight != 12 || r.Samples.At(1).Weight != 3 || r.Locations[4].Flags&model.InKernel == 0 || len(r.Locations) != 6 {
 			t.Errorf("got %+v and %+v", r.Samples, r.Locations)
 		}
-		if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "1, from line 7") {
+		if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0].String(), "1, from line 7") {
 			t.Errorf("got %q", r.Warnings)
 		}
 	}

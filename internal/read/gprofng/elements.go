@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
 )
 
@@ -15,7 +16,7 @@ type element struct {
 }
 
 func eachElement(ctx context.Context, src source.Source, visit func(element)) error {
-	lines := textfile.NewReader(ctx, src, "")
+	lines := textfile.NewReader(ctx, src, task.Step{})
 	for line := range lines.Lines {
 		if len(line.Body) == 0 || line.Body[0] != '<' {
 			continue

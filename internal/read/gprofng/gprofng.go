@@ -11,6 +11,8 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 )
@@ -76,10 +78,10 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 		return nil, err
 	}
 	if r.stackless > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("The stacks of %d of the samples are not in data.frameinfo.", r.stackless))
+		r.Warnings.Add(finding.Finding{Kind: finding.ExperimentLacksStacks, Count: int64(r.stackless)})
 	}
 	if !log.ended {
-		r.Warnings = append(r.Warnings, "The experiment has no end: the program was killed or was still running.")
+		r.Warnings.Add(finding.Finding{Kind: finding.ExperimentUnfinished})
 	}
 	return r.Recording, nil
 }
@@ -101,7 +103,7 @@ func (r *reader) readData(ctx context.Context, files read.Files, name string, vi
 		return err
 	}
 	r.allowance += joinedPerByte * src.Size()
-	damaged, err := eachPacket(ctx, src, "Reading "+name, visit)
+	damaged, err := eachPacket(ctx, src, task.Step{Action: finding.Reading, File: name}, visit)
 	if err == nil && r.allowance < 0 {
 		err = errors.New("its stacks expand far beyond what gprofng can write")
 	}
@@ -109,7 +111,7 @@ func (r *reader) readData(ctx context.Context, files read.Files, name string, vi
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if damaged {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("The experiment's file %s is cut or damaged. Its whole packets were read.", name))
+		r.Warnings.Add(finding.Finding{Kind: finding.ExperimentFileCut, Text: name})
 	}
 	return nil
 }

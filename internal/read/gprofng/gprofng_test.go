@@ -211,23 +211,12 @@ func TestOnlyX86HasSteppedBack(t *testing.T) {
 func TestCutAndMissingFiles(t *testing.T) {
 	e := built("x86_64")
 	e.files["profile"] = e.files["profile"][:60]
-	if r, err := e.read(t); err != nil || r.Samples.Len() != 2 || !strings.Contains(r.Warnings[0], "profile is cut") {
+	if r, err := e.read(t); err != nil || r.Samples.Len() != 2 || !strings.Contains(r.Warnings[0].String(), "profile is cut") {
 		t.Errorf("got %+v, %v", r, err)
 	}
 	delete(e.files, "map.xml")
 	if _, err := e.read(t); err == nil || !strings.Contains(err.Error(), "map.xml is missing") {
 		t.Errorf("got %v", err)
-	}
-}
-
-// The expected names are those that gp-archive 2.40 gives.
-func TestArchivedName(t *testing.T) {
-	for path, want := range map[string]string{
-		"/usr/lib/x86_64-linux-gnu/libc.so.6": "libc.so.6_dnWuQRcLhw9", "/opt/demo/bin/indexer": "indexer_uu1Ab4_3BG8",
-	} {
-		if got := ArchivedName(path); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"sort"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/addrspace"
-	"github.com/symdrop/symdrop/internal/read/printed"
 )
 
 const (
@@ -52,10 +52,10 @@ func readMaps(ctx context.Context, src source.Source, b *model.Builder) (*layout
 			delete(ends, start)
 		case e.get("kind") != "map" || size == 0:
 		case object == "segment" && e.number("modes")&modeExecute != 0:
-			add(e.time(), model.Mapping{Start: start, End: start + size, Offset: e.number("foffset")}, printed.UserModule(name))
+			add(e.time(), model.Mapping{Start: start, End: start + size, Offset: e.number("foffset")}, match.UserModule(name))
 		case object == "function" && name == "[vdso]":
 			// This is only the vDSO's code, which starts in its first page.
-			add(e.time(), model.Mapping{Start: start &^ (pageSize - 1), End: start + size}, printed.UserModule(name))
+			add(e.time(), model.Mapping{Start: start &^ (pageSize - 1), End: start + size}, match.UserModule(name))
 		case object == "function" || object == "dynfunc":
 			m.functions = append(m.functions, function{start, size, cmp.Or(e.get("funcname"), name)})
 			vdso[start] = name == "[vdso]"

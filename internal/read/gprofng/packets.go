@@ -24,7 +24,7 @@ const (
 )
 
 // eachPacket visits the packets of a data file, each with its header. It reports whether any part could not be read.
-func eachPacket(ctx context.Context, src source.Source, step string, visit func(kind uint16, packet []byte)) (damaged bool, err error) {
+func eachPacket(ctx context.Context, src source.Source, step task.Step, visit func(kind uint16, packet []byte)) (damaged bool, err error) {
 	stream := source.Stream(src, 0, src.Size())
 	defer stream.Close()
 	buffer := make([]byte, min(src.Size(), chunkSize))

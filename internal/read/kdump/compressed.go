@@ -6,6 +6,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/unwind"
 )
@@ -97,14 +98,14 @@ func openCompressed(ctx context.Context, src source.Source) (*dump, error) {
 		return nil, err
 	}
 	d := &dump{notes: notes, host: h.host, physicalBase: h.physicalBase, cut: h.incomplete || read < h.notesSize}
-	if text, err := source.Read(near, h.infoOffset, min(h.infoSize, largestInfo)); err == nil {
+	if text, err := source.Read(near, h.infoOffset, min(h.infoSize, maxInfo)); err == nil {
 		d.info = parseInfo(text)
 	}
 	if d.arch = h.arch(d.info); d.arch == nil {
 		return nil, h.unsupported()
 	}
 	if h.split {
-		d.warnings = append(d.warnings, "This is one part of a split dump. Join the parts with makedumpfile --reassemble to get all of its memory.")
+		d.warnings.Add(finding.Finding{Kind: finding.SplitDump})
 	}
 
 	bitmapSize := int64(h.bitmapBlocks*h.pageSize) / 2

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/unwind"
@@ -26,7 +27,7 @@ type dump struct {
 
 	host     string
 	cut      bool
-	warnings []string
+	warnings finding.List
 	pages    *pages // nil for an ELF dump
 }
 
@@ -87,15 +88,15 @@ func openELF(src source.Source) (*dump, error) {
 	return d, nil
 }
 
-// largestInfo bounds VMCOREINFO, to which the kernel gives one page.
-const largestInfo = 64 << 10
+// maxInfo bounds VMCOREINFO, to which the kernel gives one page.
+const maxInfo = 64 << 10
 
 // info is VMCOREINFO: lines such as "SYMBOL(_stext)=ffffffff81000000", by what is before the "=".
 type info map[string]string
 
 func parseInfo(text []byte) info {
 	values := info{}
-	for line := range strings.Lines(string(text[:min(len(text), largestInfo)])) {
+	for line := range strings.Lines(string(text[:min(len(text), maxInfo)])) {
 		if key, value, ok := strings.Cut(line, "="); ok {
 			values[key] = strings.TrimRight(value, "\x00\n")
 		}

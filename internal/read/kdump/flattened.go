@@ -10,6 +10,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 // makedumpfile -F, which is used to send a dump over ssh, writes a log of the writes that would make the ordinary file:
@@ -19,8 +20,8 @@ const (
 	flattenedHeader = 4096
 	recordHeader    = 16
 
-	longestRun = 1 << 20
-	mostRuns   = 1 << 19
+	maxRun  = 1 << 20
+	maxRuns = 1 << 19
 )
 
 // A run is a series of records of which each continues the one before. Indexing runs rather than records
@@ -60,12 +61,12 @@ func openFlattened(ctx context.Context, src source.Source) (*flattened, error) {
 		if err != nil {
 			return f, ignoreEOF(err)
 		}
-		if len(f.runs) > mostRuns {
-			return nil, fmt.Errorf("it is flattened into more than %d pieces; rearrange it with makedumpfile -R", mostRuns)
+		if len(f.runs) > maxRuns {
+			return nil, fmt.Errorf("it is flattened into more than %d pieces; rearrange it with makedumpfile -R", maxRuns)
 		}
 		if position += int64(read); position-reported >= 1<<20 {
 			reported = position
-			if err := task.Report(ctx, "Indexing the flattened dump", position, src.Size()); err != nil {
+			if err := task.Report(ctx, task.Step{Action: finding.IndexingFlattened}, position, src.Size()); err != nil {
 				return nil, err
 			}
 		}
@@ -85,7 +86,7 @@ func ignoreEOF(err error) error {
 
 func (f *flattened) add(offset, size, position int64) {
 	f.size = max(f.size, offset+size)
-	if last := len(f.runs) - 1; last >= 0 && f.runs[last].end == offset && position-f.runs[last].position < longestRun {
+	if last := len(f.runs) - 1; last >= 0 && f.runs[last].end == offset && position-f.runs[last].position < maxRun {
 		f.runs[last].end += size
 		return
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
 )
 
-// longestSymbol is the kernel's KSYM_NAME_LEN.
-const longestSymbol = 512
+// maxSymbol is the kernel's KSYM_NAME_LEN.
+const maxSymbol = 512
 
 // readKallsyms decodes the kernel's own compressed symbol table, which VMCOREINFO points to from Linux 6.0.
 // It returns nil unless the result agrees with VMCOREINFO on where _stext is.
@@ -61,14 +61,14 @@ func (k *kernel) readSymbolNames(count int) []string {
 	var tokens [256]string
 	for i := range tokens {
 		offset := k.number(k.info.symbol("kallsyms_token_index")+2*uint64(i), 2)
-		tokens[i] = k.text(k.info.symbol("kallsyms_token_table")+offset, longestSymbol)
+		tokens[i] = k.text(k.info.symbol("kallsyms_token_table")+offset, maxSymbol)
 	}
 	in := bufio.NewReader(&memoryStream{k, k.info.symbol("kallsyms_names")})
 	var names []string
-	var packed, name [longestSymbol]byte
+	var packed, name [maxSymbol]byte
 	for i := range count {
 		length, err := binary.ReadUvarint(in)
-		if err != nil || length > longestSymbol || i%4096 == 0 && task.Check(k.ctx) != nil {
+		if err != nil || length > maxSymbol || i%4096 == 0 && task.Check(k.ctx) != nil {
 			return nil
 		}
 		if _, err := io.ReadFull(in, packed[:length]); err != nil {

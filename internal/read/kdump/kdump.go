@@ -8,9 +8,11 @@ import (
 	"encoding/hex"
 	"math"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
+	"github.com/symdrop/symdrop/internal/target"
 	"github.com/symdrop/symdrop/internal/unwind"
 )
 
@@ -67,22 +69,21 @@ func (k *kernel) describe(b *model.Builder) {
 		b.Kernel.Anchor, b.Kernel.AnchorAddress = "_stext", address
 	}
 	if slide, ok := k.info.hex("KERNELOFFSET"); ok {
-		b.Kernel.Slide, b.Kernel.SlideFrom = slide, "KERNELOFFSET in the dump"
+		b.Kernel.Slide, b.Kernel.SlideFrom = slide, finding.SlideFromDump
 	}
 
 	b.Warnings = append(b.Warnings, k.warnings...)
 	if k.cut || k.pages != nil && k.pages.cut {
-		b.Warnings = append(b.Warnings, elfcore.CutWarning)
+		b.Warnings.Add(finding.Finding{Kind: finding.DumpCut})
 	}
 	if k.pages != nil && k.pages.damaged {
-		b.Warnings = append(b.Warnings, "Some of the dump's pages are damaged, and were taken to be missing.")
+		b.Warnings.Add(finding.Finding{Kind: finding.DamagedPages})
 	}
 	switch {
 	case k.paging == nil:
-		b.Warnings = append(b.Warnings, "The dump's VMCOREINFO is missing or does not lead to the kernel's page tables, "+
-			"so it gives only the address at which each processor was.")
+		b.Warnings.Add(finding.Finding{Kind: finding.NoPageTables})
 	case len(b.Text) == 0:
-		b.Warnings = append(b.Warnings, "The kernel's log could not be read from the dump.")
+		b.Warnings.Add(finding.Finding{Kind: finding.NoKernelLog})
 	}
 }
 
@@ -93,4 +94,13 @@ func (k *kernel) hostName() string {
 		offset = 4 // before Linux 5.11 a reference count came first
 	}
 	return k.text(k.info.symbol("init_uts_ns")+offset+nameSize, nameSize)
+}
+
+// Open reads the dump and keeps it open.
+func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
+	recording, err := Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return &target.Dump{Recording: recording}, nil
 }

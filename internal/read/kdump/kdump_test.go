@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/model/modeltest"
 	"github.com/symdrop/symdrop/internal/read"
@@ -70,7 +71,7 @@ func checkStacks(t *testing.T, r *model.Recording, want ...string) {
 
 func checkWarnings(t *testing.T, r *model.Recording, want ...string) {
 	t.Helper()
-	if !slices.EqualFunc(r.Warnings, want, strings.Contains) {
+	if !slices.EqualFunc(r.Warnings.Strings(), want, strings.Contains) {
 		t.Errorf("got warnings %q, want %q", r.Warnings, want)
 	}
 }
@@ -89,7 +90,7 @@ func TestEveryFormat(t *testing.T) {
 			checkStacks(t, r, withVmlinux...)
 			checkWarnings(t, r)
 			facts := model.Facts{Host: "db-1", Arch: "x86_64", KernelRelease: "6.1.0-test", StartTime: 1700000000e9, Crash: "Kernel panic - not syncing: test"}
-			base := model.KernelBase{Anchor: "_stext", AnchorAddress: text + 0x1000, Slide: slide, SlideFrom: "KERNELOFFSET in the dump"}
+			base := model.KernelBase{Anchor: "_stext", AnchorAddress: text + 0x1000, Slide: slide, SlideFrom: finding.SlideFromDump}
 			if r.Facts != facts || r.Kernel != base {
 				t.Errorf("got %+v, %+v", r.Facts, r.Kernel)
 			}

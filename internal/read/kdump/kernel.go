@@ -30,12 +30,12 @@ type kernel struct {
 
 const (
 	// The kernel's symbols, types, unwind tables and log come to some 20 MB, and compress about fourfold.
-	leastAllowance, mostAllowance = 1 << 20, 256 << 20
-	allowancePerByte              = 16
+	leastAllowance, maxAllowance = 1 << 20, 256 << 20
+	allowancePerByte             = 16
 )
 
 func newKernel(ctx context.Context, d *dump, fileSize int64) *kernel {
-	k := &kernel{dump: d, ctx: ctx, paging: newPaging(d), allowance: min(leastAllowance+allowancePerByte*uint64(fileSize), mostAllowance)}
+	k := &kernel{dump: d, ctx: ctx, paging: newPaging(d), allowance: min(leastAllowance+allowancePerByte*uint64(fileSize), maxAllowance)}
 	k.memory = &elfcore.Memory{ReaderAt: elfcore.NewPieces(nil, nil)}
 	if k.paging != nil {
 		k.memory.ReaderAt = k.paging

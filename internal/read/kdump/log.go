@@ -12,8 +12,8 @@ import (
 	"github.com/symdrop/symdrop/internal/read/trace"
 )
 
-// mostRecords is what the largest log buffer that a kernel can be built with holds. Of a larger one, the newest are kept.
-const mostRecords = 1 << 20
+// maxRecords is what the largest log buffer that a kernel can be built with holds. Of a larger one, the newest are kept.
+const maxRecords = 1 << 20
 
 // A record is one call of printk.
 type record struct {
@@ -62,7 +62,7 @@ func (k *kernel) ringRecords() []record {
 	head, tail := ring.read(ringAt, 8, "head_id"), ring.read(ringAt, 8, "tail_id")
 
 	var records []record
-	for age := range min((head-tail)%(1<<idBits)+1, count, mostRecords) {
+	for age := range min((head-tail)%(1<<idBits)+1, count, maxRecords) {
 		if !k.spend(32) || age%1024 == 0 && task.Check(k.ctx) != nil {
 			break
 		}
@@ -117,7 +117,7 @@ func (k *kernel) bufferRecords() []record {
 		records = append(records, record{header.read(at, 8, "ts_nsec"), text})
 		index += length
 	}
-	return records[max(len(records)-mostRecords, 0):]
+	return records[max(len(records)-maxRecords, 0):]
 }
 
 // addLogFrames adds the frames that the log mentions. The log knows modules only by name, so they are tied to the dump's.

@@ -14,8 +14,8 @@ import (
 	"github.com/symdrop/symdrop/internal/unwind/orc"
 )
 
-// mostModules is more than any distribution ships.
-const mostModules = 8192
+// maxModules is more than any distribution ships.
+const maxModules = 8192
 
 // A loadedModule is an entry of the kernel's list of modules.
 type loadedModule struct {
@@ -48,7 +48,7 @@ func (k *kernel) modules() (modules []loadedModule, complete bool) {
 	for next := k.number(head, 8); next != head; next = k.number(next, 8) {
 		m := loadedModule{layout: module, address: next - link}
 		m.name = module.text(m.address, "name", 56)
-		if m.name == "" || seen[next] || len(seen) == mostModules || task.Check(k.ctx) != nil {
+		if m.name == "" || seen[next] || len(seen) == maxModules || task.Check(k.ctx) != nil {
 			return modules, false
 		}
 		seen[next] = true
@@ -69,11 +69,11 @@ func (k *kernel) modules() (modules []loadedModule, complete bool) {
 type noteFiles struct{ module, list, file layout }
 
 func (n noteFiles) buildID(module uint64) string {
-	const mostFiles, largestFile, gnuBuildID = 16, 1024, 3
+	const maxFiles, maxFile, gnuBuildID = 16, 1024, 3
 	list := n.module.read(module, 8, "notes_attrs")
-	for i := range min(n.list.read(list, 4, "notes"), mostFiles) {
+	for i := range min(n.list.read(list, 4, "notes"), maxFiles) {
 		file := list + n.list.offsets["attrs"] + i*n.file.size
-		data := n.file.k.bytes(n.file.read(file, 8, "private"), min(n.file.read(file, 8, "size"), largestFile))
+		data := n.file.k.bytes(n.file.read(file, 8, "private"), min(n.file.read(file, 8, "size"), maxFile))
 		for note := range elffile.Notes(data, cursor.Little, 4) {
 			if note.Name == "GNU" && note.Type == gnuBuildID {
 				return hex.EncodeToString(note.Desc)
@@ -118,6 +118,6 @@ func (m loadedModule) functions() func(address uint64) (name string, start uint6
 		if i < 0 || address-functions[i].start >= functions[i].size {
 			return "", 0
 		}
-		return m.k.text(functions[i].name, longestSymbol), functions[i].start
+		return m.k.text(functions[i].name, maxSymbol), functions[i].start
 	}
 }

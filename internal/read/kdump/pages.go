@@ -9,6 +9,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 )
 
@@ -34,7 +35,7 @@ func (p *pages) countKept(ctx context.Context, bitmap source.Source) error {
 	buffer, total := make([]byte, 32*bitmapChunk), int64(0)
 	for at := int64(0); at < bitmap.Size(); at += int64(len(buffer)) {
 		part := buffer[:min(int64(len(buffer)), bitmap.Size()-at)]
-		if err := errors.Join(source.Fill(bitmap, part, at), task.Report(ctx, "Indexing the dump", at, bitmap.Size())); err != nil {
+		if err := errors.Join(source.Fill(bitmap, part, at), task.Report(ctx, task.Step{Action: finding.IndexingDump}, at, bitmap.Size())); err != nil {
 			return err
 		}
 		for chunk := range slices.Chunk(part, bitmapChunk) {
@@ -92,9 +93,9 @@ func (p *pages) descriptor(rank int64) (descriptor, bool) {
 
 // probeEnd finds out whether the file is cut, by the last page that has data of its own. All pages of zeros share theirs.
 func (p *pages) probeEnd(last int64) {
-	const mostProbes = 1 << 18
+	const maxProbes = 1 << 18
 	var previous descriptor
-	for rank := last; rank >= max(last-mostProbes, 0); rank-- {
+	for rank := last; rank >= max(last-maxProbes, 0); rank-- {
 		d, ok := p.descriptor(rank)
 		if !ok || rank != last && d != previous {
 			return

@@ -60,9 +60,9 @@ func (k *kernel) processors(statuses []elfcore.Status) []elfcore.Stack {
 
 // perCPUAreas returns what each processor adds to the address of a per-CPU variable.
 func (k *kernel) perCPUAreas() []uint64 {
-	const mostProcessors = 8192
+	const maxProcessors = 8192
 	offsets := k.symbol("__per_cpu_offset")
-	areas := make([]uint64, min(k.number(k.symbol("nr_cpu_ids"), 4), mostProcessors))
+	areas := make([]uint64, min(k.number(k.symbol("nr_cpu_ids"), 4), maxProcessors))
 	for cpu := range areas {
 		areas[cpu] = k.number(offsets+8*uint64(cpu), 8)
 	}

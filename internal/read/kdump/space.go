@@ -6,6 +6,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/symbols/object"
@@ -45,7 +46,7 @@ func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files)
 		s.add(described, m.start, m.end, func() regionCode { return moduleCode(m, files.Object(k.ctx, described)) })
 	}
 	if !complete && len(modules) > 0 {
-		b.Warnings = append(b.Warnings, "The kernel's list of modules is damaged or incomplete in this dump.")
+		b.Warnings.Add(finding.Finding{Kind: finding.DamagedModuleList})
 	}
 	slices.SortFunc(s.regions, func(a, b region) int { return cmp.Compare(a.start, b.start) })
 
@@ -67,12 +68,12 @@ func (s *space) add(module model.Module, start, end uint64, load func() regionCo
 
 // textRange returns where the kernel's own code was.
 func (k *kernel) textRange() (start, end uint64) {
-	const largestText = 256 << 20
+	const maxText = 256 << 20
 	start = cmp.Or(k.info.symbol("_stext"), k.symbol("_stext"))
 	if end = k.symbol("_etext"); end != 0 || k.paging == nil {
 		return start, end
 	}
-	for end = start; end-start < largestText; {
+	for end = start; end-start < maxText; {
 		page, ok := k.paging.translate(end)
 		if !ok || !page.executable {
 			break

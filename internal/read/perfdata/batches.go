@@ -5,6 +5,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -80,7 +81,7 @@ func (r *reader) placeRest(ctx context.Context) error {
 	p.prepare(&r.stacks.Lists, r.threads.sampled)
 	runs := r.takeRuns(r.Samples.Len())
 	for i, run := range runs {
-		if err := task.Report(ctx, "Placing samples", int64(i), int64(len(runs))); err != nil {
+		if err := task.Report(ctx, task.Step{Action: finding.PlacingSamples}, int64(i), int64(len(runs))); err != nil {
 			return err
 		}
 		p.placeRun(ctx, run, &r.stacks.Lists)

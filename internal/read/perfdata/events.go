@@ -84,14 +84,14 @@ func (t *eventTable) readTable(file source.Source, table section, entrySize uint
 	if entrySize < smallestAttr+16 || entrySize > table.size {
 		return errors.New("the header is damaged")
 	}
-	data, err := source.Read(file, table.offset, min(table.size, largestFeature))
+	data, err := source.Read(file, table.offset, min(table.size, maxFeature))
 	if err != nil {
 		return err
 	}
 	budget := uint64(file.Size()) // the lists of ids do not overlap
 	for c := cursor.New("attrs", data, order); uint64(c.Len()) >= entrySize; {
 		attr, where := c.Bytes(entrySize-16), readSection(&c)
-		if where.size > min(budget, largestFeature) {
+		if where.size > min(budget, maxFeature) {
 			return errors.New("an event has more ids than the file can hold")
 		}
 		budget -= where.size

@@ -7,6 +7,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 // The header features that are used. The rest are skipped.
@@ -29,7 +30,7 @@ var usedFeatures = []uint64{
 	featureCommandLine, featureEventNames, featureCPUCaps, featureClock,
 }
 
-const largestFeature = 256 << 20
+const maxFeature = 256 << 20
 
 // presentFeatures decodes the header's bitmap. It is an array of C longs, whose width shows only
 // on a big-endian machine; like perf, this takes the width under which the host name is present.
@@ -51,10 +52,9 @@ func presentFeatures(bitmap []byte, order cursor.Order) []uint64 {
 }
 
 func (r *reader) readFeatures(file source.Source, present []uint64, offset uint64) {
-	const damaged = "The end of the file, with its build-ids and machine details, is cut or damaged. The samples are whole."
 	table, err := source.Read(file, offset, uint64(16*len(present)))
 	if err != nil {
-		r.warnf(damaged)
+		r.Warnings.Add(finding.Finding{Kind: finding.PerfFeaturesDamaged})
 		return
 	}
 	c := cursor.New("feature table", table, r.order)
@@ -63,9 +63,9 @@ func (r *reader) readFeatures(file source.Source, present []uint64, offset uint6
 		if !slices.Contains(usedFeatures, feature) {
 			continue
 		}
-		data, err := source.Read(file, where.offset, min(where.size, largestFeature))
+		data, err := source.Read(file, where.offset, min(where.size, maxFeature))
 		if err != nil {
-			r.warnf(damaged)
+			r.Warnings.Add(finding.Finding{Kind: finding.PerfFeaturesDamaged})
 			continue
 		}
 		r.readFeature(feature, data)
@@ -77,7 +77,7 @@ func (r *reader) readFeature(feature uint64, data []byte) {
 	switch feature {
 	case featureBuildIDs:
 		if !r.modules.readBuildIDTable(&c) {
-			r.warnf("The table of build-ids is damaged, so some files can be matched only by name.")
+			r.Warnings.Add(finding.Finding{Kind: finding.PerfBuildIDsDamaged})
 		}
 	case featureHostname:
 		r.Facts.Host = readString(&c)

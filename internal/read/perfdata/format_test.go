@@ -34,7 +34,7 @@ func wantStacks(t *testing.T, r *model.Recording, want ...string) {
 
 func wantWarning(t *testing.T, r *model.Recording, part string) {
 	t.Helper()
-	if all := strings.Join(r.Warnings, "\n"); !strings.Contains(all, part) || part == "" && all != "" {
+	if all := r.Warnings.String(); !strings.Contains(all, part) || part == "" && all != "" {
 		t.Errorf("got warnings %q, want %q", all, part)
 	}
 }
@@ -201,7 +201,7 @@ func TestLostRecordsMayBeMappings(t *testing.T) {
 	for kind, want := range map[uint32]bool{recordLost: true, recordLostSamples: false} {
 		f := twoSamples(perftest.New())
 		f.Stamped(kind, 0, 7, 30, 12, 12)
-		if got := readBytes(t, f.Bytes()).Warnings; len(got) != 1 || strings.Contains(got[0], "Mappings") != want {
+		if got := readBytes(t, f.Bytes()).Warnings; len(got) != 1 || strings.Contains(got.String(), "Mappings") != want {
 			t.Errorf("got %q", got)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 const (
@@ -59,10 +60,10 @@ func (r *reader) readHeader(ctx context.Context) error {
 	features := presentFeatures(bitmap, r.order)
 	switch {
 	case data.size == 0:
-		r.warnf("perf record was stopped before it finished the file. Every whole sample was read, but the build-ids are missing.")
+		r.Warnings.Add(finding.Finding{Kind: finding.PerfUnfinished})
 		data.size = size - start
 	case data.size > size-start:
-		r.warnf("The file is cut short: it has %d of its %d bytes of records. Every whole sample was read, but the build-ids are missing.", size-start, data.size)
+		r.Warnings.Add(finding.Finding{Kind: finding.PerfCut, Count: int64(size - start), Total: int64(data.size)})
 		data.size = size - start
 	default:
 		r.readFeatures(file, features, start+data.size)
@@ -87,7 +88,7 @@ func (r *reader) findThreadFiles(ctx context.Context) error {
 		}
 		data, err := r.in.Files.Open(ctx, name)
 		if err != nil {
-			r.warnf("%s could not be read: %v.", name, err)
+			r.Warnings.Add(finding.Finding{Kind: finding.PerfPartUnreadable, Got: name, Text: err.Error()})
 			continue
 		}
 		found[name] = true
@@ -95,7 +96,7 @@ func (r *reader) findThreadFiles(ctx context.Context) error {
 	}
 	for i := range max(len(found), 1) {
 		if name := fmt.Sprint("data.", i); !found[name] {
-			r.warnf("This recording is a folder, and its file %s is missing. If it was made with perf record --threads, drop the whole folder.", name)
+			r.Warnings.Add(finding.Finding{Kind: finding.PerfPartMissing, Text: name})
 			break
 		}
 	}

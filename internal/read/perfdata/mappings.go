@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -63,7 +64,7 @@ func (r *reader) readMapping(rec *record, c *cursor.Cursor) {
 		if time == 0 { // /proc/PID/maps, from which perf made the record, has no generation
 			file.generation = 0
 		}
-		kind := model.UserKind(path)
+		kind := match.UserKind(path)
 		if kind != model.UserFile {
 			mapping.Offset, file = 0, fileIdentity{buildID: file.buildID}
 		}
@@ -122,8 +123,8 @@ func (r *reader) mapKernel() {
 	for _, id := range r.modules.kernelMappings {
 		r.spaces.Process(kernelImages).Map(0, id)
 		// Where perf found no symbol for the kernel's end, it ends it at the next mapping or at the end of memory.
-		const largestKernel = 256 << 20
-		if m := r.Mappings[id]; rank(id) == model.Kernel && m.End-m.Start < largestKernel && !starts[m.End] {
+		const maxKernel = 256 << 20
+		if m := r.Mappings[id]; rank(id) == model.Kernel && m.End-m.Start < maxKernel && !starts[m.End] {
 			r.Kernel.End = m.End
 		}
 	}

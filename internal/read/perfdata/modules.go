@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -45,7 +47,7 @@ func (r *reader) addModule(path string, kind model.ModuleKind, file fileIdentity
 	if strings.Trim(file.buildID, "0") == "" {
 		file.buildID = ""
 	}
-	key := moduleKey{strings.TrimSuffix(path, " (deleted)"), kind, file}
+	key := moduleKey{model.Module{Path: path}.FilePath(), kind, file}
 	if key.generation = 0; file == (fileIdentity{}) && kind == model.UserFile {
 		key.path = path
 	}
@@ -135,31 +137,23 @@ func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
 
 // identifyModules settles the modules' build-ids, given which of them were sampled.
 func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
-	type tally struct{ inodes, ids, bare int }
-	byPath, byName := map[string]int{}, map[string]tally{}
+	var census match.Census
+	byPath := map[string]int{}
 	for i, m := range r.Modules {
-		name := strings.TrimSuffix(m.Path, " (deleted)")
-		count := byName[name]
-		switch {
-		case !sampled[model.ModuleID(i)] || m.Kind != model.UserFile:
-		case r.modules.ownID[model.ModuleID(i)]:
-			count.ids++
-		case m.Inode != 0:
-			count.inodes++
-			byPath[m.Path]++
-		default:
-			count.bare++
+		if id := model.ModuleID(i); sampled[id] {
+			census.Count(m, r.modules.ownID[id])
+			if m.Kind == model.UserFile && !r.modules.ownID[id] && m.Inode != 0 {
+				byPath[m.Path]++
+			}
 		}
-		byName[name] = count
 	}
 	for i := 1; i < len(r.Modules); i++ {
 		m := &r.Modules[i]
 		if r.modules.ownID[model.ModuleID(i)] {
 			continue
 		}
-		count := byName[strings.TrimSuffix(m.Path, " (deleted)")]
 		m.BuildID = r.modules.listedID(*m, max(byPath[m.Path], 1))
-		m.Ambiguous = m.BuildID == "" && (count.inodes > 1 || count.ids > 1 || count.bare > 1 || r.modules.listed[m.Path].lines > 1)
+		m.Ambiguous = census.Ambiguous(*m, r.modules.listed[m.Path].lines)
 	}
 	r.distrustSharedIDs()
 }
@@ -175,7 +169,7 @@ func (r *reader) distrustSharedIDs() {
 	for i := range r.Modules {
 		if m := &r.Modules[i]; m.Kind == model.KernelModule && owners[m.BuildID] > 1 {
 			m.BuildID = ""
-			r.warnf("perf gave several kernel modules the same build-id, so they can be matched only by name.")
+			r.Warnings.Add(finding.Finding{Kind: finding.PerfSharedBuildID})
 		}
 	}
 }

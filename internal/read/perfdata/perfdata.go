@@ -7,11 +7,10 @@ package perfdata
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/addrspace"
@@ -69,7 +68,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 }
 
 func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, error) {
-	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: deepestLBR, batches: newBatches(trustRounds)}
+	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: maxLBR, batches: newBatches(trustRounds)}
 	r.spaces = addrspace.NewTimeline(r.Builder)
 	r.placer = newPlacer(r)
 	if err := r.readHeader(ctx); err != nil {
@@ -180,29 +179,22 @@ func (r *reader) readSideRecord(rec *record) {
 	}
 }
 
-func (r *reader) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.Warnings, warning) {
-		r.Warnings = append(r.Warnings, warning)
-	}
-}
-
 func (r *reader) warnOfGaps() {
 	// Since 6.1 perf sums up, in LOST_SAMPLES, the very losses that the kernel has reported in LOST.
 	if r.Facts.LostSamples = max(r.lostRecords, r.lostSamples); r.Facts.LostSamples > 0 {
-		others := ""
+		kind := finding.LostSamples
 		if r.lostRecords > 0 { // a full buffer drops records of every kind
-			others = " Mappings may be lost too, which leaves names missing or wrong."
+			kind = finding.LostRecords
 		}
-		r.warnf("%d samples were lost while recording, beside the %d that were kept.%s A larger buffer (perf record -m) or a lower frequency (-F) avoids that.",
-			r.Facts.LostSamples, r.Samples.Len(), others)
+		r.Warnings.Add(finding.Finding{Kind: kind, Count: int64(r.Facts.LostSamples), Total: int64(r.Samples.Len())})
 	}
 	if r.unreadable > 0 {
-		r.warnf("%d damaged records were skipped.", r.unreadable)
+		r.Warnings.Add(finding.Finding{Kind: finding.DamagedRecords, Count: int64(r.unreadable)})
 	}
 	if r.hardwareTrace {
-		r.warnf("The recording holds a hardware trace, which is not decoded. perf inject --itrace turns it into samples.")
+		r.Warnings.Add(finding.Finding{Kind: finding.HardwareTrace})
 	}
 	if r.Samples.Len() == 0 {
-		r.warnf("The recording holds no samples.")
+		r.Warnings.Add(finding.Finding{Kind: finding.NoSamples})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 // A part is a run of records in one file.
@@ -44,7 +45,7 @@ type record struct {
 const (
 	recordHeaderSize = 8
 	bufferSize       = 512 << 10 // holds the largest record, and stays in the processor's cache
-	largestWindow    = 128 << 20 // that of zstd's highest level
+	maxWindow        = 128 << 20 // that of zstd's highest level
 )
 
 var (
@@ -68,7 +69,7 @@ func (r *reader) readRecords(ctx context.Context, handle handler, enough func() 
 			if enough() {
 				return errEnough
 			}
-			return task.Report(ctx, "Reading "+r.in.Name, done+outer.at.offset-p.start, total)
+			return task.Report(ctx, task.Step{Action: finding.Reading, File: r.in.Name}, done+outer.at.offset-p.start, total)
 		}
 		err := r.readPart(ctx, outer, handle)
 		stream.Close()
@@ -82,7 +83,7 @@ func (r *reader) readRecords(ctx context.Context, handle handler, enough func() 
 			return err
 		case errors.Is(err, errCutRecord) && len(r.Warnings) > 0: // the header has told why
 		case err != nil:
-			r.warnf("The records of %s break off at byte %d of %d: %v. Every whole sample before that was read.", p.name, outer.at.offset, p.end, err)
+			r.Warnings.Add(finding.Finding{Kind: finding.PerfRecordsBreakOff, Got: p.name, At: outer.at.offset, Total: p.end, Text: err.Error()})
 		}
 		done += p.end - p.start
 	}
@@ -103,7 +104,7 @@ func (r *reader) readPart(ctx context.Context, outer *scanner, handle handler) e
 // Their payloads form one zstd stream that perf never ends, and the records inside cross their borders.
 func (r *reader) readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 	payloads := &payloadReader{outer: outer, rest: payload(outer), other: func(rec *record) { handle(ctx, rec) }}
-	decoder, err := zstd.NewReader(payloads, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+	decoder, err := zstd.NewReader(payloads, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return err
 	}

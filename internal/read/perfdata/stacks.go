@@ -25,7 +25,7 @@ const (
 	markLinkRegister = lowestMark + 1 // the next word is arm64's link register
 )
 
-const deepestLBR = 32
+const maxLBR = 32
 
 var modeMarks = [modeMask + 1]uint64{
 	modeKernel: markKernel, modeUser: markUser, modeHypervisor: markHypervisor,

@@ -122,7 +122,7 @@ func TestPlainSamplesReadAsAnyOthers(t *testing.T) {
 		}
 		got, want := readBytes(t, little.Bytes()), readBytes(t, big.Bytes())
 		if !slices.Equal(modeltest.Stacks(got), modeltest.Stacks(want)) || !reflect.DeepEqual(got.Samples, want.Samples) ||
-			!slices.Equal(got.Threads, want.Threads) || !slices.Equal(got.Warnings, want.Warnings) {
+			!slices.Equal(got.Threads, want.Threads) || got.Warnings.String() != want.Warnings.String() {
 			rt.Errorf("got %q, %+v\nwant %q, %+v", modeltest.Stacks(got), got.Samples, modeltest.Stacks(want), want.Samples)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/addrspace"
@@ -89,7 +90,7 @@ func (r *reader) usesRegisters() bool {
 func (r *reader) findSampledModules() map[model.ModuleID]bool {
 	sampled, paths := map[model.ModuleID]bool{}, map[string]bool{}
 	for _, m := range r.Modules {
-		paths[strings.TrimSuffix(m.Path, " (deleted)")] = true
+		paths[m.FilePath()] = true
 	}
 	var frames []frame
 	r.placer.scenes.threads = r.threads.sampled
@@ -136,7 +137,7 @@ func (r *reader) appendUnwound(ctx context.Context, raw []uint64, s *sample, pro
 	r.Facts.StackCopySize = max(r.Facts.StackCopySize, int(s.event.stackSize))
 	arch := r.archOf(s)
 	if arch == nil {
-		r.warnf("Some stack copies could not be unwound: only the plain registers of x86-64, i386 and arm64 are understood.")
+		r.Warnings.Add(finding.Finding{Kind: finding.UnknownRegisters})
 		raw[0] = uint64(model.NoTables)
 		return raw
 	}

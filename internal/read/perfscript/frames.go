@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/printed"
 )
@@ -63,9 +64,9 @@ func (r *reader) addLocation(frames []frame, flags model.Flags) model.LocationID
 	if outer.module == model.ForeignPath || strings.HasPrefix(outer.module, "[guest.") {
 		location.Flags |= model.Foreign
 	} else if outer.module != "" {
-		module := printed.UserModule(outer.module)
+		module := match.UserModule(outer.module)
 		if flags&model.InKernel != 0 {
-			module = printed.KernelModule(outer.module)
+			module = match.KernelModule(outer.module)
 		}
 		location.Mapping = r.AddMapping(model.Mapping{Module: r.AddModule(module)})
 		if module.Kind == model.UserFile && strings.Contains(outer.module, ".so") && outer.address < lowestLibrary {

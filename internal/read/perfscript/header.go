@@ -19,8 +19,8 @@ type header struct {
 	rest        []byte // a tracepoint's fields or, without call chains, the one frame
 }
 
-// longestComm leaves room for the names that other tools write in this format. The kernel's have 15 bytes.
-const longestComm = 64
+// maxComm leaves room for the names that other tools write in this format. The kernel's have 15 bytes.
+const maxComm = 64
 
 // parseHeader tries each word as the thread, because the name before it may hold spaces and numbers.
 func parseHeader(line []byte) (h header, ok bool) {
@@ -29,7 +29,7 @@ func parseHeader(line []byte) (h header, ok bool) {
 	}
 	var found header
 	word, rest := textfile.Field(line)
-	for end := len(word); len(rest) > 0 && end <= longestComm; {
+	for end := len(word); len(rest) > 0 && end <= maxComm; {
 		start := len(line) - len(rest)
 		if h, valid := parseFromThread(rest); valid && (!ok || h.timed) {
 			found, ok = h, true

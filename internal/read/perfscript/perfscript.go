@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 )
@@ -23,7 +25,7 @@ func Detect(head []byte) bool {
 	}
 	var other, whole int
 	inSample, timed := false, false
-	for line := range textfile.NewReader(context.Background(), bytes.NewReader(head), "").Lines {
+	for line := range textfile.NewReader(context.Background(), bytes.NewReader(head), task.Step{}).Lines {
 		if len(line.Body) == 0 || line.Body[0] == '#' {
 			inSample = false
 			continue
@@ -73,7 +75,7 @@ type reader struct {
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	r := &reader{Builder: model.NewBuilder("perf script", model.Sampled), events: map[string]uint32{}, lineIDs: map[string]uint32{}}
 	r.Timed = true
-	lines := textfile.NewReader(ctx, in.Data, "Reading "+in.Name)
+	lines := textfile.NewReader(ctx, in.Data, task.Step{Action: finding.Reading, File: in.Name})
 	for line := range lines.Lines {
 		if r.readLine(line.Body); len(r.names) > math.MaxUint16 {
 			return nil, fmt.Errorf("it has more than %d events", math.MaxUint16)

@@ -13,9 +13,9 @@ import (
 // A profile is the one kind of recording that is loaded whole. Two bytes of it can become hundreds in the library's
 // structs, so what it would take is estimated before it is parsed.
 const (
-	largestProfile = 256 << 20
-	mostMemory     = 2 << 30
-	mostLabelText  = 512 << 20
+	maxProfile   = 256 << 20
+	maxMemory    = 2 << 30
+	maxLabelText = 512 << 20
 )
 
 // What the library and the model together keep for each part of a profile, in bytes.
@@ -26,7 +26,7 @@ const (
 	labelCost  = 384 // with its share of a sample's three maps
 )
 
-var errTooMuch = fmt.Errorf("it would take more than %d GiB of memory, which is the limit for a pprof profile", mostMemory>>30)
+var errTooMuch = fmt.Errorf("it would take more than %d GiB of memory, which is the limit for a pprof profile", maxMemory>>30)
 
 func memoryNeeded(data []byte) int64 {
 	if samples, width, ok := legacyBinary(data); ok {
@@ -39,7 +39,7 @@ func memoryNeeded(data []byte) int64 {
 }
 
 func legacyBinaryCost(c cursor.Cursor, width int) (cost int64) {
-	for c.Err() == nil && cost <= mostMemory {
+	for c.Err() == nil && cost <= maxMemory {
 		count, depth := c.Uint(width), c.Uint(width)
 		if end := c; count == 0 && depth == 1 && end.Uint(width) == 0 { // the memory map follows
 			return cost + int64(bytes.Count(c.Bytes(uint64(c.Len())), []byte("\n")))*entryCost
@@ -52,7 +52,7 @@ func legacyBinaryCost(c cursor.Cursor, width int) (cost int64) {
 
 func protobufCost(data []byte) (cost int64) {
 	const sample, location, sampleLabel, locationLine = 2, 4, 3, 4
-	for c := cursor.New("profile", data, cursor.Little); c.Len() > 0 && cost <= mostMemory; {
+	for c := cursor.New("profile", data, cursor.Little); c.Len() > 0 && cost <= maxMemory; {
 		field, content := nextField(&c)
 		if field > lastField || messageFields>>field&1 == 0 {
 			if cost += numberCost; field == comments {

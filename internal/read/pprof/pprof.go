@@ -17,6 +17,8 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/printed"
@@ -24,14 +26,14 @@ import (
 
 // Read reads a profile that is not compressed.
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
-	if in.Data.Size() > largestProfile {
-		return nil, fmt.Errorf("it unpacks to %d MiB, and a pprof profile may have at most %d MiB", in.Data.Size()>>20, largestProfile>>20)
+	if in.Data.Size() > maxProfile {
+		return nil, fmt.Errorf("it unpacks to %d MiB, and a pprof profile may have at most %d MiB", in.Data.Size()>>20, maxProfile>>20)
 	}
 	data, err := source.Read(in.Data, 0, uint64(in.Data.Size()))
 	if err != nil {
 		return nil, err
 	}
-	if err := task.Report(ctx, "Reading "+in.Name, 0, 0); err != nil {
+	if err := task.Report(ctx, task.Step{Action: finding.Reading, File: in.Name}, 0, 0); err != nil {
 		return nil, err
 	}
 	p, err := parse(data)
@@ -41,8 +43,8 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if types := len(p.SampleType); types == 0 || types > math.MaxUint16 {
 		return nil, fmt.Errorf("it has %d sample types, and a profile must have from 1 to %d", types, math.MaxUint16)
 	}
-	if labelText(p) > mostLabelText {
-		return nil, fmt.Errorf("its samples' labels come to more than %d MiB of text, which is the limit", mostLabelText>>20)
+	if labelText(p) > maxLabelText {
+		return nil, fmt.Errorf("its samples' labels come to more than %d MiB of text, which is the limit", maxLabelText>>20)
 	}
 	if err := checkNames(p); err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func parse(data []byte) (p *profile.Profile, err error) {
 	if !Detect(data) {
 		return nil, errors.New("it is not a pprof profile")
 	}
-	if memoryNeeded(data) > mostMemory {
+	if memoryNeeded(data) > maxMemory {
 		return nil, errTooMuch
 	}
 	if isProtobuf(data) {
@@ -105,7 +107,7 @@ type placement struct {
 }
 
 func (c *converter) addMapping(m *profile.Mapping) placement {
-	module := model.Module{Path: m.File, Kind: model.UserKind(m.File), BuildID: m.BuildID}
+	module := model.Module{Path: m.File, Kind: match.UserKind(m.File), BuildID: m.BuildID}
 	if strings.Trim(m.BuildID, "0123456789abcdefABCDEF") == "" { // Go's own ids are not hex, and keep their case
 		module.BuildID = strings.ToLower(m.BuildID)
 	}
@@ -140,7 +142,7 @@ func (c *converter) placeLaterKernel(buildID, anchor string, address uint64) pla
 		return placement{c.kernel, model.InKernel, shift}
 	}
 	if len(c.Warnings) == 0 {
-		c.Warnings = append(c.Warnings, "The profile merges several kernels, and only the first one's addresses are looked up.")
+		c.Warnings.Add(finding.Finding{Kind: finding.SeveralKernels})
 	}
 	return placement{flags: model.InKernel | model.Foreign}
 }

@@ -2,7 +2,6 @@
 package printed
 
 import (
-	"path"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/textfile"
@@ -87,34 +86,6 @@ func Interrupts(name string) bool {
 	}
 	return strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "asm_exc_") ||
 		strings.HasPrefix(name, "el1h_64_") && !strings.HasSuffix(name, "_handler")
-}
-
-// KernelModule returns the module for what a tool calls the kernel, one of its modules, or code that it made.
-func KernelModule(name string) model.Module {
-	bare := strings.Trim(name, "[]")
-	switch {
-	case bare == "" || bare == "kernel" || strings.HasPrefix(bare, "kernel.kallsyms") || strings.HasPrefix(path.Base(bare), "vmlinux"):
-		return model.Module{Path: model.KernelPath, Kind: model.Kernel}
-	case bare == "bpf" || strings.HasPrefix(bare, "bpf_prog_") || strings.HasPrefix(bare, "__builtin__"):
-		return model.Module{Path: "[" + bare + "]", Kind: model.KernelCode}
-	case strings.Contains(bare, "/"):
-		return model.Module{Path: bare, Kind: model.KernelModule}
-	}
-	return model.Module{Path: "[" + bare + "]", Kind: model.KernelModule}
-}
-
-// UserModule returns the module for a path in a process's memory map.
-func UserModule(name string) model.Module {
-	switch {
-	case name == "[vdso]" || strings.HasPrefix(name, "linux-vdso.so"):
-		return model.Module{Path: "[vdso]", Kind: model.VDSO}
-	case name == "":
-		return model.Module{Path: "//anon", Kind: model.Anonymous}
-	case name[0] == '[' || name == "//anon" || strings.HasPrefix(name, "/anon_hugepage") || strings.HasPrefix(name, "/dev/zero") ||
-		strings.HasPrefix(name, "/tmp/perf-") && strings.HasSuffix(name, ".map"):
-		return model.Module{Path: name, Kind: model.Anonymous}
-	}
-	return model.Module{Path: name}
 }
 
 // WholeFile returns a mapping in which addresses are offsets in a module's file.

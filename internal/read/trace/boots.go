@@ -2,12 +2,12 @@ package trace
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -119,7 +119,7 @@ func (b *boots) apply(r *model.Builder) {
 	main := b.all[chosen]
 	r.Facts.KernelRelease, r.Facts.Crash = main.release, cmp.Or(main.crash, r.Facts.Crash)
 	if main.hasSlide {
-		r.Kernel = model.KernelBase{Slide: main.slide, SlideFrom: "the Kernel Offset line"}
+		r.Kernel = model.KernelBase{Slide: main.slide, SlideFrom: finding.SlideFromLog}
 	}
 	for i, module := range r.Modules {
 		if module.Kind == model.Kernel {
@@ -148,9 +148,7 @@ func (b *boots) apply(r *model.Builder) {
 		}
 	}
 	if lost > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("The log holds several boots, and frames are looked up for the one from line %d. "+
-			"Frames of other boots that are of another kernel build or have only an address stay as they were printed: %d. "+
-			"Give such a boot as a file of its own.", main.firstLine, lost))
+		r.Warnings.Add(finding.Finding{Kind: finding.SeveralBoots, At: int64(main.firstLine), Count: int64(lost)})
 	}
 }
 

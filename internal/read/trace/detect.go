@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
 )
 
@@ -43,7 +44,7 @@ func Scan(ctx context.Context, src source.Source) (bool, error) {
 	var kept []line
 	var recent [reach][]byte
 	distance := reach + 1
-	lines := textfile.NewReader(ctx, src, "")
+	lines := textfile.NewReader(ctx, src, task.Step{})
 	for l := range lines.Lines {
 		if distance++; mayBeFrame(l.Body) {
 			if distance > reach {
@@ -135,7 +136,7 @@ func (s survey) isDocument() bool {
 }
 
 func linesOf(head []byte) iter.Seq[textfile.Line] {
-	return textfile.NewReader(context.Background(), bytes.NewReader(head), "").Lines
+	return textfile.NewReader(context.Background(), bytes.NewReader(head), task.Step{}).Lines
 }
 
 // evidence counts what speaks for some lines being a trace.

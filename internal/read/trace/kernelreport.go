@@ -56,7 +56,7 @@ func (p *parser) kernelMessage(i int) {
 	if i-log.report.line > reportReach {
 		log.report = noReport
 	}
-	if len(message) > longestMessage {
+	if len(message) > maxMessage {
 		return
 	}
 	fatal := hasAnyPrefix(message, fatalHeadings)

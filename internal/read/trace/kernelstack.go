@@ -8,8 +8,8 @@ import (
 	"github.com/symdrop/symdrop/internal/read/printed"
 )
 
-// longestMessage is the kernel's own limit on a line of its log.
-const longestMessage = 1024
+// maxMessage is the kernel's own limit on a line of its log.
+const maxMessage = 1024
 
 // kernelLog is the state of reading a kernel's messages.
 type kernelLog struct {
@@ -32,7 +32,7 @@ func newKernelLog() kernelLog {
 // kernelStackLine reads a line that is part of a kernel stack, and reports whether it was.
 func (p *parser) kernelStackLine(i int) bool {
 	log, message := &p.log, p.lines[i].message
-	if len(message) > longestMessage {
+	if len(message) > maxMessage {
 		return false
 	}
 	if lead, ok := cutTraceHeading(message); ok {

@@ -14,8 +14,8 @@ type line struct {
 	indent  int32
 }
 
-// longestPrefix bounds how far into a line a logger's prefix is looked for.
-const longestPrefix = 200
+// maxPrefix bounds how far into a line a logger's prefix is looked for.
+const maxPrefix = 200
 
 // newLine takes a line's text, and its body if that may differ by more than spaces at the ends.
 func newLine(text string, body []byte) line {
@@ -38,7 +38,7 @@ func newLine(text string, body []byte) line {
 
 // stripPrefix removes the priority, times, host and tag that dmesg, /dev/kmsg, syslog and the journal add.
 func (l *line) stripPrefix() {
-	head := l.message[:min(len(l.message), longestPrefix)]
+	head := l.message[:min(len(l.message), maxPrefix)]
 	// These two need no knowledge of what comes before them, so they also serve for collectors not known here.
 	if at := strings.Index(head, "kernel:"); at == 0 || at > 0 && head[at-1] == ' ' {
 		l.skip(at + len("kernel:"))
@@ -47,7 +47,7 @@ func (l *line) stripPrefix() {
 			l.skip(at)
 		}
 	}
-	for shortest := max(len(l.message)-longestPrefix, 0); len(l.message) > shortest; {
+	for shortest := max(len(l.message)-maxPrefix, 0); len(l.message) > shortest; {
 		n := 0
 		switch c := l.message[0]; {
 		case c == '[':

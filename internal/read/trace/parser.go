@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -102,7 +103,7 @@ func (p *parser) parse(ctx context.Context, visit func(*stack) error) error {
 			return err
 		}
 		if i-checked >= 4096 {
-			if err := task.Report(ctx, "Finding stacks", int64(i), int64(len(p.lines))); err != nil {
+			if err := task.Report(ctx, task.Step{Action: finding.FindingStacks}, int64(i), int64(len(p.lines))); err != nil {
 				return err
 			}
 			checked = i

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
-	"github.com/symdrop/symdrop/internal/read/printed"
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
 )
 
@@ -159,7 +160,7 @@ func isRandomised(address uint64) bool {
 // agrees reports whether a mapping can be the module that a frame names, which may be a link such as libc.so.6 to libc-2.17.so.
 func agrees(m *procfs.Mapping, f frame) bool {
 	stem := func(file string) string {
-		name := printed.UserModule(file).Name()
+		name := match.UserModule(file).Name()
 		return name[:strings.IndexAny(name+".", ".-")]
 	}
 	return f.module == "" || stem(m.Path) == stem(f.module)
@@ -179,15 +180,12 @@ func agreedPlace(processes []*process, f frame) (place *procfs.Mapping, agreed b
 	return place, true
 }
 
-func (p *placer) warnings() []string {
-	var warnings []string
+func (p *placer) warnings() (warnings finding.List) {
 	if p.ambiguous > 0 {
-		warnings = append(warnings, fmt.Sprintf("Several memory maps fit %d of the frames and disagree about them. "+
-			"Give only the map of the traced process, or put its process id in the map's file name.", p.ambiguous))
+		warnings.Add(finding.Finding{Kind: finding.MapsDisagree, Count: int64(p.ambiguous)})
 	}
 	if p.unplaced > 0 {
-		warnings = append(warnings, fmt.Sprintf("No memory map places %d of the raw user addresses. "+
-			"Add a copy of /proc/PID/maps, taken while the traced process was running.", p.unplaced))
+		warnings.Add(finding.Finding{Kind: finding.UnplacedAddresses, Count: int64(p.unplaced)})
 	}
 	return warnings
 }

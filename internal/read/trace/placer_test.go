@@ -40,7 +40,7 @@ func TestPlacing(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := readText(t, c.text, c.maps...)
 			expect(t, modeltest.Stacks(r), c.want)
-			if warnings := strings.Join(r.Warnings, " "); !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+			if warnings := r.Warnings.String(); !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 				t.Errorf("got the warnings %q", warnings)
 			}
 		})

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/printed"
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
@@ -71,7 +71,7 @@ func (r *recorder) addFrame(f frame, place *procfs.Mapping) model.LocationID {
 	case f.inKernel():
 		location.Mapping = r.kernelMapping(f)
 	case place != nil:
-		module := printed.UserModule(place.Path)
+		module := match.UserModule(place.Path)
 		module.Device, module.Inode = place.Device, place.Inode
 		location.Mapping = r.AddMapping(model.Mapping{Start: place.Start, End: place.End, Offset: place.Offset, Module: r.AddModule(module)})
 	case f.module != "" || f.buildID != "":
@@ -97,7 +97,7 @@ func (r *recorder) kernelMapping(f frame) model.MappingID {
 	if f.module == "" && f.size == 0 {
 		return 0
 	}
-	module := printed.KernelModule(f.module)
+	module := match.KernelModule(f.module)
 	module.BuildID = f.buildID
 	var mapping model.Mapping
 	if f.offsetKind == fromLoadBias && module.Kind == model.KernelModule && f.moduleOffset <= f.address {
@@ -108,7 +108,7 @@ func (r *recorder) kernelMapping(f frame) model.MappingID {
 }
 
 func (r *recorder) userMapping(f frame) model.MappingID {
-	module := printed.UserModule(f.module)
+	module := match.UserModule(f.module)
 	switch f.module {
 	case "":
 		module = model.Module{Path: fmt.Sprintf("[build %.8s]", f.buildID)}
@@ -130,18 +130,15 @@ func (r *recorder) userMapping(f frame) model.MappingID {
 
 // markAmbiguous flags the modules of a path under which the memory maps show several files, as in containers or across an upgrade.
 func (r *recorder) markAmbiguous() {
-	pathOf := func(m model.Module) string { return strings.TrimSuffix(m.Path, " (deleted)") }
-	last, shared := map[string]model.Module{}, map[string]bool{}
+	var census match.Census
+	counted := map[model.Module]bool{}
 	for _, m := range r.Modules {
-		if m.Kind != model.UserFile || m.Inode == 0 {
-			continue
+		if m.Path = m.FilePath(); m.Inode != 0 && !counted[m] {
+			counted[m] = true
+			census.Count(m, false)
 		}
-		if other, seen := last[pathOf(m)]; seen && (other.Inode != m.Inode || other.Device != m.Device) {
-			shared[pathOf(m)] = true
-		}
-		last[pathOf(m)] = m
 	}
 	for i, m := range r.Modules {
-		r.Modules[i].Ambiguous = m.BuildID == "" && shared[pathOf(m)]
+		r.Modules[i].Ambiguous = census.Ambiguous(m, 0)
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
 )
@@ -28,7 +30,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	b := model.NewBuilder("text trace", model.Trace)
 	p := newParser()
 	cut := 0
-	lines := textfile.NewReader(ctx, in.Data, "Reading "+in.Name)
+	lines := textfile.NewReader(ctx, in.Data, task.Step{Action: finding.Reading, File: in.Name})
 	for l := range lines.Lines {
 		if l.Number > maxLines {
 			return nil, tooLong
@@ -44,7 +46,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 		return nil, err
 	}
 	if cut > 0 {
-		b.Warnings = append(b.Warnings, fmt.Sprintf("Lines longer than %d MiB were cut: %d.", textfile.MaxLine>>20, cut))
+		b.Warnings.Add(finding.Finding{Kind: finding.LongLines, Total: textfile.MaxLine >> 20, Count: int64(cut)})
 	}
 
 	r := newRecorder(b, &placer{in: in})

@@ -29,9 +29,9 @@ const (
 
 // Limits that keep types which contain themselves from being followed for ever.
 const (
-	deepest     = 8
-	mostMembers = 1 << 14
-	longestName = 256
+	deepest    = 8
+	maxMembers = 1 << 14
+	maxName    = 256
 )
 
 // Types are the types of one kernel.
@@ -97,7 +97,7 @@ func (t *Types) StructFields(name string) (offsets map[string]uint64, size uint6
 	for i := range t.starts {
 		id := uint32(i + 1)
 		if h, _ := t.at(id); h.kind == kindStruct && t.name(h.name) == name {
-			f := flattener{t, map[string]uint64{}, mostMembers}
+			f := flattener{t, map[string]uint64{}, maxMembers}
 			f.add(id, "", 0, 0)
 			return f.offsets, uint64(h.sizeOrType), true
 		}
@@ -116,7 +116,7 @@ func (t *Types) at(id uint32) (heading, cursor.Cursor) {
 }
 
 func (t *Types) name(offset uint32) string {
-	return cursor.StringAt(t.names[:min(uint64(len(t.names)), uint64(offset)+longestName)], uint64(offset))
+	return cursor.StringAt(t.names[:min(uint64(len(t.names)), uint64(offset)+maxName)], uint64(offset))
 }
 
 type flattener struct {

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	longestPower = 12
-	longestName  = 1 << longestPower
+	maxPower = 12
+	maxName  = 1 << maxPower
 
 	// The library recurses as deeply as a name nests, and a browser's stack is small.
-	longestSymbol  = 64 << 10
-	deepestNesting = 1024
+	maxSymbol  = 64 << 10
+	maxNesting = 1024
 )
 
 // Name returns the full readable name of a symbol, or the symbol itself if it is not mangled.
@@ -44,8 +44,8 @@ func readable(symbol string, short bool) string {
 	case short && isRust:
 		name = withoutArguments(name, true)
 	}
-	if len(name) >= longestName {
-		name = strings.ToValidUTF8(name[:longestName], "") + "…"
+	if len(name) >= maxName {
+		name = strings.ToValidUTF8(name[:maxName], "") + "…"
 	}
 	return name + suffix
 }
@@ -56,7 +56,7 @@ func byLibrary(symbol string, short bool) string {
 	if !isRust && !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "___Z") && !strings.HasPrefix(symbol, "_GLOBAL_") {
 		return ""
 	}
-	if len(symbol) > longestSymbol || len(symbol) > deepestNesting && nesting(symbol, isRust) > deepestNesting {
+	if len(symbol) > maxSymbol || len(symbol) > maxNesting && nesting(symbol, isRust) > maxNesting {
 		return outline(symbol)
 	}
 	var name string
@@ -73,7 +73,7 @@ func byLibrary(symbol string, short bool) string {
 
 func try(symbol string, options ...demangle.Option) (name string) {
 	defer func() { _ = recover() }() // the library panics on some malformed symbols
-	name, _ = demangle.ToString(symbol, append(options, demangle.MaxLength(longestPower))...)
+	name, _ = demangle.ToString(symbol, append(options, demangle.MaxLength(maxPower))...)
 	return name
 }
 

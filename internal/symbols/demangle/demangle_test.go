@@ -50,7 +50,7 @@ func TestHugeNamesAreReadableAndBounded(t *testing.T) {
 		"_RINvC4shop5total" + strings.Repeat("S", 60000) + "jE",
 		"_ZN4shop5total" + strings.Repeat("4cart", 5000) + "17h1a2b3c4d5e6f7a8bE",
 	} {
-		if name := Name(symbol); !strings.HasPrefix(name, "shop::total") || !strings.HasSuffix(name, "…") || len(name) > longestName+len("…") {
+		if name := Name(symbol); !strings.HasPrefix(name, "shop::total") || !strings.HasSuffix(name, "…") || len(name) > maxName+len("…") {
 			t.Errorf("%.30s: got %d bytes, %.40q", symbol, len(name), name)
 		}
 	}
@@ -62,7 +62,7 @@ func FuzzName(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, symbol string) {
 		for _, name := range []string{Name(symbol), Short(symbol)} {
-			if len(name) > longestName+len("…")+len(symbol) || name == "" && symbol != "" {
+			if len(name) > maxName+len("…")+len(symbol) || name == "" && symbol != "" {
 				t.Errorf("%q gives %d bytes", symbol, len(name))
 			}
 		}

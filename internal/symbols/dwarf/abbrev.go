@@ -100,7 +100,7 @@ type abbreviation struct {
 	hasCode     bool // it has attributes for addresses
 }
 
-const mostFields = 255
+const maxFields = 255
 
 // An abbreviationTable is decoded for one encoding. Its memory is reused for the next table.
 type abbreviationTable struct {
@@ -119,7 +119,7 @@ func (t *abbreviationTable) load(s *section, offset uint64, e encoding) (decoded
 		return 0, nil
 	}
 	t.section, t.offset, t.encoding = nil, offset, e
-	err = s.decode(offset, largestAbbreviations, func(c cursor.Cursor) error {
+	err = s.decode(offset, maxAbbreviations, func(c cursor.Cursor) error {
 		t.dense, t.sparse, t.fields = t.dense[:0], nil, t.fields[:0]
 		for code := c.ULEB(); code != 0; code = c.ULEB() {
 			decoded = c.Pos()
@@ -161,8 +161,8 @@ func (t *abbreviationTable) decodeOne(c *cursor.Cursor) abbreviation {
 			a.last = int32(len(t.fields))
 			return a
 		}
-		if count == mostFields {
-			c.Failf("an abbreviation has more than %d attributes", mostFields)
+		if count == maxFields {
+			c.Failf("an abbreviation has more than %d attributes", maxFields)
 		}
 		f := field{form: form(min(formCode, 0xffff)), attribute: attributeOf(code), implicit: 1}
 		class, size := t.encoding.describe(f.form)

@@ -11,8 +11,8 @@ type frame struct {
 }
 
 const (
-	noFrame         = -1
-	deepestInlining = 1024
+	noFrame     = -1
+	maxInlining = 1024
 )
 
 // A functionFinder walks one unit for the frames at some addresses.
@@ -101,7 +101,7 @@ func (f *functionFinder) claim(pos int, around int32) int32 {
 			next.callFile = noFile
 		}
 	}
-	if next.depth == deepestInlining {
+	if next.depth == maxInlining {
 		return noFrame
 	}
 	self, claimed, visited := int32(len(f.frames)), 0, 0

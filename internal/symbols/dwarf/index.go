@@ -16,10 +16,10 @@ type claim struct {
 	unit uint64
 }
 
-// mostClaims bounds the index, since any number of units can share one long range list.
-const mostClaims = 8 << 20
+// maxClaims bounds the index, since any number of units can share one long range list.
+const maxClaims = 8 << 20
 
-var errManyClaims = fmt.Errorf("its units list more than %d ranges of code", mostClaims)
+var errManyClaims = fmt.Errorf("its units list more than %d ranges of code", maxClaims)
 
 // readAranges starts the index from the compiler's own. Clang writes none unless asked, so in a program that mixes
 // compilers it is incomplete.
@@ -44,7 +44,7 @@ func (d *Data) readAranges(ctx context.Context, f *file) error {
 		for c.Align(2 * addressSize); c.Len() >= 2*addressSize; {
 			start := c.Uint(addressSize)
 			d.claims = d.addClaim(d.claims, claim{span{start, start + c.Uint(addressSize)}, unit})
-			if len(d.claims) > mostClaims {
+			if len(d.claims) > maxClaims {
 				d.claims = nil // the units themselves may do better
 				return errManyClaims
 			}
@@ -108,7 +108,7 @@ func (w *worker) note(u *unit) {
 		for _, s := range w.functions.spans {
 			w.claims = w.data.addClaim(w.claims, claim{s, u.extent.start})
 		}
-		if w.data.claimed.Add(int64(len(w.claims)-before)) > mostClaims {
+		if w.data.claimed.Add(int64(len(w.claims)-before)) > maxClaims {
 			w.claims = w.claims[:before]
 			u.fail(errManyClaims)
 		}

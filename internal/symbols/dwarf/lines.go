@@ -31,9 +31,9 @@ const (
 )
 
 const (
-	noFile      = math.MaxUint32
-	longestPath = 4096
-	mostFiles   = 1 << 20 // or directories, in one table: each takes up to 40 times its stored size
+	noFile   = math.MaxUint32
+	maxPath  = 4096
+	maxFiles = 1 << 20 // or directories, in one table: each takes up to 40 times its stored size
 )
 
 // A row is the position of one address in the source.
@@ -171,8 +171,8 @@ func readEntries(c *cursor.Cursor, e encoding, entries []fileEntry) []fileEntry 
 }
 
 func addEntry(c *cursor.Cursor, entries []fileEntry, entry fileEntry) []fileEntry {
-	if len(entries) == mostFiles {
-		c.Failf("a line table lists more than %d files", mostFiles)
+	if len(entries) == maxFiles {
+		c.Failf("a line table lists more than %d files", maxFiles)
 	}
 	return append(entries, entry)
 }
@@ -330,5 +330,5 @@ func (t *lineTable) join(part []byte) {
 	case len(t.joined) > 0:
 		t.joined = append(t.joined, '/')
 	}
-	t.joined = append(t.joined, part[:min(len(part), longestPath)]...)
+	t.joined = append(t.joined, part[:min(len(part), maxPath)]...)
 }

@@ -21,8 +21,8 @@ type name struct {
 }
 
 const (
-	longestChain  = 16 // of origins, or of scopes
-	longestScoped = 4096
+	maxChain  = 16 // of origins, or of scopes
+	maxScoped = 4096
 )
 
 // A lateString is a string in a section too large to read at random.
@@ -79,7 +79,7 @@ func (n *namer) at(pos, depth int) *name {
 		return known
 	}
 	var e entry
-	if depth < longestChain {
+	if depth < maxChain {
 		n.unit.entryAt(pos, &e)
 	} else {
 		e.abbreviation = noEntry
@@ -179,7 +179,7 @@ func (u *unit) findScopes() []scope {
 
 // followOrigins reads, in file order, the entries that names refer to in other units. Those may refer further.
 func (p *pass) followOrigins(ctx context.Context) error {
-	for range longestChain {
+	for range maxChain {
 		var all []lateOrigin
 		for _, w := range p.workers {
 			all, w.names.origins = append(all, w.names.origins...), nil
@@ -263,7 +263,7 @@ func (p *pass) readStrings(ctx context.Context) error {
 
 // resolve follows origins. It returns the linkage name if there is one, and else the plain name and its scope.
 func (n *name) resolve() (linkage, plain string, scope *name) {
-	for range longestChain {
+	for range maxChain {
 		if n.linkage != "" {
 			return n.linkage, "", nil
 		}
@@ -276,7 +276,7 @@ func (n *name) resolve() (linkage, plain string, scope *name) {
 }
 
 func (n *name) declarationLine() uint32 {
-	for i := 0; i < longestChain && n.line == 0 && n.origin != nil; i++ {
+	for i := 0; i < maxChain && n.line == 0 && n.origin != nil; i++ {
 		n = n.origin
 	}
 	return n.line
@@ -289,7 +289,7 @@ func (n *name) spell() (symbol, qualified string) {
 		return cmp.Or(linkage, plain), ""
 	}
 	qualified = plain
-	for i := 0; scope != nil && i < longestChain && len(qualified) < longestScoped; i++ {
+	for i := 0; scope != nil && i < maxChain && len(qualified) < maxScoped; i++ {
 		linkage, part, outer := scope.resolve()
 		switch {
 		case linkage != "":
@@ -302,7 +302,7 @@ func (n *name) spell() (symbol, qualified string) {
 		default:
 			part = "{unnamed type}"
 		}
-		qualified, scope = part[:min(len(part), longestScoped)]+"::"+qualified, outer
+		qualified, scope = part[:min(len(part), maxScoped)]+"::"+qualified, outer
 	}
 	return plain, qualified
 }

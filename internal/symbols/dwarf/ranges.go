@@ -40,7 +40,7 @@ func (u *unit) ranges(e *entry, buffer []span) []span {
 	if u.err != nil {
 		return buffer
 	}
-	u.fail(s.decode(offset, largestRangeList, func(c cursor.Cursor) error {
+	u.fail(s.decode(offset, maxRangeList, func(c cursor.Cursor) error {
 		if u.version >= 5 {
 			buffer = u.readRangeList(&c, buffer[:0])
 		} else {

@@ -33,11 +33,11 @@ const (
 	blockOverlap = 32 << 10 // so that little of what starts in a block ends outside it
 	keptBlocks   = 16
 
-	longestString = 1 << 20
-	largestPiece  = 1 << 30 // a unit, a line program, a table
+	maxString = 1 << 20
+	maxPiece  = 1 << 30 // a unit, a line program, a table
 
-	largestAbbreviations = 2 << 20
-	largestRangeList     = 8 << 20
+	maxAbbreviations = 2 << 20
+	maxRangeList     = 8 << 20
 )
 
 func newSection(name string, order cursor.Order) *section {
@@ -74,7 +74,7 @@ func (s *section) from(offset, least uint64) ([]byte, error) {
 		return nil, s.errorAt(offset, "that is past the end of the section")
 	}
 	least = min(least, s.size-offset)
-	if least > largestPiece {
+	if least > maxPiece {
 		return nil, s.errorAt(offset, "what starts here is over the limit of 1 GiB")
 	}
 	start := offset / blockSize * blockSize
@@ -129,9 +129,9 @@ func (s *section) decode(offset, limit uint64, decoder func(cursor.Cursor) error
 		if err = decoder(cursor.New(s.name, data, s.order)); err == nil {
 			return nil
 		}
-		const longestValue = 16
+		const maxValue = 16
 		failure, ok := errors.AsType[*cursor.Error](err)
-		if !ok || failure.Offset+longestValue < len(data) || offset+uint64(len(data)) == s.size {
+		if !ok || failure.Offset+maxValue < len(data) || offset+uint64(len(data)) == s.size {
 			return located(err, offset)
 		}
 		if uint64(len(data)) == limit {
@@ -153,7 +153,7 @@ func (s *section) number(offset uint64, size int) (uint64, error) {
 
 // text returns the string at an offset, without copying it.
 func (s *section) text(offset uint64) ([]byte, error) {
-	for _, least := range [...]uint64{1, longestString} {
+	for _, least := range [...]uint64{1, maxString} {
 		data, err := s.from(offset, least)
 		if err != nil {
 			return nil, err

@@ -100,7 +100,7 @@ func (s *splitUnits) indexUnits(ctx context.Context, f *file) error {
 	r.reset(f.info)
 	defer r.closeStream()
 	for offset := uint64(0); offset < f.info.size; {
-		r.until = offset + longestGap
+		r.until = offset + maxGap
 		u, err := r.load(f, offset, rootOnly, 0)
 		if err != nil {
 			return err

@@ -14,9 +14,9 @@ type Struct struct {
 }
 
 const (
-	deepestNesting = 8
-	mostMembers    = 1 << 16
-	opPlusUconst   = 0x23
+	maxNesting   = 8
+	maxMembers   = 1 << 16
+	opPlusUconst = 0x23
 )
 
 // Struct returns the first definition of a structure, or nil. It fails only if it is cancelled.
@@ -68,7 +68,7 @@ func (u *unit) findStruct(name string) *Struct {
 
 func (u *unit) addMembers(s *Struct, pos int, prefix string, base uint64, depth int) {
 	var e entry
-	for pos < len(u.data) && u.err == nil && len(s.Offsets) < mostMembers {
+	for pos < len(u.data) && u.err == nil && len(s.Offsets) < maxMembers {
 		start := pos
 		var a *abbreviation
 		if a, pos = u.next(pos); a == nil {
@@ -81,7 +81,7 @@ func (u *unit) addMembers(s *Struct, pos int, prefix string, base uint64, depth 
 				s.Offsets[prefix+string(name)] = offset
 				inner = prefix + string(name) + "."
 			}
-			if members, ok := u.membersOf(e.get(attrType)); ok && depth < deepestNesting {
+			if members, ok := u.membersOf(e.get(attrType)); ok && depth < maxNesting {
 				u.addMembers(s, members, inner, offset, depth+1)
 			}
 		}
@@ -104,7 +104,7 @@ func (u *unit) memberOffset(e *entry) uint64 {
 // membersOf returns the position of a type's members, if it is a structure or a union in this unit.
 func (u *unit) membersOf(reference value) (int, bool) {
 	var e entry
-	for i := 0; i < longestChain && reference.class == unitReference; i++ {
+	for i := 0; i < maxChain && reference.class == unitReference; i++ {
 		switch after := u.entryAt(int(reference.n), &e); e.tag {
 		case tagStructureType, tagUnionType:
 			return after, e.children

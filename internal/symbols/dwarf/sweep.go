@@ -9,11 +9,12 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
-// readSize is how much of .debug_info is read at once, and longestGap is the most that is read to avoid a seek.
+// readSize is how much of .debug_info is read at once, and maxGap is the most that is read to avoid a seek.
 // A browser charges about 2 ms for each read. Natively, small pieces stay in the processor's cache.
-var readSize, longestGap = func() (uint64, uint64) {
+var readSize, maxGap = func() (uint64, uint64) {
 	if runtime.GOOS == "js" {
 		return 4 << 20, 1 << 20
 	}
@@ -53,7 +54,7 @@ func (s *scanner) read(offset, n uint64) ([]byte, error) {
 	if offset >= size {
 		return nil, s.section.errorAt(offset, "that is past the end of the section")
 	}
-	if n = min(n, size-offset); n > largestPiece {
+	if n = min(n, size-offset); n > maxPiece {
 		return nil, s.section.errorAt(offset, "a unit is over the limit of 1 GiB")
 	}
 	if offset < s.start || offset+n > s.start+uint64(len(s.buffer)) {
@@ -70,7 +71,7 @@ func (s *scanner) fill(offset, end uint64) error {
 	switch reached := s.start + uint64(len(s.buffer)); {
 	case offset >= s.start && offset <= reached:
 		kept = s.buffer[offset-s.start:]
-	case offset > reached && offset-reached <= longestGap && s.stream != nil:
+	case offset > reached && offset-reached <= maxGap && s.stream != nil:
 		offset = reached
 	default:
 		s.closeStream()
@@ -130,7 +131,7 @@ type pass struct {
 
 func (d *Data) newPass(addresses int) *pass {
 	p := &pass{Data: d}
-	budget := 16<<20 + budgetPerByte*d.main.size() + 4*deepestInlining*uint64(addresses)
+	budget := 16<<20 + budgetPerByte*d.main.size() + 4*maxInlining*uint64(addresses)
 	if d.supplement != nil {
 		budget += budgetPerByte * d.supplement.size()
 	}
@@ -149,7 +150,7 @@ func (p *pass) sweep(ctx context.Context, f *file, extents []span, visit func(w 
 	var total uint64
 	for i := len(extents) - 1; i >= 0; i-- {
 		total += extents[i].end - extents[i].start
-		if until[i] = extents[i].end; i+1 < len(extents) && extents[i+1].start-extents[i].end <= longestGap {
+		if until[i] = extents[i].end; i+1 < len(extents) && extents[i+1].start-extents[i].end <= maxGap {
 			until[i] = until[i+1]
 		}
 	}
@@ -173,7 +174,7 @@ func (p *pass) sweep(ctx context.Context, f *file, extents []span, visit func(w 
 			if err := p.tolerate(ctx, visit(w, i)); err != nil {
 				return err
 			}
-			if err := task.Report(ctx, "Reading debug information", done.Add(int64(extents[i].end-extents[i].start)), int64(total)); err != nil {
+			if err := task.Report(ctx, task.Step{Action: finding.ReadingDWARF}, done.Add(int64(extents[i].end-extents[i].start)), int64(total)); err != nil {
 				return err
 			}
 		}

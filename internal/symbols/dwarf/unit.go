@@ -13,7 +13,7 @@ const (
 	unitSplitCompile = 5
 	unitSplitType    = 6
 
-	longestHeader = 40
+	maxHeader = 40
 )
 
 // A unit is a compilation unit in memory. Positions count from the start of its header, as its references do.
@@ -71,10 +71,10 @@ const (
 
 // load reads a unit, or at least its root entry. The abbreviations of a unit in a .dwp count from a base.
 func (r *unitReader) load(f *file, offset, amount, abbrevBase uint64) (*unit, error) {
-	if err := r.worker.spend(longestHeader); err != nil {
+	if err := r.worker.spend(maxHeader); err != nil {
 		return nil, err
 	}
-	head, err := r.read(offset, longestHeader)
+	head, err := r.read(offset, maxHeader)
 	if err != nil {
 		return nil, err
 	}
@@ -331,7 +331,7 @@ func (u *unit) text(v value, holder []byte) []byte {
 		text = c.CBytes()
 	} else if s, offset := u.locateString(v); s != nil {
 		if text, err = s.text(offset); err != nil && offset < s.size {
-			u.worker.budget -= longestString // it looked that far for the end
+			u.worker.budget -= maxString // it looked that far for the end
 		}
 	}
 	u.worker.budget -= int64(len(text))

@@ -21,10 +21,10 @@ import (
 const (
 	legacyPrefix = ".zdebug_" // GNU's compressed sections before SHF_COMPRESSED
 
-	largestInMemory = 1 << 30
-	smallSection    = 4 << 20 // inflated in memory even by Contents
-	greatestRatio   = 1100    // just above what zlib can reach
-	largestWindow   = 128 << 20
+	maxInMemory   = 1 << 30
+	smallSection  = 4 << 20 // inflated in memory even by Contents
+	greatestRatio = 1100    // just above what zlib can reach
+	maxWindow     = 128 << 20
 
 	// One dull section may compress very well, but not a whole file. What is decoded from it takes several times its size again.
 	modestSection     = 16 << 20
@@ -50,7 +50,7 @@ func (f *File) Data(s *Section) ([]byte, error) {
 
 func (f *File) data(s *Section) ([]byte, error) {
 	if !s.Compressed() {
-		if s.Size > largestInMemory {
+		if s.Size > maxInMemory {
 			return nil, tooLarge(s.Size)
 		}
 		return source.Read(f.src, s.Offset, s.Size)
@@ -64,7 +64,7 @@ func (f *File) data(s *Section) ([]byte, error) {
 }
 
 func tooLarge(size uint64) error {
-	return fmt.Errorf("its %d bytes are over the limit of %d", size, largestInMemory)
+	return fmt.Errorf("its %d bytes are over the limit of %d", size, maxInMemory)
 }
 
 // Contents is Data for sections that may be too large to load. A large compressed one is inflated into scratch
@@ -161,7 +161,7 @@ func newDecoder(method elf.CompressionType, in io.Reader) (io.ReadCloser, error)
 	case elf.COMPRESS_ZLIB:
 		return zlib.NewReader(in)
 	case elf.COMPRESS_ZSTD:
-		decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+		decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return nil, err
 		}
@@ -190,7 +190,7 @@ func (r *inflater) Read(p []byte) (int, error) {
 
 // readAll believes the promised size only as far as real data bears it out.
 func (r *inflater) readAll(storedSize uint64) ([]byte, error) {
-	if r.left > largestInMemory {
+	if r.left > maxInMemory {
 		return nil, tooLarge(r.left)
 	}
 	var data []byte

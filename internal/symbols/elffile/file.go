@@ -70,8 +70,8 @@ type table struct{ offset, entrySize, count uint64 }
 const (
 	headerBlock  = 16 << 10 // headers and notes lie together, so a block or two serve them all
 	manySegments = 0xffff   // PN_XNUM: the count is in the first section header
-	longestName  = 256
-	largestTable = 128 << 20 // of headers or their names: two million sections or segments
+	maxName      = 256
+	maxTable     = 128 << 20 // of headers or their names: two million sections or segments
 )
 
 // Open reads the headers and the build-id. A file that has lost its section headers still opens, with Damage set.
@@ -187,8 +187,8 @@ func (f *File) readTable(src source.Source, t table, leastEntrySize int) (cursor
 
 // readLimited does not let the file's size vouch for a table's, since the file may have been unpacked from very little.
 func readLimited(src source.Source, offset, size uint64) ([]byte, error) {
-	if size > largestTable {
-		return nil, fmt.Errorf("a table of %d bytes is over the limit of %d", size, largestTable)
+	if size > maxTable {
+		return nil, fmt.Errorf("a table of %d bytes is over the limit of %d", size, maxTable)
 	}
 	return source.Read(src, offset, size)
 }
@@ -247,7 +247,7 @@ func (f *File) readSections(src source.Source, t table, names uint32) error {
 	data, err := readLimited(src, sections[names].Offset, sections[names].Size)
 	text := string(data)
 	for i, offset := range nameOffsets {
-		sections[i].Name = stringAt(text, offset, longestName)
+		sections[i].Name = stringAt(text, offset, maxName)
 	}
 	return err
 }

@@ -39,12 +39,12 @@ func (f *File) DynamicSymbols() (SymbolTable, error) {
 			size = min(size, tags[tag]-start)
 		}
 	}
-	entries, err := source.Read(f.src, offset, min(size, largestInMemory))
+	entries, err := source.Read(f.src, offset, min(size, maxInMemory))
 	if err != nil {
 		return SymbolTable{}, err
 	}
 	offset, size = f.Locate(tags[elf.DT_STRTAB])
-	names, err := source.Read(f.src, offset, min(size, tags[elf.DT_STRSZ], largestInMemory))
+	names, err := source.Read(f.src, offset, min(size, tags[elf.DT_STRSZ], maxInMemory))
 	return SymbolTable{entries: entries, names: string(names), is64: f.Is64, order: f.Order}, err
 }
 

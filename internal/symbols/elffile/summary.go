@@ -128,7 +128,7 @@ func (f *File) soname() string {
 	if !ok || !names.HasData() || offset >= names.Size {
 		return ""
 	}
-	return cursor.StringAt(f.head(&Section{Type: names.Type, Offset: names.Offset + offset, Size: min(names.Size-offset, longestName)}), 0)
+	return cursor.StringAt(f.head(&Section{Type: names.Type, Offset: names.Offset + offset, Size: min(names.Size-offset, maxName)}), 0)
 }
 
 func (f *File) dynamicTags(data []byte) map[elf.DynTag]uint64 {

@@ -22,7 +22,7 @@ const (
 	Absolute  = -1 // also common symbols
 )
 
-const longestSymbol = 1 << 20
+const maxSymbol = 1 << 20
 
 // A SymbolTable decodes symbols on demand. The zero table is empty.
 type SymbolTable struct {
@@ -88,7 +88,7 @@ func (t *SymbolTable) At(index int) Symbol {
 }
 
 // Name returns the name at a symbol's NameOffset. It does not allocate.
-func (t *SymbolTable) Name(offset uint32) string { return stringAt(t.names, offset, longestSymbol) }
+func (t *SymbolTable) Name(offset uint32) string { return stringAt(t.names, offset, maxSymbol) }
 
 // NameHead is Name for callers that only look at how a name starts: it returns at most n bytes.
 func (t *SymbolTable) NameHead(offset uint32, n int) string { return stringAt(t.names, offset, n) }

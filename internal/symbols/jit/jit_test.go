@@ -86,7 +86,7 @@ func history(order binary.ByteOrder) *dump {
 func TestDumpFollowsReuseAndMoves(t *testing.T) {
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 		table := history(order).read(t)
-		if table.PID != 77 || !table.Timed || table.Warning != "" {
+		if table.PID != 77 || !table.Timed || !table.Warning.IsZero() {
 			t.Errorf("got %d, %v, %q", table.PID, table.Timed, table.Warning)
 		}
 		for _, c := range []struct {
@@ -125,7 +125,7 @@ func TestV8ShiftsItsLines(t *testing.T) {
 func TestCutDumpKeepsWholeRecords(t *testing.T) {
 	d := history(binary.LittleEndian)
 	d.data = d.data[:len(d.data)-3]
-	if table := d.read(t); at(table, 0x9000, 600) != "again a.js:10" || table.Warning == "" {
+	if table := d.read(t); at(table, 0x9000, 600) != "again a.js:10" || table.Warning.IsZero() {
 		t.Errorf("got %q with the warning %q", at(table, 0x9000, 600), table.Warning)
 	}
 }

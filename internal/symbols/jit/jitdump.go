@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 const (
@@ -24,9 +24,9 @@ const (
 	recordMove  = 1
 	recordLines = 2
 
-	// largestLoad and largestLines bound how much of a record is looked at. A load's machine code is never needed.
-	largestLoad  = 64 << 10
-	largestLines = 64 << 20
+	// maxLoad and maxLines bound how much of a record is looked at. A load's machine code is never needed.
+	maxLoad  = 64 << 10
+	maxLines = 64 << 20
 
 	// V8 signs the header's padding. It adds the size of an ELF header to the addresses in its line tables,
 	// because that is where `perf inject` puts the code.
@@ -91,7 +91,7 @@ func (r *dumpReader) readRecords(ctx context.Context, src source.Source, offset 
 	var body []byte
 	for count := 0; src.Size()-offset >= recordHeaderSize; count++ {
 		if count%1024 == 0 {
-			if err := task.Report(ctx, "Reading a jitdump", offset, src.Size()); err != nil {
+			if err := task.Report(ctx, task.Step{Action: finding.ReadingJITDump}, offset, src.Size()); err != nil {
 				return err
 			}
 		}
@@ -102,9 +102,9 @@ func (r *dumpReader) readRecords(ctx context.Context, src source.Source, offset 
 		if size < recordHeaderSize || size > src.Size()-offset {
 			break
 		}
-		wanted := int(min(size-recordHeaderSize, largestLoad))
+		wanted := int(min(size-recordHeaderSize, maxLoad))
 		if kind == recordLines {
-			wanted = int(min(size-recordHeaderSize, largestLines))
+			wanted = int(min(size-recordHeaderSize, maxLines))
 		}
 		body = slices.Grow(body[:0], wanted)[:wanted]
 		if _, err := io.ReadFull(in, body); err != nil {
@@ -125,7 +125,7 @@ func (r *dumpReader) readRecords(ctx context.Context, src source.Source, offset 
 		offset += size
 	}
 	if offset < src.Size() {
-		r.table.Warning = fmt.Sprintf("The jitdump is cut or damaged at offset %d. Code that was compiled later is not in it.", offset)
+		r.table.Warning = finding.Finding{Kind: finding.JITDumpCut, At: offset}
 	}
 	return nil
 }

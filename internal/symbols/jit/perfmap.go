@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 // IsMap reports whether a file starts like a perf map.
@@ -34,7 +36,7 @@ func parseMapLine(line []byte) (start, size uint64, name []byte, ok bool) {
 // ReadMap reads a perf-PID.map. Lines of any other form are skipped.
 func ReadMap(ctx context.Context, src source.Source) (*Table, error) {
 	table := &Table{laterWins: true}
-	lines := textfile.NewReader(ctx, src, "Reading a perf map")
+	lines := textfile.NewReader(ctx, src, task.Step{Action: finding.ReadingPerfMap})
 	for line := range lines.Lines {
 		if start, size, name, ok := parseMapLine(line.Body); ok && size > 0 {
 			table.loads = append(table.loads, load{start: start, end: start + size, name: string(name)})

@@ -5,14 +5,15 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
 // A Table says which code held an address, and when. It is safe for concurrent use.
 type Table struct {
-	PID     int32  // of the process that wrote a jitdump, in its own namespace
-	Timed   bool   // loads have times on CLOCK_MONOTONIC
-	Warning string // a sentence, if only part of the file could be read
+	PID     int32           // of the process that wrote a jitdump, in its own namespace
+	Timed   bool            // loads have times on CLOCK_MONOTONIC
+	Warning finding.Finding // if only part of the file could be read; its File is for the caller to fill in
 
 	loads     []load // oldest first
 	laterWins bool   // a perf map has no times, and its later lines replace earlier ones

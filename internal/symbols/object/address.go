@@ -3,6 +3,7 @@ package object
 import (
 	"debug/elf"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
@@ -53,7 +54,7 @@ func virtualInCode(sections []elffile.Section, offset uint64) (uint64, bool) {
 // free offset that agrees with its address modulo its alignment. How much of a writable segment the file stored
 // is lost, so the segments after one get no FileSize.
 func (o *Object) inferSegments() []elffile.Segment {
-	o.notes.add("Only its debug file is here, so its layout in memory was inferred. The file itself would confirm it.")
+	o.notes.add(finding.LayoutInferred, "")
 	var segments []elffile.Segment
 	intact := true // eu-strip keeps the program headers as they were
 	for _, s := range o.main.Segments {

@@ -54,7 +54,7 @@ func TestCodeAfterTheLoadersStubsHasNoKnownOffset(t *testing.T) {
 		Symbols:  []elftest.Symbol{elftest.Func("early", 0, 16), {Name: "late", Size: 16, Type: elf.STT_FUNC, Section: late.Name}},
 	}.Open(t))
 	expectNames(t, o, map[uint64]string{0: "early", 20: "", o.Symbols("late")[0].Address: "late"})
-	if notes := o.Status().Notes; len(notes) != 1 || !strings.Contains(notes[0], "kallsyms") {
+	if notes := o.Status().Notes; len(notes) != 1 || !strings.Contains(notes[0].String(), "kallsyms") {
 		t.Error(notes)
 	}
 }
@@ -141,7 +141,7 @@ func relocate(t *testing.T, machine elf.Machine, data []byte, relocations ...elf
 	view, err := o.debug.companion(o.main.File).Section(t.Context(), name)
 	if err != nil {
 		expectNames(t, o, map[uint64]string{8: "work"})
-		if notes := strings.Join(o.Status().Notes, " "); !strings.Contains(notes, "cannot be read") {
+		if notes := o.Status().Notes.String(); !strings.Contains(notes, "cannot be read") {
 			t.Errorf("notes: %q", notes)
 		}
 		return nil, err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/pcln"
 )
@@ -94,7 +95,7 @@ func (o *Object) loadGoTable() *pcln.Table {
 	}
 	table, err := pcln.Open(o.main.File)
 	if err != nil {
-		o.notes.add("Its Go tables cannot be read: %v.", err)
+		o.notes.add(finding.DamagedGoTables, err.Error())
 	}
 	return table
 }
@@ -132,7 +133,7 @@ func (o *Object) Section(name string) (data []byte, virtual uint64, ok bool) {
 			if err == nil {
 				return data, m.address(s), true
 			}
-			o.notes.add("Part of it cannot be read: %v.", err)
+			o.notes.add(finding.DamagedPart, err.Error())
 		}
 	}
 	return nil, 0, false

@@ -193,7 +193,7 @@ func TestMiniDebugInfoAddsToExportedNames(t *testing.T) {
 func TestFileWithoutSectionHeaders(t *testing.T) {
 	data := read(t, "stubs-x86-64.elf")
 	o := of(open(t, data[:len(data)-1]))
-	if stacks := allStacks(t, o); !slices.Contains(stacks, "run") || !strings.Contains(strings.Join(o.Status().Notes, ""), "cut short") {
+	if stacks := allStacks(t, o); !slices.Contains(stacks, "run") || !strings.Contains(o.Status().Notes.String(), "cut short") {
 		t.Errorf("%q, %+v", slices.Compact(stacks), o.Status())
 	}
 	data = elftest.File{Segments: []elftest.Segment{

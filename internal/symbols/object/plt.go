@@ -65,7 +65,7 @@ func (o *Object) loadStubs() []Symbol {
 
 // slotTargets returns the function that each stub's slot is relocated to.
 func (o *Object) slotTargets(stubs []stub) map[uint64]string {
-	const longestTarget = 16 << 10
+	const maxTarget = 16 << 10
 	m := o.main
 	targets := make(map[uint64]string, len(stubs))
 	for _, s := range stubs {
@@ -83,7 +83,7 @@ func (o *Object) slotTargets(stubs []stub) map[uint64]string {
 				continue
 			}
 			if r.Symbol != 0 {
-				targets[r.Offset] = symbols.NameHead(symbols.At(int(r.Symbol)).NameOffset, longestTarget)
+				targets[r.Offset] = symbols.NameHead(symbols.At(int(r.Symbol)).NameOffset, maxTarget)
 				continue
 			}
 			resolver := uint64(r.Addend)

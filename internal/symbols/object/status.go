@@ -1,18 +1,19 @@
 package object
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"sync"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
 // A Status says how much an Object's files tell, as far as lookups have shown.
 type Status struct {
 	Detail  model.Detail
-	Missing []Companion // the files that debug information refers to and the Finder did not have
-	Notes   []string    // sentences about damage and guesses
+	Missing []Companion  // the files that debug information refers to and the Finder did not have
+	Notes   finding.List // about damage and guesses
 }
 
 // A Companion is a file that debug information refers to.
@@ -33,43 +34,43 @@ const (
 
 // notes gathers what Status reports. Workers add to it in any order, so it is kept sorted.
 type notes struct {
-	mu        sync.Mutex
-	sentences []string
+	mu    sync.Mutex
+	found finding.List
 }
 
-const mostNotes = 8
+const maxNotes = 8
 
-func (n *notes) add(format string, args ...any) {
+func (n *notes) add(kind finding.Kind, text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	sentence := fmt.Sprintf(format, args...)
-	if i, found := slices.BinarySearch(n.sentences, sentence); !found {
-		n.sentences = slices.Insert(n.sentences, i, sentence)
-		n.sentences = n.sentences[:min(len(n.sentences), mostNotes)]
-	}
+	n.found.Add(finding.Finding{Kind: kind, Text: text})
+	slices.SortFunc(n.found, func(a, b finding.Finding) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Text, b.Text))
+	})
+	n.found = n.found[:min(len(n.found), maxNotes)]
 }
 
-func (n *notes) list() []string {
+func (n *notes) list() finding.List {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.Clone(n.sentences)
+	return slices.Clone(n.found)
 }
 
 // Status reports on the files. Missing companions and damaged DWARF show only once a Lookup has met them.
 func (o *Object) Status() Status {
 	for _, m := range o.images {
 		if m.Damage != nil {
-			o.notes.add("One of its files is damaged: %v.", m.Damage)
+			o.notes.add(finding.DamagedFile, m.Damage.Error())
 		}
 	}
 	if s := o.main.unsure; s != nil {
-		o.notes.add("Only the running kernel knew where its code from %s on was loaded. kallsyms from the same boot names that code.", s.Name)
+		o.notes.add(finding.ModuleLayoutUnknown, s.Name)
 	}
 	status := Status{Detail: o.detail()}
 	if o.debug != nil {
 		status.Missing = o.debug.missing()
 		if err := o.debug.Damage(); err != nil {
-			o.notes.add("Some of its debug information cannot be read: %v.", err)
+			o.notes.add(finding.DamagedDWARF, err.Error())
 		}
 	}
 	status.Notes = o.notes.list()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mikelolasagasti/xz"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
 
@@ -47,7 +48,7 @@ type symbolIndex struct {
 	addresses func() []uint64
 }
 
-const largestMiniDebugInfo = 256 << 20
+const maxMiniDebugInfo = 256 << 20
 
 func (o *Object) loadSymbols() *symbolIndex {
 	x := &symbolIndex{object: o}
@@ -55,7 +56,7 @@ func (o *Object) loadSymbols() *symbolIndex {
 	add := func(m *image, dynamic bool, load func() (elffile.SymbolTable, error)) bool {
 		symbols, err := load()
 		if err != nil {
-			o.notes.add("A symbol table cannot be read: %v.", err)
+			o.notes.add(finding.DamagedSymbolTable, err.Error())
 		}
 		if symbols.Len() <= 1 || err != nil {
 			return false
@@ -67,7 +68,7 @@ func (o *Object) loadSymbols() *symbolIndex {
 	slices.SortStableFunc(fullest, func(a, b *image) int { return cmp.Compare(b.symtabSize(), a.symtabSize()) })
 	if !slices.ContainsFunc(fullest, func(m *image) bool { return add(m, false, m.symtab) }) {
 		if mini, err := miniDebugInfo(o.main.File); err != nil {
-			o.notes.add("Its MiniDebugInfo cannot be read: %v.", err)
+			o.notes.add(finding.DamagedMiniDebugInfo, err.Error())
 		} else if mini != nil {
 			add(mini, false, mini.symtab)
 		}
@@ -95,7 +96,7 @@ func miniDebugInfo(f *elffile.File) (*image, error) {
 	if err != nil {
 		return nil, err
 	}
-	limit := min(largestMiniDebugInfo, 4<<20+100*len(packed))
+	limit := min(maxMiniDebugInfo, 4<<20+100*len(packed))
 	data, err := io.ReadAll(io.LimitReader(r, int64(limit)))
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ func (x *Finder) Lookup(pc uint64) []model.Call {
 			return append(calls, x.call(f.name, pc))
 		}
 		var record []byte
-		if t.funcData != nil && f.inlinedCalls != absent && len(calls) < deepestInlining {
+		if t.funcData != nil && f.inlinedCalls != absent && len(calls) < maxInlining {
 			record = t.funcData(uint64(f.inlinedCalls)+uint64(index)*uint64(t.callSize), t.callSize)
 		}
 		if record == nil { // the line would be that of another function

@@ -44,8 +44,8 @@ const (
 	flagTopFrame = 1
 	flagWritesSP = 2
 
-	deepestInlining = 256
-	longestName     = 1 << 16
+	maxInlining = 256
+	maxName     = 1 << 16
 )
 
 // A function is a decoded runtime._func. Most fields are offsets into the Table's parts.
@@ -127,7 +127,7 @@ func (t *Table) value(f function, table uint32, pc uint64) int32 {
 }
 
 func (t *Table) stringAt(table []byte, offset uint32) string {
-	return cursor.StringAt(table[:min(uint64(len(table)), uint64(offset)+longestName)], uint64(offset))
+	return cursor.StringAt(table[:min(uint64(len(table)), uint64(offset)+maxName)], uint64(offset))
 }
 
 // covering is function without the padding after the code, and without C code, for which there are no lines.

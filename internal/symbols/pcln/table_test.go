@@ -63,16 +63,16 @@ func TestStrippedPrograms(t *testing.T) {
 		}
 		checkout := oracle.LookupFunc("main.checkout")
 		var stacks []string
-		var largestFrame uint64
+		var maxFrame uint64
 		for pc := checkout.Entry; pc < checkout.End; pc++ {
 			size, _ := table.FrameSize(pc)
-			stacks, largestFrame = append(stacks, describe(table.NewFinder().Lookup(pc))), max(largestFrame, size)
+			stacks, maxFrame = append(stacks, describe(table.NewFinder().Lookup(pc))), max(maxFrame, size)
 		}
 		if !slices.Contains(stacks, "main.mix program.go:7 < main.weigh program.go:11 < main.checkout program.go:16") {
 			t.Errorf("%s: %q", mode, slices.Compact(stacks))
 		}
-		if size, ok := table.FrameSize(checkout.Entry); !ok || size != 0 || largestFrame == 0 {
-			t.Errorf("%s: the frame grows from %d to %d", mode, size, largestFrame)
+		if size, ok := table.FrameSize(checkout.Entry); !ok || size != 0 || maxFrame == 0 {
+			t.Errorf("%s: the frame grows from %d to %d", mode, size, maxFrame)
 		}
 		if table.IsTopFrame(checkout.Entry) || !table.IsTopFrame(oracle.LookupFunc("runtime.goexit").Entry) {
 			t.Errorf("%s: only runtime.goexit is a top frame", mode)

@@ -12,7 +12,9 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 )
 
 // ErrHidden is returned for a list in which the kernel replaced every address with zero.
@@ -67,8 +69,8 @@ func isLabel(name []byte) bool { return name[0] == '$' || bytes.HasPrefix(name, 
 
 // ReadSymbols reads kallsyms or System.map. Lines of any other form are skipped.
 func ReadSymbols(ctx context.Context, src source.Source) (*SymbolList, error) {
-	const typicalLine, largestGuess = 40, 1 << 19
-	guess := min(src.Size()/typicalLine, largestGuess)
+	const typicalLine, maxGuess = 40, 1 << 19
+	guess := min(src.Size()/typicalLine, maxGuess)
 	list := &SymbolList{entries: make([]entry, 0, guess), modules: []string{""}}
 	var names strings.Builder
 	names.Grow(int(guess) * typicalLine / 2)
@@ -76,7 +78,7 @@ func ReadSymbols(ctx context.Context, src source.Source) (*SymbolList, error) {
 	var module uint32
 	var highest uint64
 
-	lines := textfile.NewReader(ctx, src, "Reading kernel symbols")
+	lines := textfile.NewReader(ctx, src, task.Step{Action: finding.ReadingSymbolList})
 	for line := range lines.Lines {
 		s, ok := parseSymbol(line.Body)
 		if !ok && isPlaceholder(line.Body) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
 )
 
@@ -63,7 +64,7 @@ func hexPair(text []byte, separator byte) (first, second uint64, ok bool) {
 // so the addresses fall wherever the maps of another process were appended.
 func ReadMaps(ctx context.Context, src source.Source) ([]Mapping, error) {
 	var mappings []Mapping
-	lines := textfile.NewReader(ctx, src, "")
+	lines := textfile.NewReader(ctx, src, task.Step{})
 	for line := range lines.Lines {
 		if mapping, ok := parseMapping(line.Body); ok {
 			mappings = append(mappings, mapping)

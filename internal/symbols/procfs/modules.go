@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
 )
 
@@ -45,7 +46,7 @@ func parseModule(line []byte) (Region, bool) {
 func ReadModules(ctx context.Context, src source.Source) ([]Region, error) {
 	var regions []Region
 	hidden := false
-	lines := textfile.NewReader(ctx, src, "")
+	lines := textfile.NewReader(ctx, src, task.Step{})
 	for line := range lines.Lines {
 		switch region, ok := parseModule(line.Body); {
 		case ok && region.Start == 0:

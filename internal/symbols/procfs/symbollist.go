@@ -2,17 +2,20 @@ package procfs
 
 import (
 	"cmp"
+	"context"
 	"hash/maphash"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
+
+	"github.com/symdrop/symdrop/internal/model"
 )
 
 const (
 	pageSize = 4096
-	// largestFunction is well above any function of the kernel's. A longer gap between two symbols holds something else.
-	largestFunction = 256 << 10
+	// maxFunction is well above any function of the kernel's. A longer gap between two symbols holds something else.
+	maxFunction = 256 << 10
 	// aliasLimit bounds how many names of one address are compared.
 	aliasLimit = 64
 )
@@ -119,7 +122,7 @@ func (l *SymbolList) size(e entry) uint64 {
 	gap := ^e.address
 	if next := l.after(e.address); next < l.placed {
 		gap = l.entries[next].address - e.address
-		if l.entries[next].module == e.module && gap <= largestFunction && isModule(l.modules[e.module]) {
+		if l.entries[next].module == e.module && gap <= maxFunction && isModule(l.modules[e.module]) {
 			return gap
 		}
 	}
@@ -175,4 +178,15 @@ func (l *SymbolList) Modules() []Region {
 		region.End = e.address + l.size(e)
 	}
 	return clipRegions(slices.DeleteFunc(regions, func(r Region) bool { return r.Name == "" }))
+}
+
+// Lookup makes the list a symbols.Table.
+func (l *SymbolList) Lookup(_ context.Context, addresses []uint64) ([][]model.Call, error) {
+	calls := make([][]model.Call, len(addresses))
+	for i, address := range addresses {
+		if symbol, ok := l.At(address); ok {
+			calls[i] = []model.Call{{Symbol: symbol.Name}}
+		}
+	}
+	return calls, nil
 }

@@ -22,8 +22,8 @@ const (
 	dataRelative = 0x30
 )
 
-// longestCIE bounds the work of reading a CIE, which any number of FDEs may refer to. Real ones have a few dozen bytes.
-const longestCIE = 1024
+// maxCIE bounds the work of reading a CIE, which any number of FDEs may refer to. Real ones have a few dozen bytes.
+const maxCIE = 1024
 
 // An entry is a CIE or an FDE of which only the heading is read.
 type entry struct {
@@ -104,7 +104,7 @@ func (t *Table) readCIE(offset uint64) (cie, error) {
 	section := t.cursorAt(offset)
 	e := t.readEntry(&section)
 	c := &e.body
-	if !e.isCIE || c.Len() > longestCIE {
+	if !e.isCIE || c.Len() > maxCIE {
 		c.Failf("a CIE is expected")
 	}
 	version, augmentation := c.U8(), c.CBytes()

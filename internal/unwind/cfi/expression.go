@@ -8,8 +8,8 @@ type Frame interface {
 	Load(address uint64, size int) (uint64, bool)
 }
 
-// mostOperations ends an expression that loops. The longest real ones have about twenty.
-const mostOperations = 256
+// maxOperations ends an expression that loops. The longest real ones have about twenty.
+const maxOperations = 256
 
 // The operations, DW_OP_*, that may appear in call frame information.
 const (
@@ -79,7 +79,7 @@ func (l Layout) Evaluate(code []byte, frame Frame, cfa uint64) (uint64, bool) {
 	e.push(cfa)
 	c := cursor.New("expression", code, l.Order)
 	for steps := 0; c.Len() > 0 && !e.failed; steps++ {
-		e.failed = steps == mostOperations
+		e.failed = steps == maxOperations
 		e.step(&c, frame)
 	}
 	result := e.pop()

@@ -5,14 +5,14 @@ import "github.com/symdrop/symdrop/internal/base/cursor"
 // Columns is how many registers are followed: enough for arm64's general ones, its stack pointer and its pc.
 const Columns = 33
 
-// deepestState bounds DW_CFA_remember_state, which compilers nest once or twice.
-const deepestState = 32
+// maxState bounds DW_CFA_remember_state, which compilers nest once or twice.
+const maxState = 32
 
-// longestExpression bounds what each of a function's rows may keep. Real ones have a few dozen bytes.
-const longestExpression = 256
+// maxExpression bounds what each of a function's rows may keep. Real ones have a few dozen bytes.
+const maxExpression = 256
 
-// longestFDE bounds the work for each address, since a function's instructions are run from their start.
-const longestFDE = 256 << 10
+// maxFDE bounds the work for each address, since a function's instructions are run from their start.
+const maxFDE = 256 << 10
 
 // Kind is how a rule finds its value.
 type Kind uint8
@@ -62,7 +62,7 @@ type machine struct {
 }
 
 func (t *Table) run(f *fde, address uint64) (Row, error) {
-	if f.instructions.Len() > longestFDE {
+	if f.instructions.Len() > maxFDE {
 		f.instructions.Failf("an FDE has %d bytes of instructions", f.instructions.Len())
 		return Row{}, f.instructions.Err()
 	}
@@ -191,8 +191,8 @@ func (m *machine) executeExtended(op byte, c *cursor.Cursor) {
 		m.cfa.Kind, m.cfa.Expression = IsExpression, readExpression(c)
 
 	case rememberState:
-		if len(m.remembered) == deepestState {
-			c.Failf("more than %d states are remembered", deepestState)
+		if len(m.remembered) == maxState {
+			c.Failf("more than %d states are remembered", maxState)
 		}
 		m.remembered = append(m.remembered, m.state)
 	case restoreState:
@@ -209,7 +209,7 @@ func (m *machine) executeExtended(op byte, c *cursor.Cursor) {
 
 func readExpression(c *cursor.Cursor) []byte {
 	code := c.Bytes(c.ULEB())
-	if len(code) > longestExpression {
+	if len(code) > maxExpression {
 		c.Failf("an expression of %d bytes", len(code))
 	}
 	return code

@@ -85,7 +85,7 @@ func findStops(lines []view.BacktraceLine, search *view.Search) []int {
 	// A dump's threads are two lines apart. A kernel's markers, such as <IRQ>, come one at a time.
 	const gap = 2
 	stops := []int{}
-	for i := 0; i < len(lines) && len(stops) < mostChoices; i++ {
+	for i := 0; i < len(lines) && len(stops) < maxChoices; i++ {
 		starts := lines[i].InStack && !slices.ContainsFunc(lines[max(i-gap, 0):i], func(l view.BacktraceLine) bool { return l.InStack })
 		if lineMatches(lines[i], search) || starts && !search.Active() {
 			stops = append(stops, i)

@@ -42,8 +42,8 @@ type Fact struct {
 	Value string `json:"value"`
 }
 
-// mostChoices bounds a drop-down list. A label that differs in every sample would have millions.
-const mostChoices = 1000
+// maxChoices bounds a drop-down list. A label that differs in every sample would have millions.
+const maxChoices = 1000
 
 // GetOverview describes the recording.
 func GetOverview(_ context.Context, s Scene) (Overview, error) {
@@ -52,7 +52,7 @@ func GetOverview(_ context.Context, s Scene) (Overview, error) {
 	o := Overview{
 		Backtrace: p.Kind != model.Sampled, Dump: p.Kind == model.Dump, Weighted: p.Kind == model.Sampled,
 		Seconds: s.index.Seconds(), DefaultEvent: names[p.DefaultEvent], Threads: len(p.Threads),
-		Labels: view.Labels(p, mostChoices), Containers: containers(p), Warnings: append([]string{}, p.Warnings...),
+		Labels: view.Labels(p, maxChoices), Containers: containers(p), Warnings: append([]string{}, p.Warnings.Strings()...),
 	}
 	for i, count := range samplesByEvent(p) {
 		o.Events = append(o.Events, Event{names[i], p.Events[i].Unit, count})
@@ -91,7 +91,7 @@ func samplesByEvent(p *model.Profile) []int {
 
 func containers(p *model.Profile) []string {
 	names, seen := []string{}, map[string]bool{"": true}
-	for i := 0; i < len(p.Threads) && len(names) < mostChoices; i++ {
+	for i := 0; i < len(p.Threads) && len(names) < maxChoices; i++ {
 		name := view.ContainerOf(&p.Threads[i])
 		if !seen[name] {
 			names, seen[name] = append(names, name), true
@@ -131,8 +131,8 @@ func slide(s model.Slide, needed bool) string {
 	switch {
 	case s.Known:
 		return fmt.Sprintf("%#x (%s)", s.Offset, s.How)
-	case s.How != "":
-		return "not known; the kernel is placed by " + s.How
+	case !s.How.IsZero():
+		return "not known; the kernel is placed by " + s.How.String()
 	case needed:
 		return "not known"
 	}
@@ -161,7 +161,7 @@ func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
 	var frames, gains, greatest int64
 	for _, m := range summary.Modules {
 		frames += m.Frames
-		if m.Next == "" {
+		if m.Next.IsZero() {
 			continue
 		}
 		if m.Unnamed > 0 {
@@ -172,9 +172,9 @@ func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
 			gain = m.Frames
 		}
 		if gains += gain; gain > greatest {
-			greatest, coverage.Advice = gain, m.Next
+			greatest, coverage.Advice = gain, m.Next.String()
 			if len(m.Files) == 0 && len(m.Notes) > 0 { // why a file that was dropped for it is not used
-				coverage.Advice = m.Notes[0]
+				coverage.Advice = m.Notes[0].String()
 			}
 		}
 	}
@@ -253,7 +253,7 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 			Namesake: m.ID != 0 && names[m.Name()] > 1,
 			Self:     selection.Share(m.Self), Total: selection.Share(m.Total), Unnamed: float64(m.Unnamed) / float64(max(m.Frames, 1)),
 			Files: append([]string{}, m.Files...), Match: m.Match, Detail: m.Detail,
-			Notes: append([]string{}, m.Notes...), Next: m.Next, Processes: listProcesses(m.PIDs, processes),
+			Notes: append([]string{}, m.Notes.Strings()...), Next: m.Next.String(), Processes: listProcesses(m.PIDs, processes),
 		}
 	}), nil
 }

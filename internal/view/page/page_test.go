@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 	"github.com/symdrop/symdrop/internal/view/viewtest"
@@ -81,7 +82,7 @@ func TestOverview(t *testing.T) {
 		sample{Stack: "a", Second: 1.5, Thread: model.Thread{Cgroup: "/"}},
 	)
 	p.Facts.Host, p.Facts.LostSamples = "db-1", 3
-	p.Slide = model.Slide{Known: true, Offset: 0x1e000000, How: "from kallsyms"}
+	p.Slide = model.Slide{Known: true, Offset: 0x1e000000, How: finding.Sentence("from kallsyms")}
 	o := ask(t, new(Viewer), GetOverview, Request{}, p)
 	got := fmt.Sprint(o.Events, o.Labels, o.Containers, o.Facts)
 	want := "[{cycles count 2} {faults count 0}] [size=8] [web] " +
@@ -131,7 +132,7 @@ func TestAdviceIsGivenWhenMuchIsMissing(t *testing.T) {
 		{"lib`f", model.Trace, "Drop lib."},
 	} {
 		p := viewtest.Profile(sample{Stack: c.stack})
-		p.Kind, p.Modules[1].Next = c.kind, "Drop lib." // the leaf's module
+		p.Kind, p.Modules[1].Next = c.kind, finding.Sentence("Drop lib.") // the leaf's module
 		if got := ask(t, new(Viewer), GetSummary, Request{}, p).Advice; got != c.want {
 			t.Errorf("%s: got %q, want %q", c.stack, got, c.want)
 		}

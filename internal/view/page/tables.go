@@ -196,13 +196,13 @@ func GetDetail(ctx context.Context, s Scene) (*Detail, error) {
 	if d == nil {
 		return nil, err
 	}
-	heaviest := &Request{Count: mostChoices}
+	heaviest := &Request{Count: maxChoices}
 	neighbour := func(n view.Neighbour) Neighbour {
 		return Neighbour{nameOf(selection, n.Function), n.Traits, selection.Share(n.Weight)}
 	}
 	function := selection.Profile.Functions[d.Function]
 	detail := &Detail{
-		Name: nameOf(selection, d.Function), Symbol: function.Symbol, Next: selection.Profile.Modules[function.Module].Next,
+		Name: nameOf(selection, d.Function), Symbol: function.Symbol, Next: selection.Profile.Modules[function.Module].Next.String(),
 		Self: selection.Share(d.Self), Total: selection.Share(d.Total),
 		Callers: window(d.Callers, heaviest, neighbour).Rows, Callees: window(d.Callees, heaviest, neighbour).Rows,
 		Lines: make([]Line, len(d.Lines)),

@@ -1,0 +1,249 @@
+// Package catalog holds the dropped files and everything inside them, and knows what each is.
+//
+// An archive is scanned once. Its members are ranges of the dropped file or of streams decoded from it. Those streams
+// are cached in scratch space by the chunk, within a budget, and decoded again where a chunk has been evicted.
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/files/archive"
+	"github.com/symdrop/symdrop/internal/finding"
+)
+
+// An Input is a dropped file.
+type Input struct {
+	Name string // a path with slashes
+	Data source.Source
+	// Ticket groups one customer's files. Only a match by build-id crosses tickets.
+	Ticket int
+	// Named says that the user pointed to this very file, and not to a folder that holds it.
+	Named bool
+}
+
+// A Catalog is a set of files. One goroutine at a time may add files; all else is safe for concurrent use.
+type Catalog struct {
+	store   *store
+	formats Formats
+	lastID  uint32
+
+	mu      sync.Mutex
+	files   []*File            // sorted by Name
+	byGiven map[string][]*drop // by the name that they came under
+	owners  map[string]*drop   // by the Name of each file
+}
+
+// A drop is an input that the catalog has taken.
+type drop struct {
+	id     uint32
+	ticket int
+	named  bool
+	given  string
+	number int    // among its namesakes, from 1
+	name   string // given, with the number
+	data   source.Source
+	sum    uint32
+	summed bool
+
+	formats    Formats
+	store      *store
+	unpacks    bool // it has streams
+	extracting turn
+	removed    atomic.Bool
+
+	scanned *File
+	shown   *File   // scanned, or its copy as a layer of an image that was dropped as a folder
+	visible pathSet // what shown was made from
+}
+
+// New returns an empty catalog. Unpacked data goes to scratch, in many files of at most 2 MiB.
+func New(formats Formats, scratch source.Scratch) *Catalog {
+	return newCatalog(formats, scratch, defaultLimits)
+}
+
+func newCatalog(formats Formats, scratch source.Scratch, limits limits) *Catalog {
+	return &Catalog{
+		store:   &store{scratch: scratch, limits: &limits, chunks: map[chunkKey]*chunk{}},
+		formats: formats,
+		byGiven: map[string][]*drop{},
+		owners:  map[string]*drop{},
+	}
+}
+
+// smallArchive is the largest packed file that is scanned beside others. A larger one may use every core by itself,
+// and much of the scratch space.
+const smallArchive = 4 * mib
+
+// An Archive is a large input that has a name in the catalog, and is listed once it is unpacked.
+type Archive struct{ drop *drop }
+
+// Scan identifies the inputs and everything inside them, but for the large archives, which it returns for Unpack.
+// An input that is already there, by name, ticket and content, is left out.
+//
+// Wanted is asked about each file that had to be unpacked, and those that it wants are kept ahead of the others.
+// Scan fails only if it is cancelled. The inputs that it finished then stay, and the others leave nothing.
+func (c *Catalog) Scan(ctx context.Context, inputs []Input, wanted func(*File) bool) (large []Archive, err error) {
+	drops, err := c.admit(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	var done atomic.Int64
+	err = task.Parallel(ctx, len(drops), func(_, i int) (err error) {
+		if s := newScan(ctx, drops[i], wanted); !s.isLargeArchive() {
+			drops[i].scanned, err = s.run()
+		}
+		if err != nil {
+			return err
+		}
+		return task.Report(ctx, task.Step{Action: finding.Scanning}, done.Add(1), int64(len(drops)))
+	})
+	c.publish(drops)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range drops {
+		if d.scanned == nil {
+			large = append(large, Archive{d})
+		}
+	}
+	return large, nil
+}
+
+// Unpack is Scan for a large archive. It must come before the next Scan.
+func (c *Catalog) Unpack(ctx context.Context, a Archive, wanted func(*File) bool) (err error) {
+	s := newScan(ctx, a.drop, wanted)
+	s.follow(a.drop.name, extent{size: a.drop.data.Size()})
+	a.drop.scanned, err = s.run()
+	c.publish([]*drop{a.drop})
+	return err
+}
+
+func (s *scan) isLargeArchive() bool {
+	if s.drop.data.Size() <= smallArchive {
+		return false
+	}
+	head, _ := s.head(extent{size: s.drop.data.Size()}) // a failure shows when it is scanned
+	return archive.Detect(head) != nil
+}
+
+// publish lists those of the drops that have been scanned.
+func (c *Catalog) publish(drops []*drop) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var added []*File
+	repeats := map[string]int{}
+	restack := false
+	for _, d := range drops {
+		if d.scanned == nil {
+			continue
+		}
+		// A tar may hold one path twice, and a folder may be named as an archive is.
+		for f := range d.scanned.all() {
+			for wanted := f.Name; c.owners[f.Name] != nil; f.Name = numbered(wanted, repeats[wanted]+1) {
+				repeats[wanted]++
+			}
+			c.owners[f.Name] = d
+			added = append(added, f)
+		}
+		d.shown = d.scanned
+		c.byGiven[d.given] = append(c.byGiven[d.given], d)
+		restack = restack || d.mayBeInImage()
+	}
+	c.insert(added)
+	if restack {
+		c.restack()
+	}
+}
+
+func (d *drop) mayBeInImage() bool { return d.scanned.images != nil || d.scanned.Archive != "" }
+
+// restack applies the manifests among the dropped files to the layers among them.
+func (c *Catalog) restack() {
+	var parts []*File
+	for _, f := range c.files {
+		if f.Parent == nil && f.drop.mayBeInImage() {
+			parts = append(parts, f.drop.scanned)
+		}
+	}
+	layers := findImages(parts)
+	changed := map[*drop]bool{}
+	var added []*File
+	for _, f := range parts {
+		d := f.drop
+		visible, isLayer := layers[f]
+		if isLayer == (d.shown != f) && maps.Equal(visible, d.visible) {
+			continue
+		}
+		if d.shown, d.visible = f, visible; isLayer {
+			d.shown = f.asLayer(visible)
+		}
+		changed[d], added = true, slices.AppendSeq(added, d.shown.all())
+	}
+	if len(changed) > 0 {
+		c.files = slices.DeleteFunc(c.files, func(f *File) bool { return changed[f.drop] })
+		c.insert(added)
+	}
+}
+
+// insert merges files into the sorted list, from its end.
+func (c *Catalog) insert(added []*File) {
+	byName := func(a, b *File) int { return strings.Compare(a.Name, b.Name) }
+	slices.SortFunc(added, byName)
+	end := len(c.files)
+	c.files = append(c.files, added...)
+	for i, f := range slices.Backward(added) {
+		at, _ := slices.BinarySearchFunc(c.files[:end], f, byName)
+		copy(c.files[at+i+1:], c.files[at:end])
+		c.files[at+i], end = f, at
+	}
+}
+
+// Files returns every file, archives and their members included, sorted by Name.
+func (c *Catalog) Files() []*File {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.files)
+}
+
+// Remove takes out the dropped file of that Name, with its members. Any other name is ignored.
+func (c *Catalog) Remove(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	d := c.owners[name]
+	if d == nil || d.scanned.Name != name {
+		return
+	}
+	d.removed.Store(true)
+	for f := range d.scanned.all() {
+		delete(c.owners, f.Name)
+	}
+	c.byGiven[d.given] = slices.DeleteFunc(slices.Clone(c.byGiven[d.given]), func(other *drop) bool { return other == d })
+	c.files = slices.DeleteFunc(c.files, func(f *File) bool { return f.drop == d })
+	if d.mayBeInImage() {
+		c.restack()
+	}
+	if d.unpacks {
+		c.store.sweep()
+	}
+}
+
+// Close removes every file and frees the scratch space. The inputs' sources are the caller's to close.
+func (c *Catalog) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.files {
+		f.drop.removed.Store(true)
+	}
+	c.files = nil
+	clear(c.byGiven)
+	clear(c.owners)
+	c.store.sweep()
+	return nil
+}

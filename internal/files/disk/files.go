@@ -1,0 +1,118 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+)
+
+var errChanged = errors.New("the file changed on disk while it was being read")
+
+// Inputs returns a file, or every file in and below a folder, named as a browser names what is dropped on it.
+// What cannot be read inside a folder goes to skipped, and the walk goes on.
+func Inputs(ctx context.Context, name string, scratch source.Scratch, skipped func(error)) ([]catalog.Input, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: cause(err)}
+	}
+	whole, err := filepath.Abs(name)
+	if err != nil {
+		return nil, err
+	}
+	base := filepath.ToSlash(filepath.Base(whole))
+	if info.IsDir() {
+		w := walker{skipped: skipped}
+		w.walk(name, base, []fs.FileInfo{info})
+		return w.inputs, nil
+	}
+	opened, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	if info.Mode().IsRegular() && info.Size() > 0 {
+		return []catalog.Input{{Name: base, Data: file{name, info}}}, nil
+	}
+	input, err := Spooled(ctx, base, opened, scratch) // a pipe, or a file of /proc, which claims to be empty
+	return []catalog.Input{input}, err
+}
+
+// Without leaves out the inputs that are the named file.
+func Without(inputs []catalog.Input, name string) []catalog.Input {
+	info, _ := os.Stat(name)
+	return slices.DeleteFunc(inputs, func(input catalog.Input) bool {
+		f, ok := input.Data.(file)
+		return ok && os.SameFile(f.info, info)
+	})
+}
+
+// Spooled copies a stream to scratch space, so that it can be read at any offset.
+func Spooled(ctx context.Context, name string, stream io.Reader, scratch source.Scratch) (catalog.Input, error) {
+	// A read of a silent pipe cannot be cancelled, so it is left behind in a goroutine.
+	r, w := io.Pipe()
+	defer r.Close()
+	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
+	go func() {
+		_, err := io.Copy(w, stream)
+		w.CloseWithError(err)
+	}()
+	data, err := source.Spool(ctx, scratch, r)
+	return catalog.Input{Name: name, Data: data}, err
+}
+
+type walker struct {
+	inputs  []catalog.Input
+	skipped func(error)
+}
+
+// walk follows links to files. It follows a link to a folder only at the top, where a person has put it:
+// deeper down it is a part of a copied file system, and may lead anywhere.
+func (w *walker) walk(folder, name string, ancestors []fs.FileInfo) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		w.skipped(err)
+	}
+	for _, entry := range entries {
+		child, childName := filepath.Join(folder, entry.Name()), path.Join(name, entry.Name())
+		info, err := os.Stat(child)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // a link into a file system that did not come along
+		case err != nil:
+			w.skipped(err)
+		case info.Mode().IsRegular():
+			w.inputs = append(w.inputs, catalog.Input{Name: childName, Data: file{child, info}})
+		case info.IsDir() && entry.Name() != ".git" && (entry.IsDir() || len(ancestors) == 1) &&
+			!slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+			w.walk(child, childName, append(slices.Clip(ancestors), info))
+		}
+	}
+}
+
+// A file is opened for each read, so that thousands of them need no descriptors.
+type file struct {
+	path string
+	info fs.FileInfo
+}
+
+func (f file) Size() int64 { return f.info.Size() }
+
+func (f file) ReadAt(p []byte, offset int64) (int, error) {
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return 0, err
+	}
+	defer opened.Close()
+	// A file may grow: perf may still be recording, and a JIT still be writing its map.
+	if now, err := opened.Stat(); err != nil || !os.SameFile(now, f.info) || now.Size() < f.info.Size() {
+		return 0, errChanged
+	}
+	return io.NewSectionReader(opened, 0, f.info.Size()).ReadAt(p, offset)
+}

@@ -1,0 +1,32 @@
+package finding
+
+// What the readers of perf.data, pprof, gprofng and JIT files find.
+const (
+	PerfUnfinished      Kind = "perf record was stopped before it finished the file. Every whole sample was read, but the build-ids are missing."
+	PerfCut             Kind = "The file is cut short: it has {count} of its {total} bytes of records. Every whole sample was read, but the build-ids are missing."
+	PerfRecordsBreakOff Kind = "The records of {got} break off at byte {at} of {total}: {text}. Every whole sample before that was read."
+	PerfPartUnreadable  Kind = "{got} could not be read: {text}."
+	PerfPartMissing     Kind = "This recording is a folder, and its file {text} is missing. If it was made with perf record --threads, drop the whole folder."
+	PerfFeaturesDamaged Kind = "The end of the file, with its build-ids and machine details, is cut or damaged. The samples are whole."
+	PerfBuildIDsDamaged Kind = "The table of build-ids is damaged, so some files can be matched only by name."
+	PerfSharedBuildID   Kind = "perf gave several kernel modules the same build-id, so they can be matched only by name."
+	UnknownRegisters    Kind = "Some stack copies could not be unwound: only the plain registers of x86-64, i386 and arm64 are understood."
+	LostSamples         Kind = lostSamples + lossCure
+	LostRecords         Kind = lostSamples + " Mappings may be lost too, which leaves names missing or wrong." + lossCure
+	DamagedRecords      Kind = "{count} damaged records were skipped."
+	HardwareTrace       Kind = "The recording holds a hardware trace, which is not decoded. perf inject --itrace turns it into samples."
+	NoSamples           Kind = "The recording holds no samples."
+
+	SeveralKernels Kind = "The profile merges several kernels, and only the first one's addresses are looked up."
+
+	ExperimentLacksStacks Kind = "The stacks of {count} of the samples are not in data.frameinfo."
+	ExperimentUnfinished  Kind = "The experiment has no end: the program was killed or was still running."
+	ExperimentFileCut     Kind = "The experiment's file {text} is cut or damaged. Its whole packets were read."
+
+	JITDumpCut Kind = "{file}: The jitdump is cut or damaged at offset {at}. Code that was compiled later is not in it."
+)
+
+const (
+	lostSamples = "{count} samples were lost while recording, beside the {total} that were kept."
+	lossCure    = " A larger buffer (perf record -m) or a lower frequency (-F) avoids that."
+)

@@ -1,0 +1,7 @@
+package finding
+
+// What a saved report says of itself.
+const (
+	ReportFiltered  Kind = "This report was filtered: it holds {count} of the recording's {total} samples."
+	ReportRewritten Kind = "This report's stacks were focused, or had frames hidden or folded, before it was saved."
+)

@@ -1,0 +1,61 @@
+// Package formats is the one table of the kinds of file, which their content tells apart. A name never decides.
+package formats
+
+import (
+	"context"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read"
+)
+
+// A Format is one kind of content, with the ways to recognise and to read it.
+type Format struct {
+	catalog.Format
+
+	// Detect judges a file by its first catalog.HeadSize bytes, or all of it if it is shorter.
+	Detect func(head []byte) bool
+	// Scan is for text whose evidence may lie anywhere. It is tried only if no format's Detect accepts the file.
+	Scan func(ctx context.Context, src source.Source) (bool, error)
+
+	// A recording has a Capture kind, and one of Read, Open if it is a dump, and Load if it holds a finished profile.
+	Capture model.Kind
+	Read    read.Func
+	Open    read.OpenFunc
+	Load    func(ctx context.Context, src source.Source) (*model.Profile, error)
+}
+
+// Of returns the table's row for a file that has a format.
+func Of(f *catalog.File) *Format {
+	return formats[slices.IndexFunc(formats, func(row *Format) bool { return &row.Format == f.Format })]
+}
+
+// Table is the catalog.Formats of all that symdrop reads.
+type Table struct{}
+
+// Head implements catalog.Formats.
+func (Table) Head(head []byte) *catalog.Format {
+	for _, format := range formats {
+		if format.Detect != nil && format.Detect(head) {
+			return &format.Format
+		}
+	}
+	return nil
+}
+
+// Search implements catalog.Formats.
+func (Table) Search(ctx context.Context, src source.Source) (*catalog.Format, error) {
+	for _, format := range formats {
+		if format.Scan == nil {
+			continue
+		}
+		if found, err := format.Scan(ctx, src); err != nil {
+			return nil, err
+		} else if found {
+			return &format.Format, nil
+		}
+	}
+	return nil, nil
+}

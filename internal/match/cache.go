@@ -1,0 +1,113 @@
+package match
+
+import (
+	"context"
+	"hash/crc32"
+	"io"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/symbols/elffile"
+	"github.com/symdrop/symdrop/internal/symbols/jit"
+	"github.com/symdrop/symdrop/internal/symbols/procfs"
+)
+
+// A Cache keeps what was read from files, so that a later drop does not read them again. It is safe for concurrent use.
+type Cache struct {
+	scratch source.Scratch
+
+	mu      sync.Mutex
+	library *Library           // the latest, in which open objects look for their companions
+	objects map[string]*Object // by the ids of their files
+
+	elfFiles    memo[*elffile.File]
+	checksums   memo[uint32]
+	collected   memo[collectedCopies]
+	symbolLists memo[*procfs.SymbolList]
+	moduleLists memo[[]procfs.Region]
+	jitTables   memo[*jit.Table]
+}
+
+// NewCache returns an empty cache.
+func NewCache(scratch source.Scratch) *Cache {
+	return &Cache{scratch: scratch, objects: map[string]*Object{}}
+}
+
+// Close frees the scratch space of inflated sections. The cache's objects are of no more use.
+func (c *Cache) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, o := range c.objects {
+		o.Close()
+	}
+	clear(c.objects)
+}
+
+// A memo has what one parser made of each file. Failures are not kept.
+type memo[T any] struct{ byFile sync.Map }
+
+func (m *memo[T]) get(ctx context.Context, f *catalog.File, parse func(context.Context, source.Source) (T, error)) (value T, err error) {
+	if known, ok := m.byFile.Load(f.ID()); ok {
+		return known.(T), nil
+	}
+	data, err := f.Open(ctx)
+	if err == nil {
+		value, err = parse(ctx, data)
+	}
+	if err == nil {
+		m.byFile.Store(f.ID(), value)
+	}
+	return value, err
+}
+
+// SymbolList reads a kallsyms or System.map.
+func (c *Cache) SymbolList(ctx context.Context, f *catalog.File) (*procfs.SymbolList, error) {
+	return c.symbolLists.get(ctx, f, procfs.ReadSymbols)
+}
+
+// ModuleList reads a copy of /proc/modules.
+func (c *Cache) ModuleList(ctx context.Context, f *catalog.File) ([]procfs.Region, error) {
+	return c.moduleLists.get(ctx, f, procfs.ReadModules)
+}
+
+func (c *Cache) jitTable(ctx context.Context, f *catalog.File) (*jit.Table, error) {
+	if f.Is(catalog.JITDump) {
+		return c.jitTables.get(ctx, f, jit.ReadDump)
+	}
+	return c.jitTables.get(ctx, f, jit.ReadMap)
+}
+
+func (c *Cache) openELF(ctx context.Context, f *catalog.File) (*elffile.File, error) {
+	return c.elfFiles.get(ctx, f, func(_ context.Context, data source.Source) (*elffile.File, error) { return elffile.Open(data) })
+}
+
+// checksum returns the CRC that .gnu_debuglink uses.
+func (c *Cache) checksum(ctx context.Context, f *catalog.File) (uint32, error) {
+	return c.checksums.get(ctx, f, func(ctx context.Context, data source.Source) (uint32, error) {
+		const step = 4 << 20
+		stream, sum := source.Stream(data, 0, data.Size()), crc32.NewIEEE()
+		defer stream.Close()
+		for done := int64(0); done < data.Size(); done += step {
+			if err := task.Report(ctx, task.Step{Action: finding.Checking, File: f.Name}, done, data.Size()); err != nil {
+				return 0, err
+			}
+			if _, err := io.CopyN(sum, stream, min(step, data.Size()-done)); err != nil {
+				return 0, err
+			}
+		}
+		return sum.Sum32(), nil
+	})
+}
+
+// sameContent reports whether one file is a copy of another.
+func (c *Cache) sameContent(ctx context.Context, a, b *catalog.File) bool {
+	if a.ID() == b.ID() || a.Size != b.Size {
+		return a.ID() == b.ID()
+	}
+	sumA, errA := c.checksum(ctx, a)
+	sumB, errB := c.checksum(ctx, b)
+	return errA == nil && errB == nil && sumA == sumB
+}

@@ -1,0 +1,172 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/formats"
+	"github.com/symdrop/symdrop/internal/match"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/name"
+	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/target"
+)
+
+// work is the whole order of work. Add brings inputs, and Open a recording to name.
+func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) error {
+	defer s.refresh()
+
+	// Scan: tell what each file is. Large archives wait.
+	archives, err := s.catalog.Scan(ctx, inputs, s.wanted())
+	if err != nil {
+		return err
+	}
+	// Read ahead and unpack: a package may not fit in scratch space, so a recording first says which files to keep.
+	for _, archive := range archives {
+		s.refresh()
+		s.readAhead(ctx)
+		if err := s.catalog.Unpack(ctx, archive, s.wanted()); err != nil {
+			return err
+		}
+	}
+	if st == nil {
+		return nil
+	}
+	if st.format.Load != nil {
+		return st.load(ctx)
+	}
+
+	// Read: unless the reader has run, and would be told the same now.
+	matcher := st.match(s.current)
+	if st.isStale(ctx, s.current, matcher) {
+		if err := st.read(ctx, s.current, matcher); err != nil {
+			return err
+		}
+		// Match, and read again: the reader asked for files before the recording's machine and other modules were known.
+		if matcher = st.match(s.current); st.isStale(ctx, s.current, matcher) {
+			if err := st.read(ctx, s.current, matcher); err != nil {
+				return err
+			}
+			matcher = st.match(s.current)
+		}
+	}
+
+	// Name.
+	named, err := name.Recording(ctx, matcher)
+	if err == nil {
+		st.result, st.namedFrom = &Result{named, st.dump}, s.current
+	}
+	return err
+}
+
+// maxReadAhead bounds what is wasted if a package then makes the recording be read again.
+const maxReadAhead = 256 << 20
+
+// readAhead reads the default recording, if one has come. A failure shows when it is opened.
+func (s *Session) readAhead(ctx context.Context) {
+	files := s.readable()
+	if len(files) == 0 || s.states[files[0].ID()] != nil || files[0].Size > maxReadAhead {
+		return
+	}
+	if st := s.stateOf(files[0]); st.format.Load == nil && st.read(ctx, s.current, st.match(s.current)) == nil {
+		s.keep(st)
+	}
+}
+
+// wanted returns a test for the files that the recordings that have been read may need.
+func (s *Session) wanted() func(*catalog.File) bool {
+	var modules []model.Module
+	for _, st := range s.states {
+		if st.recording != nil {
+			modules = append(modules, st.recording.Modules...)
+		}
+	}
+	return match.Wanted(modules)
+}
+
+// A state is what has been made of one recording's file.
+type state struct {
+	file    *catalog.File
+	format  *formats.Format
+	choices Choices
+
+	failure error
+	lastTry *readerFiles // what the latest reader was told, which may be why it failed
+
+	recording *model.Recording
+	dump      *target.Dump
+	asked     *readerFiles // what the reader was told, on which the recording rests
+
+	result    *Result
+	namedFrom *snapshot
+}
+
+// stateOf returns a copy of a recording's state, to be changed and then given to keep.
+func (s *Session) stateOf(f *catalog.File) *state {
+	if known := s.states[f.ID()]; known != nil {
+		return new(*known)
+	}
+	return &state{file: f, format: formats.Of(f)}
+}
+
+func (s *Session) keep(st *state) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.states[st.file.ID()] = st
+}
+
+func (st *state) isCurrent(files *snapshot, choices Choices) bool {
+	return st.result != nil && (st.format.Load != nil || st.namedFrom == files && reflect.DeepEqual(st.choices, choices))
+}
+
+func (st *state) match(files *snapshot) *match.Matcher {
+	return match.NewMatcher(files.library, st.file, st.recording, st.choices)
+}
+
+// isStale reports whether the recording must be read. An open dump holds objects, which end with their cache.
+func (st *state) isStale(ctx context.Context, files *snapshot, matcher *match.Matcher) bool {
+	return st.recording == nil || st.dump != nil && st.asked.files.library.Cache != files.library.Cache || !st.asked.stillHolds(ctx, files, matcher)
+}
+
+func (st *state) read(ctx context.Context, files *snapshot, matcher *match.Matcher) error {
+	data, err := st.file.Open(ctx)
+	if err != nil {
+		return err
+	}
+	st.lastTry = newReaderFiles(files, matcher)
+	in := read.Input{Name: st.file.Name, Data: data, Files: st.lastTry}
+	var recording *model.Recording
+	var dump *target.Dump
+	if st.format.Open == nil {
+		recording, err = st.format.Read(ctx, in)
+	} else if dump, err = st.format.Open(ctx, in); err == nil {
+		recording = dump.Recording
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	if err := recording.Validate(); err != nil {
+		return err
+	}
+	if problem := st.file.Problem; problem != nil {
+		recording.Warnings = slices.Insert(recording.Warnings, 0, finding.Finding{Kind: finding.FileDamaged, File: st.file.Name, Text: problem.Error()})
+	}
+	st.recording, st.dump, st.asked = recording, dump, st.lastTry
+	return nil
+}
+
+func (st *state) load(ctx context.Context) error {
+	data, err := st.file.Open(ctx)
+	if err != nil {
+		return err
+	}
+	profile, err := st.format.Load(ctx, data)
+	if err == nil {
+		st.result = &Result{Result: name.Result{Profile: profile}}
+	}
+	return err
+}
