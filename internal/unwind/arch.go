@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/unwind/cfi"
@@ -19,6 +20,8 @@ type Arch struct {
 	preserved  uint64 // a bit for each one that a call leaves as it was
 	perfOrder  []uint8
 	dumpOrder  []uint8 // of user_regs_struct, which on x86-64 starts like the kernel's pt_regs
+
+	registerNames []string
 }
 
 // Registers that have a part to play, and a stand-in for those that have no DWARF number.
@@ -41,10 +44,15 @@ var (
 		Name: "x86_64", wordSize: 8, sp: rsp, fp: rbp, pc: rip, preserved: 1<<3 | 1<<rbp | 0xf<<12,
 		perfOrder: []uint8{0, 3, 2, 1, 4, 5, 6, 7, 16, other, other, other, other, other, other, other, 8, 9, 10, 11, 12, 13, 14, 15},
 		dumpOrder: []uint8{15, 14, 13, 12, 6, 3, 11, 10, 9, 8, 0, 2, 1, 4, 5, other, 16, other, other, 7},
+
+		registerNames: strings.Fields("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip"),
 	}
 	ARM64 = &Arch{
 		Name: "aarch64", wordSize: 8, sp: arm64SP, fp: x29, pc: 32, preserved: 0x7ff << 19,
 		perfOrder: arm64Order, dumpOrder: arm64Order,
+
+		registerNames: strings.Fields(`x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15
+			x16 x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp pc`),
 	}
 	I386 = &Arch{
 		Name: "i686", wordSize: 4, sp: 4, fp: 5, pc: 8, preserved: 1<<3 | 7<<5,

@@ -30,7 +30,9 @@ func (t *Tables) goPlan(virtual, back uint64) (plan, bool) {
 	case table.SwitchesStack(virtual):
 		return plan{end: model.NoTables, switchesStacks: true}, true
 	}
-	return following(t.arch, goRow(t.arch, int32(size), name == "runtime.sigpanic" || name == "runtime.asyncPreempt")), true
+	p := following(t.arch, goRow(t.arch, int32(size), name == "runtime.sigpanic" || name == "runtime.asyncPreempt"))
+	p.kept = 1 << t.arch.fp // Go saves no other register for its caller
+	return p, true
 }
 
 // goRow describes a frame of Go's. Injected says that a signal handler made up the call to it.

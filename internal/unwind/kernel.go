@@ -14,8 +14,9 @@ const iretFrame = 16
 
 var orcRegisters = map[orc.Base]uint8{orc.DX: rdx, orc.DI: rdi, orc.BP: rbp, orc.SP: rsp, orc.R10: r10, orc.R13: r13}
 
-// orcPlan puts an ORC entry in the terms of CFI.
-func orcPlan(entry orc.Entry) (plan, bool) {
+// orcPlan puts an ORC entry in the terms of CFI. ORC follows only the stack and frame pointers,
+// so the other registers come from the compiler's own plan for the address, and without one are lost.
+func orcPlan(entry orc.Entry, compiled plan) (plan, bool) {
 	var cfa cfi.Rule
 	switch register, direct := orcRegisters[entry.SPBase]; {
 	case entry.Kind == orc.EndOfStack:
@@ -48,7 +49,17 @@ func orcPlan(entry orc.Entry) (plan, bool) {
 		saved.Register = rbp
 		row.Saved = append(row.Saved, saved)
 	}
-	return following(AMD64, row), true
+	if entry.Kind != orc.Call {
+		compiled = plan{}
+	}
+	for _, rule := range compiled.Saved {
+		if rule.Register != rbp {
+			row.Saved = append(row.Saved, rule)
+		}
+	}
+	p := following(AMD64, row)
+	p.kept = compiled.kept | 1<<rbp
+	return p, true
 }
 
 // leaveException follows a frame pointer that leads into a struct pt_regs, if this one does.

@@ -17,6 +17,7 @@ type plan struct {
 	trampoline     bool      // a signal handler returns here
 	planted        bool      // Go's runtime makes it the return address of a new stack
 	switchesStacks bool      // its frame pointer may lead to another stack
+	kept           uint64    // the registers that still have the caller's values, unless the row says otherwise
 
 	// An ordinary row, as nearly all are, is a call whose frame lies at the stack pointer and holds all that was saved.
 	ordinary  bool
@@ -28,7 +29,7 @@ func following(arch *Arch, row cfi.Row) plan {
 	if row.ReturnAddress.Kind == cfi.Undefined {
 		return plan{end: model.Root}
 	}
-	p := plan{Row: row}
+	p := plan{Row: row, kept: arch.preserved}
 	p.Saved = nil
 	inFrame := func(rule cfi.Rule) bool { return rule.Kind == cfi.AtCFA && rule.Offset >= -row.CFA.Offset }
 	p.ordinary = row.CFA.Kind == cfi.FromRegister && row.CFA.Base == arch.sp && row.CFA.Offset > 0 && inFrame(row.ReturnAddress) && !row.Signal
@@ -81,7 +82,7 @@ func (w *Walker) newPlan(frame Frame, key uint64) *plan {
 }
 
 func (c *planCache) intern(p plan) uint32 {
-	key := c.key[:0]
+	key := binary.AppendUvarint(c.key[:0], p.kept)
 	key = append(key, byte(p.end), bit(p.entry), bit(p.trampoline), bit(p.planted), bit(p.switchesStacks), bit(p.ordinary), bit(p.Signal))
 	for _, rules := range [...][]cfi.Rule{{p.CFA, p.ReturnAddress, p.stackPointer}, p.Saved} {
 		for _, rule := range rules {

@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -13,8 +14,9 @@ import (
 // Tables are one module's unwind tables. Each is read when it is first needed. They are safe for concurrent use.
 type Tables struct {
 	arch   *Arch
-	object *object.Object // nil for tables out of a dump
+	object *object.Object // nil if no file was given
 	orc    func() *orc.Table
+	loaded bool                // the ORC table is out of a dump
 	frames []func() *cfi.Table // in order of preference; each may give nil
 }
 
@@ -43,10 +45,12 @@ func NewTables(o *object.Object) *Tables {
 	return t
 }
 
-// LoadedTables returns the tables that a kernel had in memory, whose addresses are those at which the code ran.
-// The function may return nil.
-func LoadedTables(read func() *orc.Table) *Tables {
-	return &Tables{arch: AMD64, orc: sync.OnceValue(read)}
+// LoadedTables returns tables whose ORC is that which a kernel had in memory, and so has the addresses at which the code ran.
+// The function may return nil, and the module's files may be nil.
+func LoadedTables(read func() *orc.Table, o *object.Object) *Tables {
+	t := cmp.Or(NewTables(o), &Tables{arch: AMD64})
+	t.orc, t.loaded = sync.OnceValue(read), true
+	return t
 }
 
 // virtual returns the address by which the tables know a place in the mapping.
@@ -71,17 +75,22 @@ func (c Code) plan(arch *Arch, address uint64, isReturn bool) plan {
 	if !ok || t.arch != arch {
 		return uncovered
 	}
+	if !c.Kind.InKernel() {
+		if p, ok := t.goPlan(virtual, back); ok {
+			return p
+		}
+	}
+	p, covered := t.cfiPlan(virtual)
 	if c.Kind.InKernel() {
+		if t.loaded {
+			virtual = address - back
+		}
 		if table := t.orc(); table != nil && arch == AMD64 {
-			if p, ok := orcPlan(table.Find(virtual)); ok {
+			if p, ok := orcPlan(table.Find(virtual), p); ok {
 				return p
 			}
 		}
-	} else if p, ok := t.goPlan(virtual, back); ok {
-		return p
-	}
-	p, covered := t.cfiPlan(virtual)
-	if (!covered || c.Kind == model.VDSO) && !c.Kind.InKernel() {
+	} else if !covered || c.Kind == model.VDSO {
 		if fixed, ok := t.planFromCode(c.Kind, virtual, back, covered); ok {
 			return fixed
 		}

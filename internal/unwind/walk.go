@@ -49,17 +49,11 @@ type Walker struct {
 
 // Walk appends a stack to frames, leaf first, and says why it ends. It appends nothing if the program counter is unknown.
 func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space Space) ([]Frame, model.End) {
-	arch := registers.arch
-	if !registers.has(arch.pc) {
+	if !registers.has(registers.arch.pc) {
 		return frames, model.RecorderCut
 	}
-	w.space, w.memory, w.arch, w.registers, w.switches, w.floor = space, memory, arch, *registers, 0, 0
-	w.frame = Frame{Address: registers.PC(), Mapping: space.MappingAt(registers.PC())}
-	if w.Kernel {
-		if inProcess(registers.PC(), registers.SP()) {
-			return append(frames, w.frame), model.Root
-		}
-		w.frame.Flags = model.InKernel
+	if !w.start(registers, memory, space) {
+		return append(frames, w.frame), model.Root
 	}
 	for limit := len(frames) + MaxFrames; len(frames) < limit; {
 		plan := w.planFor(w.frame)
@@ -76,6 +70,19 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 		}
 	}
 	return frames, model.TooDeep
+}
+
+// start sets up the first frame. It returns false if that is also the last, because the processor was outside the kernel.
+func (w *Walker) start(registers *Registers, memory Memory, space Space) bool {
+	w.space, w.memory, w.arch, w.registers, w.switches, w.floor = space, memory, registers.arch, *registers, 0, 0
+	w.frame = Frame{Address: registers.PC(), Mapping: space.MappingAt(registers.PC())}
+	if w.Kernel {
+		if inProcess(registers.PC(), registers.SP()) {
+			return false
+		}
+		w.frame.Flags = model.InKernel
+	}
+	return true
 }
 
 // goOn is what a step returns in place of an end when it has found a caller.
@@ -101,7 +108,7 @@ func (w *Walker) followOrdinary(plan *plan) bool {
 		r.values[rule.Register] = cfa + uint64(rule.Offset)
 	}
 	r.values[arch.sp], r.values[arch.pc] = cfa, caller.Address
-	r.known = r.known&(arch.preserved|1<<arch.sp|1<<arch.pc) | plan.savedMask
+	r.known = r.known&(plan.kept|1<<arch.sp|1<<arch.pc) | plan.savedMask
 	r.inMemory |= plan.savedMask
 	w.frame = caller
 	return true
@@ -246,7 +253,7 @@ func (w *Walker) restore(plan *plan, cfa uint64) {
 			r.values[register] = values[i]
 		}
 	}
-	r.known = (r.known&w.arch.preserved | changed) &^ lost
+	r.known = (r.known&plan.kept | changed) &^ lost
 	r.inMemory = r.inMemory&^changed | inMemory
 }
 

@@ -26,8 +26,8 @@ const (
 // Is reports whether a file starts like a process's core dump.
 func Is(head []byte) bool { return elfcore.IsCore(head) && !elfcore.IsKernel(head) }
 
-// Read returns a sample for each thread. The kernel and gdb both put the one that took the signal first.
-func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+// Open reads a sample for each thread. The kernel and gdb both put the one that took the signal first.
+func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 	data := &elfcore.Watched{Source: in.Data}
 	file, err := elfcore.Open(data)
 	if err != nil {
@@ -52,23 +52,23 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	stacks := make([]elfcore.Stack, len(threads))
+	stacks := make([]target.Thread, len(threads))
 	for i, thread := range threads {
 		title := fmt.Sprintf("Thread %d", thread.TID)
 		if i == 0 && thread.Signal != 0 {
 			title += " (" + signalName(thread.Signal) + ")"
 		}
-		stacks[i] = elfcore.Stack{
+		stacks[i] = target.Thread{
 			// A core dump has no names of threads.
 			Thread: model.Thread{PID: process.pid, TID: thread.TID, Comm: process.name, Process: process.name, Title: title},
-			CPU:    model.Unknown, Registers: thread.Registers,
+			CPU:    model.Unknown, Registers: thread.Registers, Notes: thread.Notes,
 		}
 	}
-	walk := elfcore.Walk{Memory: code.memory, Space: code, FileSize: data.Size()}
-	if err := cmp.Or(walk.AddSamples(ctx, b, stacks), data.Failure); err != nil {
+	dump := &target.Dump{Recording: b.Recording, Arch: file.Arch, Memory: code.memory, Notes: file.Notes}
+	if err := cmp.Or(dump.AddSamples(ctx, b, code, stacks, data.Size()), data.Failure); err != nil {
 		return nil, err
 	}
-	return b.Recording, nil
+	return dump, nil
 }
 
 // note returns the contents of the first note of a type, or nil.
@@ -96,13 +96,4 @@ func readProcess(desc []byte) process {
 		return process{pid: model.Unknown}
 	}
 	return p
-}
-
-// Open reads the dump and keeps it open.
-func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
-	recording, err := Read(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	return &target.Dump{Recording: recording}, nil
 }

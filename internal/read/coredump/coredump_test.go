@@ -114,7 +114,7 @@ func given(t testing.TB, files ...elftest.File) readtest.Files {
 
 func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Recording {
 	t.Helper()
-	return given(t, files...).ReadSource(t, coredump.Read, src)
+	return given(t, files...).ReadSource(t, readtest.Recording(coredump.Open), src)
 }
 
 func checkStacks(t *testing.T, r *model.Recording, want ...string) {
@@ -125,6 +125,24 @@ func checkStacks(t *testing.T, r *model.Recording, want ...string) {
 }
 
 const crashingStack, vdsoStack = "app+0x1200 app+0x1210^ app+0x1010^", "clock_gettime app+0x1010^"
+
+func TestDumpStaysOpen(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	dump, err := coredump.Open(ctx, read.Input{Data: bytes.NewReader(crashed(elf.EM_X86_64).dump()), Files: given(t, library(elf.EM_X86_64, "a1a1a1a1"))})
+	if cancel(); err != nil {
+		t.Fatal(err)
+	}
+	if word, _ := dump.Memory.Load(poolStack+8, 8); word != appAt+0x1210 || len(dump.Threads[0].Notes) != 1 || len(dump.Threads[1].Notes) != 5 {
+		t.Errorf("got the word %#x and the threads %+v", word, dump.Threads)
+	}
+	frames := dump.Frames(0, 9)
+	if len(frames) != 3 {
+		t.Fatalf("got %+v", frames)
+	}
+	if f := frames[1]; dump.Recording.Locations[f.Location].Address != appAt+0x1210 || f.Registers.SP() != poolStack+16 || f.CFA != poolStack+32 {
+		t.Errorf("got %+v", f)
+	}
+}
 
 func TestEveryThread(t *testing.T) {
 	for machine, arch := range map[elf.Machine]string{elf.EM_X86_64: "x86_64", elf.EM_AARCH64: "aarch64"} {
@@ -236,13 +254,13 @@ func TestErrors(t *testing.T) {
 		"before any saved registers": bytes.NewReader(dump[:700]),
 		"the disk failed":            &elfcoretest.Disk{Data: dump, Length: 1 << 20, Good: 32 << 10},
 	} {
-		if _, err := coredump.Read(t.Context(), read.Input{Data: src, Files: given(t)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readtest.Recording(coredump.Open)(t.Context(), read.Input{Data: src, Files: given(t)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := coredump.Read(ctx, read.Input{Data: bytes.NewReader(dump), Files: given(t)}); !errors.Is(err, context.Canceled) {
+	if _, err := readtest.Recording(coredump.Open)(ctx, read.Input{Data: bytes.NewReader(dump), Files: given(t)}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: got %v", err)
 	}
 }
@@ -253,7 +271,7 @@ func FuzzRead(f *testing.F) {
 	files := given(f, library(elf.EM_X86_64, "a1a1a1a1"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		coredump.Is(data)
-		if r, err := coredump.Read(t.Context(), read.Input{Data: bytes.NewReader(data), Files: files}); err == nil {
+		if r, err := readtest.Recording(coredump.Open)(t.Context(), read.Input{Data: bytes.NewReader(data), Files: files}); err == nil {
 			if err := r.Validate(); err != nil {
 				t.Fatal(err)
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/object"
+	"github.com/symdrop/symdrop/internal/target"
 	"github.com/symdrop/symdrop/internal/unwind"
 )
 
@@ -26,7 +27,7 @@ type space struct {
 	ctx      context.Context
 	b        *model.Builder
 	files    read.Files
-	memory   *elfcore.Memory
+	memory   *target.Memory
 	fileSize int64
 	segments []elffile.Segment // in order of address
 	code     []model.MappingID // likewise
@@ -62,7 +63,7 @@ func newSpace(ctx context.Context, b *model.Builder, file *elfcore.File, files r
 		}
 	}
 	slices.SortFunc(s.segments, func(a, b elffile.Segment) int { return cmp.Compare(a.Address, b.Address) })
-	s.memory = &elfcore.Memory{ReaderAt: elfcore.NewPieces(elfcore.Cache(file.Source()), extents)}
+	s.memory = target.NewMemory(elfcore.NewPieces(elfcore.Cache(file.Source()), extents))
 
 	loads, err := readLoads(note(file, noteFile))
 	if err != nil {
@@ -236,7 +237,7 @@ func (m *module) load(given *object.Object) {
 	}
 }
 
-// Location implements elfcore.Space. Where the dump is the only file of a module, as for the vDSO, it gives the name too.
+// Location implements target.Space. Where the dump is the only file of a module, as for the vDSO, it gives the name too.
 func (s *space) Location(frame unwind.Frame) model.LocationID {
 	if id, ok := s.named[frame]; ok {
 		return id

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -99,6 +100,7 @@ type Status struct {
 	TID       int32
 	Signal    int
 	Registers unwind.Registers
+	Notes     []elffile.Note // this one, and those up to the next thread's
 }
 
 // StatusSize is how much of an NT_PRSTATUS note ParseStatus looks at, at most.
@@ -121,13 +123,17 @@ func ParseStatus(arch *unwind.Arch, desc []byte) (Status, bool) {
 // Statuses returns the threads or processors among a dump's notes, or an error if it has none.
 func Statuses(arch *unwind.Arch, notes []elffile.Note, cut bool) ([]Status, error) {
 	var all []Status
-	for _, note := range notes {
+	end := len(notes)
+	for i, note := range slices.Backward(notes) {
 		if note.Name == "CORE" && elf.NType(note.Type) == elf.NT_PRSTATUS {
 			if status, ok := ParseStatus(arch, note.Desc); ok {
+				status.Notes = notes[i:end]
 				all = append(all, status)
 			}
+			end = i
 		}
 	}
+	slices.Reverse(all)
 	switch {
 	case len(all) > 0:
 		return all, nil

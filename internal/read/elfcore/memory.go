@@ -2,7 +2,6 @@ package elfcore
 
 import (
 	"cmp"
-	"encoding/binary"
 	"io"
 	"math"
 	"slices"
@@ -60,25 +59,4 @@ func (p *Pieces) ReadAt(buffer []byte, offset int64) (int, error) {
 		}
 	}
 	return len(buffer), nil
-}
-
-// Memory reads numbers from an address space, and so serves the unwinder.
-type Memory struct {
-	io.ReaderAt // its offsets are addresses, so those in the kernel's half are negative
-	word        [8]byte
-}
-
-// Read fills a buffer, and reports whether the dump holds all of it.
-func (m *Memory) Read(buffer []byte, address uint64) bool {
-	n, _ := m.ReadAt(buffer, int64(address))
-	return n == len(buffer)
-}
-
-// Load reads a little-endian number of up to 8 bytes.
-func (m *Memory) Load(address uint64, size int) (uint64, bool) {
-	m.word = [8]byte{}
-	if !m.Read(m.word[:size], address) {
-		return 0, false
-	}
-	return binary.LittleEndian.Uint64(m.word[:]), true
 }

@@ -61,7 +61,7 @@ func (k *kernel) readSymbolNames(count int) []string {
 	var tokens [256]string
 	for i := range tokens {
 		offset := k.number(k.info.symbol("kallsyms_token_index")+2*uint64(i), 2)
-		tokens[i] = k.text(k.info.symbol("kallsyms_token_table")+offset, maxSymbol)
+		tokens[i] = k.memory.Text(k.info.symbol("kallsyms_token_table")+offset, maxSymbol)
 	}
 	in := bufio.NewReader(&memoryStream{k, k.info.symbol("kallsyms_names")})
 	var names []string
@@ -78,7 +78,7 @@ func (k *kernel) readSymbolNames(count int) []string {
 		for _, token := range packed[:length] {
 			n += copy(name[n:], tokens[token])
 		}
-		if !k.spend(uint64(n) + 32) {
+		if !k.allowance.Spend(int64(n) + 32) {
 			return nil
 		}
 		names = append(names, string(name[:n]))

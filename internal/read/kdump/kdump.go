@@ -13,7 +13,6 @@ import (
 	"github.com/symdrop/symdrop/internal/read"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/target"
-	"github.com/symdrop/symdrop/internal/unwind"
 )
 
 // Is reports whether a file starts like a kernel dump.
@@ -21,8 +20,8 @@ func Is(head []byte) bool {
 	return bytes.HasPrefix(head, []byte(compressedMagic)) || bytes.HasPrefix(head, []byte(flattenedMagic)) || elfcore.IsKernel(head)
 }
 
-// Read returns a sample for each processor, and the kernel's log as text.
-func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
+// Open reads a sample for each processor, and the kernel's log as text.
+func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 	data := &elfcore.Watched{Source: in.Data}
 	d, err := open(ctx, data)
 	if err != nil {
@@ -38,8 +37,8 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	image := model.Module{Path: model.KernelPath, Kind: model.Kernel, BuildID: d.buildID()}
 	k.use(in.Files.Object(ctx, image))
 
-	walk := elfcore.Walk{Walker: unwind.Walker{Kernel: true}, Memory: k.memory, Space: newSpace(k, b, image, in.Files), FileSize: data.Size()}
-	if err := walk.AddSamples(ctx, b, k.processors(statuses)); err != nil {
+	dump := &target.Dump{Recording: b.Recording, Arch: d.arch, Kernel: true, Memory: k.memory, Notes: d.notes}
+	if err := dump.AddSamples(ctx, b, newSpace(k, b, image, in.Files), k.processors(statuses), data.Size()); err != nil {
 		return nil, err
 	}
 	b.Text = k.log()
@@ -47,7 +46,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if err := cmp.Or(addLogFrames(ctx, b), ctx.Err(), data.Failure); err != nil {
 		return nil, err
 	}
-	return b.Recording, nil
+	return dump, nil
 }
 
 // buildID returns the kernel's build-id, which VMCOREINFO has from Linux 5.9, or "".
@@ -93,14 +92,5 @@ func (k *kernel) hostName() string {
 	if !ok {
 		offset = 4 // before Linux 5.11 a reference count came first
 	}
-	return k.text(k.info.symbol("init_uts_ns")+offset+nameSize, nameSize)
-}
-
-// Open reads the dump and keeps it open.
-func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
-	recording, err := Read(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	return &target.Dump{Recording: recording}, nil
+	return k.memory.Text(k.info.symbol("init_uts_ns")+offset+nameSize, nameSize)
 }

@@ -55,7 +55,7 @@ func given(t testing.TB, files ...elftest.File) readtest.Files {
 
 func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Recording {
 	t.Helper()
-	return given(t, files...).ReadSource(t, kdump.Read, src)
+	return given(t, files...).ReadSource(t, readtest.Recording(kdump.Open), src)
 }
 
 func checkStacks(t *testing.T, r *model.Recording, want ...string) {
@@ -277,13 +277,13 @@ func TestErrors(t *testing.T) {
 		"neither an ELF dump":        bytes.NewReader(flatten(make([]byte, 200))),
 		"the disk failed":            &elfcoretest.Disk{Data: file, Good: int64(len(file) - 1)},
 	} {
-		if _, err := kdump.Read(t.Context(), read.Input{Data: src, Files: given(t)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readtest.Recording(kdump.Open)(t.Context(), read.Input{Data: src, Files: given(t)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := kdump.Read(ctx, read.Input{Data: bytes.NewReader(file), Files: given(t)}); !errors.Is(err, context.Canceled) {
+	if _, err := readtest.Recording(kdump.Open)(ctx, read.Input{Data: bytes.NewReader(file), Files: given(t)}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: got %v", err)
 	}
 }
@@ -300,7 +300,7 @@ func FuzzRead(f *testing.F) {
 	files := map[bool]read.Files{false: given(f), true: given(f, m.vmlinux())}
 	f.Fuzz(func(t *testing.T, data []byte, withVmlinux bool) {
 		kdump.Is(data)
-		if r, err := kdump.Read(t.Context(), read.Input{Data: bytes.NewReader(data), Files: files[withVmlinux]}); err == nil {
+		if r, err := readtest.Recording(kdump.Open)(t.Context(), read.Input{Data: bytes.NewReader(data), Files: files[withVmlinux]}); err == nil {
 			if err := r.Validate(); err != nil {
 				t.Fatal(err)
 			}

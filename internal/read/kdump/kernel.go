@@ -4,12 +4,13 @@ import (
 	"context"
 	"sync"
 
-	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/symbols/btf"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
+	"github.com/symdrop/symdrop/internal/target"
 )
 
 // A kernel is the dumped kernel's memory, with what is known of its symbols and structures.
@@ -18,9 +19,9 @@ type kernel struct {
 	*dump
 	ctx    context.Context
 	paging *paging // nil if the dump's memory cannot be found
-	memory *elfcore.Memory
+	memory *target.Memory
 	// allowance is how many more bytes may be copied out of the dump, whose pages can unpack to far more than its size.
-	allowance uint64
+	allowance budget.Budget
 
 	vmlinux  *object.Object // may be nil
 	slide    uint64
@@ -35,10 +36,10 @@ const (
 )
 
 func newKernel(ctx context.Context, d *dump, fileSize int64) *kernel {
-	k := &kernel{dump: d, ctx: ctx, paging: newPaging(d), allowance: min(leastAllowance+allowancePerByte*uint64(fileSize), maxAllowance)}
-	k.memory = &elfcore.Memory{ReaderAt: elfcore.NewPieces(nil, nil)}
+	k := &kernel{dump: d, ctx: ctx, paging: newPaging(d), allowance: min(leastAllowance+allowancePerByte*budget.Budget(fileSize), maxAllowance)}
+	k.memory = target.NewMemory(elfcore.NewPieces(nil, nil))
 	if k.paging != nil {
-		k.memory.ReaderAt = k.paging
+		k.memory = target.NewMemory(k.paging)
 	}
 	k.kallsyms, k.types = sync.OnceValue(k.readKallsyms), sync.OnceValue(k.readTypes)
 	return k
@@ -84,7 +85,7 @@ func (k *kernel) between(start, stop string) (data []byte, address uint64) {
 
 // bytes copies out memory, or returns nil if the dump lacks some of it.
 func (k *kernel) bytes(address, size uint64) []byte {
-	if address == 0 || !k.spend(size) {
+	if address == 0 || size > uint64(max(k.allowance, 0)) || !k.allowance.Spend(int64(size)) {
 		return nil
 	}
 	data := make([]byte, size)
@@ -96,25 +97,10 @@ func (k *kernel) bytes(address, size uint64) []byte {
 	return data
 }
 
-func (k *kernel) spend(size uint64) bool {
-	if size > k.allowance {
-		return false
-	}
-	k.allowance -= size
-	return true
-}
-
 // number reads a number, or returns 0 if the dump lacks it.
 func (k *kernel) number(address uint64, size int) uint64 {
 	value, _ := k.memory.Load(address, size)
 	return value
-}
-
-// text reads a string of at most longest bytes.
-func (k *kernel) text(address uint64, longest int) string {
-	buffer := make([]byte, longest)
-	n, _ := k.memory.ReadAt(buffer, int64(address))
-	return cursor.StringAt(buffer[:n], 0)
 }
 
 func (k *kernel) readTypes() *btf.Types {
@@ -175,7 +161,7 @@ func (l layout) read(address uint64, size int, members ...string) uint64 {
 // text returns a member that is an array of characters.
 func (l layout) text(address uint64, member string, longest int) string {
 	if offset, ok := l.offsets[member]; ok {
-		return l.k.text(address+offset, longest)
+		return l.k.memory.Text(address+offset, longest)
 	}
 	return ""
 }

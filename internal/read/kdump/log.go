@@ -30,7 +30,7 @@ func (k *kernel) log() []string {
 	var lines []string
 	for _, r := range records {
 		for line := range strings.SplitSeq(strings.ToValidUTF8(string(r.text), "\uFFFD"), "\n") {
-			if !k.spend(32) {
+			if !k.allowance.Spend(32) {
 				return lines
 			}
 			lines = append(lines, fmt.Sprintf("[%5d.%06d] %s", r.time/1e9, r.time%1e9/1e3, line))
@@ -63,7 +63,7 @@ func (k *kernel) ringRecords() []record {
 
 	var records []record
 	for age := range min((head-tail)%(1<<idBits)+1, count, maxRecords) {
-		if !k.spend(32) || age%1024 == 0 && task.Check(k.ctx) != nil {
+		if !k.allowance.Spend(32) || age%1024 == 0 && task.Check(k.ctx) != nil {
 			break
 		}
 		id := (head - age) % (1 << idBits)
@@ -100,7 +100,7 @@ func (k *kernel) bufferRecords() []record {
 	buffer := k.number(k.info.symbol("log_buf"), 8)
 	index, end := k.number(k.info.symbol("log_first_idx"), 4), k.number(k.info.symbol("log_next_idx"), 4)
 	var records []record
-	for wrapped := false; index != end && k.spend(32); {
+	for wrapped := false; index != end && k.allowance.Spend(32); {
 		if len(records)%1024 == 0 && task.Check(k.ctx) != nil {
 			break
 		}

@@ -118,6 +118,6 @@ func (m loadedModule) functions() func(address uint64) (name string, start uint6
 		if i < 0 || address-functions[i].start >= functions[i].size {
 			return "", 0
 		}
-		return m.k.text(functions[i].name, maxSymbol), functions[i].start
+		return m.k.memory.Text(functions[i].name, maxSymbol), functions[i].start
 	}
 }

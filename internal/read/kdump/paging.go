@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/symdrop/symdrop/internal/read/elfcore"
+	"github.com/symdrop/symdrop/internal/target"
 	"github.com/symdrop/symdrop/internal/unwind"
 )
 
@@ -14,7 +15,7 @@ const amd64ImageStart, amd64ImageEnd = 0xffffffff80000000, 0xffffffffc0000000
 // paging translates the kernel's virtual addresses.
 type paging struct {
 	arch        *unwind.Arch
-	physical    elfcore.Memory
+	physical    *target.Memory
 	root        uint64 // the top table's physical address
 	pageBits    int
 	addressBits int
@@ -24,7 +25,7 @@ type paging struct {
 
 // newPaging returns nil if VMCOREINFO does not say enough.
 func newPaging(d *dump) *paging {
-	p := &paging{arch: d.arch, physical: elfcore.Memory{ReaderAt: d.physical}, pageBits: 12, addressBits: 48}
+	p := &paging{arch: d.arch, physical: target.NewMemory(d.physical), pageBits: 12, addressBits: 48}
 	root := cmp.Or(d.info.symbol("init_top_pgt"), d.info.symbol("init_level4_pgt"), d.info.symbol("swapper_pg_dir"))
 	if root == 0 {
 		return nil

@@ -7,10 +7,11 @@ import (
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
+	"github.com/symdrop/symdrop/internal/target"
 )
 
 // processors returns a stack to walk for each processor, the one that crashed first.
-func (k *kernel) processors(statuses []elfcore.Status) []elfcore.Stack {
+func (k *kernel) processors(statuses []elfcore.Status) []target.Thread {
 	areas := k.perCPUAreas()
 	numbers := k.processorNumbers(statuses, areas)
 	// QEMU does not know the guest's tasks. In their place it numbers the processors from 1.
@@ -28,7 +29,7 @@ func (k *kernel) processors(statuses []elfcore.Status) []elfcore.Stack {
 		queue, task = k.layout("rq"), k.layout("task_struct")
 	}
 
-	stacks := make([]elfcore.Stack, len(statuses))
+	stacks := make([]target.Thread, len(statuses))
 	for i, status := range statuses {
 		cpu := numbers[i]
 		thread := model.Thread{PID: model.Unknown, TID: status.TID}
@@ -48,7 +49,7 @@ func (k *kernel) processors(statuses []elfcore.Status) []elfcore.Stack {
 		case int64(status.Registers.PC()) >= 0 && int64(status.Registers.SP()) > 0:
 			thread.Title += " (in user space)"
 		}
-		stacks[i] = elfcore.Stack{Thread: thread, CPU: int16(min(cpu, math.MaxInt16)), Registers: status.Registers}
+		stacks[i] = target.Thread{Thread: thread, CPU: int16(min(cpu, math.MaxInt16)), Registers: status.Registers, Notes: status.Notes}
 	}
 	if i := slices.Index(numbers, crashed); i > 0 {
 		first := stacks[i]
@@ -77,7 +78,7 @@ func (k *kernel) processorNumbers(statuses []elfcore.Status, areas []uint64) []i
 	if notes := k.number(k.symbol("crash_notes"), 8); notes != 0 {
 		for cpu, area := range areas {
 			saved, ok := elfcore.ParseStatus(k.arch, k.bytes(area+notes+noteHeader, elfcore.StatusSize))
-			if ok && len(found) < len(statuses) && saved == statuses[len(found)] {
+			if ok && len(found) < len(statuses) && saved.TID == statuses[len(found)].TID && saved.Registers == statuses[len(found)].Registers {
 				found = append(found, cpu)
 			}
 		}

@@ -94,7 +94,7 @@ func (s *space) kernelCode() regionCode {
 		addresses, base := k.between("__start_orc_unwind_ip", "__stop_orc_unwind_ip")
 		entries, _ := k.between("__start_orc_unwind", "__stop_orc_unwind")
 		return orc.New(addresses, base, entries)
-	})
+	}, nil)
 	code := regionCode{Code: unwind.Code{Kind: model.Kernel, Tables: tables}}
 	if list := k.kallsyms(); list != nil {
 		code.function = func(address uint64) (string, uint64) {
@@ -112,7 +112,7 @@ func moduleCode(m loadedModule, given *object.Object) regionCode {
 	}
 	// The loaded table comes first: it is surely of this build, and a debug-only file has none.
 	if table := m.orc(); table != nil {
-		code.Tables = unwind.LoadedTables(func() *orc.Table { return table })
+		code.Tables = unwind.LoadedTables(func() *orc.Table { return table }, given)
 	} else {
 		code.Tables = unwind.NewTables(given)
 	}
@@ -136,7 +136,7 @@ func (s *space) MappingAt(address uint64) model.MappingID {
 // Code implements unwind.Space.
 func (s *space) Code(id model.MappingID) unwind.Code { return s.regions[id-1].load().Code }
 
-// Location implements elfcore.Space. Where no file was given, it adds the name that the kernel itself would print.
+// Location implements target.Space. Where no file was given, it adds the name that the kernel itself would print.
 func (s *space) Location(frame unwind.Frame) model.LocationID {
 	if int64(frame.Address) >= 0 {
 		frame.Flags &^= model.InKernel

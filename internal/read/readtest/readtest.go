@@ -74,3 +74,14 @@ func (f Files) ReadSource(t testing.TB, reader read.Func, src source.Source) *mo
 	}
 	return recording
 }
+
+// Recording makes a reader of dumps return only the recording.
+func Recording(open read.OpenFunc) read.Func {
+	return func(ctx context.Context, in read.Input) (*model.Recording, error) {
+		dump, err := open(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		return dump.Recording, nil
+	}
+}
