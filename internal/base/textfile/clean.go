@@ -19,12 +19,9 @@ func (r *Reader) clean(raw []byte) Line {
 	r.text, r.body = r.text[:0], r.body[:0]
 	for len(raw) > 0 {
 		c, size := utf8.DecodeRune(raw)
-		switch {
-		case c == escape:
+		if c == escape {
 			size = escapeLength(raw)
-		case c == utf8.RuneError && size == 1:
-			r.add(rune(raw[0])) // not UTF-8, so most likely Latin-1
-		default:
+		} else {
 			r.add(c)
 		}
 		raw = raw[size:]

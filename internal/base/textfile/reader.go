@@ -2,13 +2,12 @@
 package textfile
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"io"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
+	"unicode/utf8"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -77,17 +76,12 @@ func (r *Reader) Lines(yield func(Line) bool) {
 	}
 }
 
-// open reads the first bytes, which decide the encoding and the line ending.
+// open reads the first bytes, which decide the line ending.
 func (r *Reader) open(stream io.Reader) {
-	r.in = &countingReader{stream, &r.consumed}
-	r.buffer = make([]byte, min(r.src.Size()+1, chunkSize))
+	size := int(min(r.src.Size()+1, chunkSize))
+	r.in = Decode(bufio.NewReaderSize(&countingReader{stream, &r.consumed}, size)) // the decoder asks for only 4 KiB at a time
+	r.buffer = make([]byte, size)
 	r.fill()
-	if wide := wideEncoding(r.buffer[:r.end]); wide != nil {
-		first := bytes.NewReader(bytes.Clone(r.buffer[:r.end]))
-		r.in = wide.NewDecoder().Reader(io.MultiReader(first, r.in))
-		r.end, r.atEnd = 0, false
-		r.fill()
-	}
 	r.newline = '\n'
 	first := bytes.TrimRight(r.buffer[:r.end], "\r\n")
 	if bytes.IndexByte(first, '\n') < 0 && bytes.IndexByte(first, '\r') >= 0 {
@@ -142,45 +136,17 @@ func (c *countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// wideEncoding returns the UTF-16 that a file starts with, or nil. Without a byte-order mark,
-// UTF-16 shows in that most characters are ASCII, so that one byte of each pair is zero.
-func wideEncoding(head []byte) encoding.Encoding {
-	head = head[:min(len(head), sniffSize)]
-	var little, big int
-	for i := bytes.IndexByte(head, 0) &^ 1; i >= 0 && i+1 < len(head); i += 2 {
-		switch {
-		case head[i+1] == 0 && isPrinted(head[i]):
-			little++
-		case head[i] == 0 && isPrinted(head[i+1]):
-			big++
-		}
-	}
-	most := len(head) / 2 * 3 / 4
-	switch {
-	case bytes.HasPrefix(head, []byte{0xff, 0xfe}) || little > most:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(head, []byte{0xfe, 0xff}) || big > most:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
-}
-
-func isPrinted(c byte) bool { return c >= ' ' || c >= '\a' && c <= '\r' || c == escape }
-
 // IsText reports whether the first bytes of a file look like text.
 func IsText(head []byte) bool {
-	if wideEncoding(head) != nil {
-		return true
-	}
-	head = head[:min(len(head), sniffSize)]
+	text, _ := io.ReadAll(Decode(bytes.NewReader(head[:min(len(head), sniffSize)])))
 	odd := 0
-	for _, c := range head {
-		if !isPrinted(c) {
+	for _, c := range text {
+		if c < ' ' && (c < '\a' || c > '\r') && c != escape {
 			odd++
 		}
 	}
 	// A serial console's log has a stray byte here and there. In compressed data one byte in eleven is odd.
-	return len(head) > 0 && odd <= len(head)/32
+	return len(text) > 0 && odd <= utf8.RuneCount(text)/32
 }
 
 // Mostly reports whether the lines at the start of a file are of one kind, apart from a title or chatter above them.

@@ -45,9 +45,6 @@ func TestTextAsPeopleSendIt(t *testing.T) {
 		"BOM":                 "\ufeff" + clean,
 		"UTF-16LE":            utf16(clean, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":            utf16(clean, unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE, unmarked":  utf16(clean, unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE, unmarked":  utf16(clean, unicode.BigEndian, unicode.IgnoreBOM),
-		"Latin-1":             "first\xa0line\n\nthird \xe9\n",
 		"colours":             "\x1b[1;32mfirst\x1b[0m line\x1b[K\n\x1b(B\x1b[m\n\x1b]0;title\athird é\n",
 		"link":                "\x1b]8;;file:///x\x1b\\first\x1b]8;;\x1b\\ line\n\nthird é\n",
 		"mail":                "> > first line\n>>\n>third é\n",
@@ -57,6 +54,17 @@ func TestTextAsPeopleSendIt(t *testing.T) {
 	} {
 		if got := bodies(t, text); !slices.Equal(got, []string{"first line", "", "third é"}) {
 			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestOtherEncodingsAreNotGuessed(t *testing.T) {
+	if got := bodies(t, "caf\xe9\nnext\n"); !slices.Equal(got, []string{"caf\ufffd", "next"}) {
+		t.Errorf("got %q", got)
+	}
+	for mark, want := range map[unicode.BOMPolicy]bool{unicode.UseBOM: true, unicode.IgnoreBOM: false} {
+		if IsText([]byte(utf16("a line of text\n", unicode.LittleEndian, mark))) != want {
+			t.Errorf("UTF-16 with the policy %v: want %v", mark, want)
 		}
 	}
 }
