@@ -2,17 +2,24 @@ package symbolize
 
 import (
 	"context"
-	"io"
 	"iter"
 	"slices"
 
-	"github.com/symdrop/symdrop/internal/export"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
 
 // A Profile is a recording with names. It never changes, and is safe for concurrent use.
-type Profile struct{ named *model.Profile }
+type Profile struct {
+	session *Session
+	named   *model.Profile
+	refused finding.List
+	query   view.Query
+}
+
+// Name returns the name of the recording, which is one of Session.Recordings.
+func (p *Profile) Name() string { return p.named.Name }
 
 // Warnings returns what a reader of the results should know, such as that samples were lost.
 func (p *Profile) Warnings() []string { return p.named.Warnings.Strings() }
@@ -56,17 +63,24 @@ type Frame struct {
 	Reason    string // why there is no Symbol, such as "no-file" or "build-id-mismatch"
 }
 
-// Samples yields the samples of every event, in order of time. Each is the caller's to keep.
-// A pprof file's come once, under its default sample type.
+// Samples yields the samples that pass the filter, in order of time. Each is the caller's to keep.
+// Unless the filter has an event, they are those of every event; a pprof file's come once, under its default sample type.
 func (p *Profile) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
+		selection, _ := view.Filter(context.Background(), p.named, p.query) // Filter has checked the query
 		named, events := p.named, view.EventNames(p.named)
 		for _, index := range named.Samples.ByTime() {
-			s := named.Samples.At(int(index))
+			i := int(index)
+			s := named.Samples.At(i)
+			event, weight, passes := int(s.Event), s.Weight, selection.Passes(i)
+			if p.query.Event != "" {
+				event, passes = selection.Event, selection.Includes(i)
+				weight, _ = named.Samples.Weight(i, event)
+			}
 			thread := named.Threads[s.Thread]
-			if !yield(Sample{
+			if passes && !yield(Sample{
 				Time: s.Time, PID: int(thread.PID), TID: int(thread.TID), CPU: int(s.CPU), Comm: thread.Comm,
-				Event: events[s.Event], Weight: s.Weight, Truncated: named.Stacks.End(s.Stack).Cut(), Frames: p.frames(s.Stack, thread.PID),
+				Event: events[event], Weight: weight, Truncated: selection.Cut(s.Stack), Frames: framesOf(selection, s.Stack, thread.PID),
 			}) {
 				return
 			}
@@ -74,22 +88,20 @@ func (p *Profile) Samples() iter.Seq[Sample] {
 	}
 }
 
-func (p *Profile) frames(stack model.StackID, pid int32) (frames []Frame) {
-	for _, id := range p.named.Stacks.Locations(stack) {
-		place := &p.named.Places[id]
+func framesOf(s *view.Selection, stack model.StackID, pid int32) (frames []Frame) {
+	p := s.Profile
+	for _, frame := range s.Frames(nil, stack) {
+		place := &p.Places[frame.Place]
 		var path, key string
-		if m := &p.named.Modules[place.Module]; place.Module != 0 {
+		if m := &p.Modules[place.Module]; place.Module != 0 {
 			path, key = m.Path, m.Key
 		}
-		for i, frame := range place.Frames {
-			function := p.named.Functions[frame.Function]
-			frames = append(frames, Frame{
-				Address: p.named.Shifts.Address(pid, place), Module: path, ModuleKey: key,
-				Symbol: function.Symbol, Function: function.Name,
-				File: frame.File, Line: int(frame.Line), Inlined: i < len(place.Frames)-1, Inexact: place.Flags&model.Inexact != 0,
-				Reason: place.Reason.String(),
-			})
-		}
+		frames = append(frames, Frame{
+			Address: p.Shifts.Address(pid, place), Module: path, ModuleKey: key,
+			Symbol: p.Functions[frame.Function].Symbol, Function: s.Name(frame.Function),
+			File: frame.File, Line: int(frame.Line), Inlined: frame.Inlined, Inexact: place.Flags&model.Inexact != 0,
+			Reason: place.Reason.String(),
+		})
 	}
 	return frames
 }
@@ -115,19 +127,4 @@ func (p *Profile) Modules() iter.Seq[Module] {
 			}
 		}
 	}
-}
-
-// ExportOptions narrow an export. The zero value is fine.
-type ExportOptions struct {
-	// Event is the Name of one of Profile.Events. By default a format holds all if it can, or else the first with
-	// samples or a pprof file's default sample type.
-	Event string
-	// Scrub leaves out the host, the command line, paths, process names and labels.
-	Scrub bool
-}
-
-// Export writes the profile in one of the command's formats, such as "pprof", "folded", "jsonl" or "top".
-// The html format needs the page, which only the command has. After an error, w may hold a part of the export.
-func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
-	return export.Write(ctx, w, format, export.Job{Profile: p.named, Query: view.Query{Event: options.Event}, Scrub: options.Scrub})
 }

@@ -51,17 +51,6 @@ func (s *Session) Add(ctx context.Context, name string, data io.ReaderAt, size i
 	return s.core.Add(ctx, []catalog.Input{{Name: name, Data: io.NewSectionReader(data, 0, size)}})
 }
 
-// AddPath adds a file under its base name, or a folder with everything below it.
-// If a part of the folder cannot be read, it adds the rest and returns the error.
-func (s *Session) AddPath(ctx context.Context, path string) error {
-	var skipped error
-	inputs, err := disk.Inputs(ctx, path, s.scratch, func(err error) { skipped = errors.Join(skipped, err) })
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.core.Add(ctx, inputs), skipped)
-}
-
 // A File is something that was added, or a member of an archive that was.
 type File struct {
 	Name    string // a member's is like "ticket.zip/lib/libfoo.so"
@@ -70,13 +59,16 @@ type File struct {
 	Used    bool   // by a profile that was made
 	Failed  bool   // it is empty, cut or damaged
 	Note    string // what it is used for, or why it is not
+
+	Archive string // the Name of the archive that holds it, if one does
+	Unknown bool   // it is of no kind that symdrop knows, though it may serve as source text
 }
 
 // Files yields every file, in order of name.
 func (s *Session) Files() iter.Seq[File] {
 	return func(yield func(File) bool) {
 		for _, f := range s.core.Files() {
-			if !yield(File{f.Name, f.Kind, f.BuildID, f.Used, f.Failed, f.Note}) {
+			if !yield(File{f.Name, f.Kind, f.BuildID, f.Used, f.Failed, f.Note, f.Parent, f.Kind == session.Unrecognised}) {
 				return
 			}
 		}
@@ -107,9 +99,9 @@ func (s *Session) Profile(ctx context.Context, options ProfileOptions) (*Profile
 	if options.KernelSlide != nil {
 		choices.KernelSlide = new(*options.KernelSlide)
 	}
-	profile, err := s.core.Profile(ctx, options.Recording, choices)
+	result, err := s.core.Open(ctx, options.Recording, choices)
 	if err != nil {
 		return nil, err
 	}
-	return &Profile{profile}, nil
+	return &Profile{session: s, named: result.Profile, refused: result.Refused}, nil
 }

@@ -9,11 +9,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/export/escape"
-	"github.com/symdrop/symdrop/internal/finding"
-	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/session"
+	"github.com/symdrop/symdrop/symbolize"
+	"golang.org/x/term"
 )
 
 // A console writes messages and, on a terminal, one line of progress.
@@ -33,25 +31,20 @@ func newConsole(out io.Writer) *console {
 
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	null, _ := os.Stat(os.DevNull)
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 const progressWidth = 72
 
-func (c *console) progress(current task.Step, done, total int64) {
+func (c *console) progress(p symbolize.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.terminal || c.quiet || time.Now().Before(c.due) {
+	if time.Now().Before(c.due) {
 		return
 	}
-	step := escape.Terminal(finding.Progress(current))
-	if total > 0 {
-		step = fmt.Sprintf("%3d%% %s", done*100/total, step)
+	step := escape.Terminal(p.Step)
+	if p.Total > 0 {
+		step = fmt.Sprintf("%3d%% %s", p.Done*100/p.Total, step)
 	}
 	fmt.Fprintf(c.out, "\r%-*.*s\r", progressWidth, progressWidth, step)
 	c.due, c.showing = time.Now().Add(time.Second/10), true
@@ -80,13 +73,13 @@ func (c *console) printf(format string, args ...any) {
 }
 
 // report tells of bad files and of what the recording warns of. The profile is nil if there is none.
-func (c *console) report(files *session.Session, profile *model.Profile, chosenByDefault bool) {
+func (c *console) report(session *symbolize.Session, profile *symbolize.Profile, chosenByDefault bool) {
 	const maxNamed = 10
 	var failed, unknown []string
-	for _, f := range files.Files() {
+	for f := range session.Files() {
 		if f.Failed {
 			failed = append(failed, f.Name+": "+f.Note)
-		} else if f.Kind == session.Unrecognised && f.Parent == "" && !f.Used {
+		} else if f.Unknown && f.Archive == "" && !f.Used {
 			unknown = append(unknown, f.Name)
 		}
 	}
@@ -107,18 +100,18 @@ func (c *console) report(files *session.Session, profile *model.Profile, chosenB
 	if c.quiet = quiet; profile == nil {
 		return
 	}
-	if recordings := files.Recordings(); len(recordings) > 1 && chosenByDefault {
-		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s", recordings[0].Name, len(recordings), recordings[1].Name)
+	if recordings := session.Recordings(); len(recordings) > 1 && chosenByDefault {
+		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s", recordings[0], len(recordings), recordings[1])
 	}
-	for _, warning := range profile.Warnings {
-		c.printf("%s: %s", profile.Name, warning)
+	for _, warning := range profile.Warnings() {
+		c.printf("%s: %s", profile.Name(), warning)
 	}
 }
 
-func printFiles(w io.Writer, files []session.FileStatus) error {
+func printFiles(w io.Writer, session *symbolize.Session) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "FILE\tKIND\tBUILD-ID\tUSE")
-	for _, f := range files {
+	for f := range session.Files() {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", escape.Terminal(f.Name), f.Kind, f.BuildID, escape.Terminal(f.Note))
 	}
 	return table.Flush()

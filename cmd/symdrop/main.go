@@ -11,12 +11,8 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/symdrop/symdrop/internal/base/task"
-	"github.com/symdrop/symdrop/internal/export"
-	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/files/disk"
-	"github.com/symdrop/symdrop/internal/session"
-	"github.com/symdrop/symdrop/internal/view"
+	"github.com/symdrop/symdrop/symbolize"
 )
 
 // version is set by make.
@@ -57,7 +53,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 0
 	}
 	console.quiet = opts.quiet
-	err = symbolize(task.WithHooks(ctx, task.Hooks{Progress: console.progress}), opts, stdin, stdout, console)
+	if console.terminal && !console.quiet {
+		ctx = symbolize.WithProgress(ctx, console.progress)
+	}
+	err = execute(ctx, opts, stdin, stdout, console)
 	console.quiet = false
 	switch {
 	case err == nil:
@@ -65,23 +64,21 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case ctx.Err() != nil:
 		console.printf("interrupted")
 		return exitInterrupted
-	case errors.Is(err, session.ErrNoRecording):
+	case errors.Is(err, symbolize.ErrNoRecording):
 		err = fmt.Errorf("%w; --list-files shows what each file was taken for", err)
 	}
 	console.printf("%v", err)
 	return exitFailure
 }
 
-func symbolize(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, console *console) error {
+func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, console *console) error {
 	if opts.output != "" {
 		if err := disk.CheckOutput(opts.output); err != nil {
 			return err
 		}
 	}
-	scratch := &disk.Scratch{}
-	defer scratch.Close()
-	files := session.New(scratch)
-	defer files.Close()
+	session := symbolize.NewSession(symbolize.Options{})
+	defer session.Close()
 	write := func(body func(io.Writer) error) error {
 		console.clear()
 		if opts.output == "" {
@@ -89,67 +86,30 @@ func symbolize(ctx context.Context, opts options, stdin io.Reader, stdout io.Wri
 		}
 		return disk.Replace(opts.output, body)
 	}
-	job := export.Job{Query: opts.query, Scrub: opts.scrub, Page: page}
 	if opts.format == collectorFormat {
-		return write(func(w io.Writer) error { return export.Write(ctx, w, opts.format, job) })
+		return write(func(w io.Writer) error { return session.Export(ctx, w, opts.format, opts.export) })
 	}
 
-	inputs, err := gather(ctx, opts.paths, stdin, scratch, console)
-	if err == nil {
-		err = files.Add(ctx, disk.Without(inputs, opts.output)) // an earlier run's output would be taken for a recording
-	}
-	if err != nil {
+	skipped := func(err error) { console.printf("%v", err) }
+	if err := session.AddPaths(ctx, opts.paths, symbolize.PathOptions{Stdin: stdin, Output: opts.output, Skipped: skipped}); err != nil {
 		return err
 	}
-	recording, err := opts.resolveNames(files)
-	if err != nil {
-		console.report(files, nil, false)
+	if err := opts.resolveNames(session); err != nil {
+		console.report(session, nil, false)
 		return err
 	}
-	result, err := files.Open(ctx, recording, opts.choices)
-	if err == nil {
-		job.Profile = result.Profile
-	}
+	profile, err := session.Profile(ctx, opts.profile)
 	if opts.listFiles && ctx.Err() == nil {
-		return write(func(w io.Writer) error { return printFiles(w, files.Files()) })
+		return write(func(w io.Writer) error { return printFiles(w, session) })
 	}
-	console.report(files, job.Profile, recording == "")
-	if err != nil {
+	if console.report(session, profile, opts.profile.Recording == ""); err != nil {
 		return err
 	}
-	for _, refusal := range result.Refused {
-		console.printf("%s", refusal)
+	if profile, err = profile.Filter(opts.filter); err != nil {
+		return err
 	}
-	for _, remark := range view.Unmatched(job.Profile, opts.query) {
+	for _, remark := range profile.Remarks() {
 		console.printf("%s", remark)
 	}
-	if opts.format == "" {
-		opts.format = export.Default(job.Profile)
-	}
-	if opts.withSource {
-		job.Source = func(ctx context.Context, path string) []string {
-			_, lines, err := files.Source(ctx, path)
-			if err != nil {
-				console.printf("%v", err)
-			}
-			return lines
-		}
-	}
-	return write(func(w io.Writer) error { return export.Write(ctx, w, opts.format, job) })
-}
-
-func gather(ctx context.Context, paths []string, stdin io.Reader, scratch *disk.Scratch, console *console) (inputs []catalog.Input, err error) {
-	for _, path := range paths {
-		found := make([]catalog.Input, 1)
-		if path == "-" {
-			found[0], err = disk.Spooled(ctx, "stdin", stdin, scratch)
-		} else {
-			found, err = disk.Inputs(ctx, path, scratch, func(err error) { console.printf("%v", err) })
-		}
-		if err != nil {
-			return nil, err
-		}
-		inputs = append(inputs, found...)
-	}
-	return inputs, nil
+	return write(func(w io.Writer) error { return profile.Export(ctx, w, opts.format, opts.export) })
 }

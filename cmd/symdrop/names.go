@@ -6,29 +6,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symdrop/symdrop/internal/session"
+	"github.com/symdrop/symdrop/symbolize"
 )
 
-// resolveNames turns the files that options name into the session's names for them, and returns the recording's.
-func (o *options) resolveNames(files *session.Session) (recording string, err error) {
-	var all, recordings []string
-	for _, f := range files.Files() {
+// resolveNames turns the files that options name into the session's names for them.
+func (o *options) resolveNames(session *symbolize.Session) (err error) {
+	var all []string
+	for f := range session.Files() {
 		all = append(all, f.Name)
 	}
-	for _, r := range files.Recordings() {
-		recordings = append(recordings, r.Name)
-	}
-	for module, file := range o.choices.Assign {
-		if o.choices.Assign[module], err = findName(all, file, "file"); err != nil {
-			return "", fmt.Errorf("--assign: %w", err)
+	p := &o.profile
+	for module, file := range p.Assign {
+		if p.Assign[module], err = findName(all, file, "file"); err != nil {
+			return fmt.Errorf("--assign: %w", err)
 		}
 	}
-	if o.recording != "" {
-		if recording, err = findName(recordings, o.recording, "recording"); err != nil {
-			return "", fmt.Errorf("--recording: %w", err)
+	if p.Recording != "" {
+		if p.Recording, err = findName(session.Recordings(), p.Recording, "recording"); err != nil {
+			return fmt.Errorf("--recording: %w", err)
 		}
 	}
-	return recording, nil
+	return nil
 }
 
 // findName accepts a name as it is listed, its last parts, a longer path that ends with it, or a folder that holds it alone.

@@ -8,36 +8,33 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/symdrop/symdrop/internal/export"
-	"github.com/symdrop/symdrop/internal/session"
-	"github.com/symdrop/symdrop/internal/view"
+	"github.com/symdrop/symdrop/symbolize"
 )
 
 const collectorFormat = "collector"
 
 type options struct {
-	paths      []string
-	format     string
-	output     string // "" is standard output
-	recording  string
-	choices    session.Choices
-	query      view.Query
-	scrub      bool
-	withSource bool
-	listFiles  bool
-	quiet      bool
-	version    bool
-	help       bool
+	paths     []string
+	format    string
+	output    string // "" is standard output
+	profile   symbolize.ProfileOptions
+	filter    symbolize.Filter
+	export    symbolize.ExportOptions
+	listFiles bool
+	quiet     bool
+	version   bool
+	help      bool
 }
 
 // A setter takes an option's value. Its error says what the value must be.
 type setter func(value string) error
 
 func (o *options) switches() map[string]*bool {
-	q := &o.query
+	q := &o.filter
 	return map[string]*bool{
-		"scrub": &o.scrub, "with-source": &o.withSource, "list-files": &o.listFiles,
+		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles,
 		"q": &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
 		"hide-idle": &q.HideIdle, "fold-inlined": &q.FoldInlined, "charge-system": &q.ChargeSystem, "short-names": &q.ShortNames,
 	}
@@ -45,15 +42,15 @@ func (o *options) switches() map[string]*bool {
 
 func (o *options) setters() map[string]setter {
 	var formats []string
-	for _, format := range export.Formats() {
+	for _, format := range symbolize.Formats() {
 		formats = append(formats, format.Name)
 	}
-	q := &o.query
+	q := &o.filter
 	return map[string]setter{
 		"format": oneOf(&o.format, formats...), "o": text(&o.output),
-		"recording": text(&o.recording), "assign": o.assign, "kernel-slide": o.slide,
+		"recording": text(&o.profile.Recording), "assign": o.assign, "kernel-slide": o.slide,
 		"event": text(&q.Event), "pid": ids(&q.PIDs), "tid": ids(&q.TIDs), "container": text(&q.Container), "label": o.label,
-		"from": seconds(&q.From), "to": seconds(&q.To), "space": oneOf(&q.Space, view.KernelSpace, view.UserSpace),
+		"from": seconds(&q.From), "to": seconds(&q.To), "space": oneOf(&q.Space, "kernel", "user"),
 		"focus": text(&q.Focus), "focus-module": text(&q.FocusModule), "hide": texts(&q.Hide), "hide-module": texts(&q.HideModules),
 	}
 }
@@ -100,7 +97,7 @@ func parseOptions(args []string) (o options, err error) {
 		}
 		given[name] = true
 	}
-	if given["to"] && o.query.To <= o.query.From {
+	if given["to"] && o.filter.To <= o.filter.From {
 		return o, errors.New("--to must be later than --from, which is 0 by default")
 	}
 	return o, nil
@@ -108,13 +105,14 @@ func parseOptions(args []string) (o options, err error) {
 
 // settle fills in the defaults, and refuses options that do not go together.
 func (o *options) settle(terminalIn, terminalOut bool) error {
+	o.export.Page = page
 	if o.output == "-" {
 		o.output = ""
 	}
 	switch {
-	case o.listFiles && (o.scrub || o.format != ""):
+	case o.listFiles && (o.export.Scrub || o.format != ""):
 		return errors.New("--list-files goes with neither --scrub nor --format")
-	case o.withSource && o.format != "html":
+	case o.export.WithSource && o.format != "html":
 		return errors.New("--with-source needs --format=html")
 	case terminalOut && o.output == "" && (o.format == "pprof" || o.format == "html"):
 		return fmt.Errorf("%s is not for a terminal: give -o FILE", o.format)
@@ -149,39 +147,41 @@ func texts(to *[]string) setter {
 	}
 }
 
-func oneOf[T ~string](to *T, words ...T) setter {
+func oneOf(to *string, words ...string) setter {
 	return func(value string) error {
-		if *to = T(value); !slices.Contains(words, *to) {
+		if *to = value; !slices.Contains(words, *to) {
 			return fmt.Errorf("one of %v", words)
 		}
 		return nil
 	}
 }
 
-func ids(to *[]int32) setter {
+func ids(to *[]int) setter {
 	return func(value string) error {
 		for word := range strings.SplitSeq(value, ",") {
 			id, err := strconv.ParseUint(word, 10, 31)
 			if err != nil {
 				return errors.New("numbers, separated by commas")
 			}
-			*to = append(*to, int32(id))
+			*to = append(*to, int(id))
 		}
 		return nil
 	}
 }
 
-func seconds(to *float64) setter {
-	return func(value string) (err error) {
-		if *to, err = strconv.ParseFloat(value, 64); err != nil || *to < 0 || math.IsNaN(*to) {
+func seconds(to *time.Duration) setter {
+	return func(value string) error {
+		n, err := strconv.ParseFloat(value, 64)
+		if err != nil || n < 0 || math.IsNaN(n) {
 			return errors.New("seconds since the first sample")
 		}
+		*to = time.Duration(math.Round(min(n*1e9, 1<<62)))
 		return nil
 	}
 }
 
 func (o *options) label(value string) error {
-	if o.query.Label = value; !strings.Contains(value, "=") {
+	if o.filter.Label = value; !strings.Contains(value, "=") {
 		return errors.New("KEY=VALUE")
 	}
 	return nil
@@ -189,7 +189,7 @@ func (o *options) label(value string) error {
 
 func (o *options) slide(value string) error {
 	slide, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(value), "0x"), 16, 64)
-	if o.choices.KernelSlide = &slide; err != nil {
+	if o.profile.KernelSlide = &slide; err != nil {
 		return errors.New("a hexadecimal number")
 	}
 	return nil
@@ -200,12 +200,12 @@ func (o *options) assign(value string) error {
 	if module == "" || file == "" {
 		return errors.New("MODULE=FILE")
 	}
-	if earlier, ok := o.choices.Assign[module]; ok && earlier != file {
+	if earlier, ok := o.profile.Assign[module]; ok && earlier != file {
 		return errors.New("one file for each module")
 	}
-	if o.choices.Assign == nil {
-		o.choices.Assign = map[string]string{}
+	if o.profile.Assign == nil {
+		o.profile.Assign = map[string]string{}
 	}
-	o.choices.Assign[module] = file
+	o.profile.Assign[module] = file
 	return nil
 }

@@ -7,4 +7,4 @@ import _ "embed"
 // page is the viewer that the html export fills. make copies it here.
 //
 //go:embed symdrop.html
-var page []byte
+var page string

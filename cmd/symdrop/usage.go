@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/symdrop/symdrop/internal/export"
+	"github.com/symdrop/symdrop/symbolize"
 )
 
 const usage = `Usage: symdrop [options] FILE|FOLDER...
@@ -42,7 +42,7 @@ Formats:
 
 func printUsage(w io.Writer) {
 	fmt.Fprint(w, usage)
-	for _, format := range export.Formats() {
+	for _, format := range symbolize.Formats() {
 		fmt.Fprintf(w, "  %-22s %s\n", format.Name, format.About)
 	}
 }

@@ -22,8 +22,9 @@ import (
 type Job struct {
 	Profile *model.Profile
 	Query   view.Query
-	Scrub   bool   // leave out what Details lists
-	Page    []byte // the viewer, for html
+	Options
+	Scrub bool   // leave out what Details lists
+	Page  []byte // the viewer, for html
 	// Source returns the text of a source file for html to carry, or nil. If it is nil itself, html carries none.
 	Source func(ctx context.Context, path string) []string
 }

@@ -4,8 +4,9 @@ package task
 import (
 	"context"
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Step is a stage of long work, and what it is working on.
@@ -55,25 +56,27 @@ func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 // Parallel calls do for each job from 0 to n-1, starting them in order, and stops at the first error.
 // The worker's number, below Workers, lets do reuse buffers.
 func Parallel(ctx context.Context, n int, do func(worker, job int) error) error {
+	if n == 1 { // waking another thread would cost more than many a job
+		if err := Check(ctx); err != nil {
+			return err
+		}
+		return do(0, 0)
+	}
 	var next atomic.Int64
-	var first atomic.Pointer[error]
-	var group sync.WaitGroup
+	var group errgroup.Group
 	for worker := range min(Workers(), n) {
-		group.Go(func() {
-			for job := int(next.Add(1) - 1); job < n && first.Load() == nil; job = int(next.Add(1) - 1) {
-				err := Check(ctx)
-				if err == nil {
+		group.Go(func() (err error) {
+			for job := int(next.Add(1) - 1); job < n; job = int(next.Add(1) - 1) {
+				if err = Check(ctx); err == nil {
 					err = do(worker, job)
 				}
 				if err != nil {
-					first.CompareAndSwap(nil, &err)
+					next.Store(int64(n))
+					break
 				}
 			}
+			return err
 		})
 	}
-	group.Wait()
-	if err := first.Load(); err != nil {
-		return *err
-	}
-	return nil
+	return group.Wait()
 }

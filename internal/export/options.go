@@ -1,0 +1,7 @@
+package export
+
+// Options are the user's choices for an export, beside the query. The command's flags and the page's options both end here.
+type Options struct {
+	// Function is the one that a format is about, given as in a view.Rewrite. The default is the hottest.
+	Function string `json:"function,omitempty"`
+}

@@ -1,0 +1,64 @@
+package symbolize
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/symdrop/symdrop/internal/export"
+)
+
+// A Format is one way to export.
+type Format struct {
+	Name  string // such as "pprof", "folded", "jsonl" or "top"
+	About string // a phrase for people
+}
+
+// Formats lists the formats, which are those of the command.
+func Formats() (formats []Format) {
+	for _, f := range export.Formats() {
+		formats = append(formats, Format{f.Name, f.About})
+	}
+	return formats
+}
+
+// ExportOptions say what an export holds. The zero value is fine.
+type ExportOptions struct {
+	// Event is the Name of one of Profile.Events, and overrides the filter's. By default a format holds all if it can,
+	// or else the first with samples or a pprof file's default sample type.
+	Event string
+	// Scrub leaves out the host, the command line, paths, process names and labels.
+	Scrub bool
+	// Page is the text of symdrop.html, which the html format fills with the profile.
+	Page string
+	// WithSource puts the source files that the session holds into an html report.
+	WithSource bool
+}
+
+// Export writes the profile in one of the [Formats]. The format "" is "top", or "text" for a trace or a dump.
+// After an error, w may hold a part of the export.
+func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
+	job := p.session.job(format, options)
+	job.Profile, job.Query = p.named, p.query
+	job.Query.Event = cmp.Or(options.Event, p.query.Event)
+	return export.Write(ctx, w, cmp.Or(format, export.Default(p.named)), job)
+}
+
+// Export writes a format that needs no recording, such as "collector".
+func (s *Session) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
+	return export.Write(ctx, w, format, s.job(format, options))
+}
+
+func (s *Session) job(format string, o ExportOptions) export.Job {
+	job := export.Job{Scrub: o.Scrub}
+	if format == "html" {
+		job.Page = []byte(o.Page)
+	}
+	if o.WithSource {
+		job.Source = func(ctx context.Context, path string) []string {
+			_, lines, _ := s.core.Source(ctx, path) // a file that can no longer be read is left out
+			return lines
+		}
+	}
+	return job
+}
