@@ -84,7 +84,9 @@ func Open(src Source, companions ...Source) (*File, error) {
 			build = append(build, f)
 		}
 	}
-	return &File{main, object.New(build, others, source.Heap{})}, nil
+	joined := object.New(build, others, source.Heap{})
+	joined.KeepUnits()
+	return &File{main, joined}, nil
 }
 
 // checkDebugLink ties a debug file to a program that has no build-id.
@@ -156,7 +158,8 @@ func (f *File) Address(offset uint64) (address uint64, ok bool) {
 }
 
 // Lookup returns the frames at each address, innermost first, or none where the files have no name.
-// Look a return address up one byte back. One call with many addresses is much faster than many calls.
+// Look a return address up one byte back. A call with few addresses keeps the debug information that it decodes, up to
+// about 64 MiB, for the calls that follow. One call with many addresses is still faster, and keeps nothing.
 //
 // It fails only if the context is cancelled. Damaged or missing debug information costs detail: see [File.Warnings].
 func (f *File) Lookup(ctx context.Context, addresses ...uint64) ([][]Frame, error) {

@@ -2,7 +2,7 @@
 //
 // It works in batches. A lookup assigns its addresses to units, reads those units in file order, and decodes in
 // each only what the addresses need. What a unit refers to elsewhere is gathered and read in later sweeps, so no
-// section is read at random. Between lookups only the index of units is kept.
+// section is read at random. Between lookups only the index of units is kept, unless KeepUnits is called.
 package dwarf
 
 import (
@@ -45,6 +45,7 @@ type Data struct {
 	claims           []claim
 	claimed          atomic.Int64 // how many claims units have made
 	splits           splitUnits
+	kept             *keptUnits // nil without KeepUnits
 
 	findings sync.Mutex
 	damage   error
@@ -103,8 +104,9 @@ type file struct {
 
 	all []*section
 
-	starts []uint64        // sorted offsets at which units are known to start; others may lie between
-	seen   map[uint64]bool // the starts whose unit has been read far enough to know its end and its ranges
+	starts  []uint64        // sorted offsets at which units are known to start; others may lie between
+	seen    map[uint64]bool // the starts whose unit has been read far enough to know its end and its ranges
+	allSeen bool
 }
 
 func (d *Data) openFile(ctx context.Context, from File, split bool) (*file, error) {

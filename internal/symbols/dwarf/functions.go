@@ -91,6 +91,14 @@ func mayHoldCode(t tag, typesHoldCode bool) bool {
 // An inlined call takes addresses only from the frame around it, and a function only those that no other has.
 func (f *functionFinder) claim(pos int, around int32) int32 {
 	u, e := f.unit, &f.entry
+	if w := u.worker; w.listing {
+		f.spans = u.ranges(e, f.spans)
+		for _, s := range f.spans {
+			w.list(u, s.start)
+			w.list(u, s.end)
+		}
+		return 0 // any frame, so that the walk goes into the entry
+	}
 	next := frame{parent: noFrame}
 	if e.tag == tagInlinedSubroutine {
 		next = frame{

@@ -138,12 +138,16 @@ func (p *pass) learn(f *file) {
 
 // completeIndex reads the start of each unit that has not been seen yet.
 func (p *pass) completeIndex(ctx context.Context, f *file) error {
+	if f.allSeen {
+		return nil
+	}
 	var extents []span
 	for _, start := range f.starts {
 		if !f.seen[start] && start < f.info.size {
 			extents = append(extents, f.extentAt(start))
 		}
 	}
+	f.allSeen = len(extents) == 0
 	return p.sweep(ctx, f, extents, func(w *worker, i int) error {
 		for offset := extents[i].start; offset < extents[i].end; {
 			if runtime.GOOS != "js" { // where reads are cheap, hop from header to header

@@ -200,7 +200,7 @@ func (t *lineTable) runSequence(c *cursor.Cursor, addresses []uint64, functions 
 		wanted     uint64 = math.MaxUint64 // addresses[next], while there is one and the sequence is real code
 		ended      bool
 	)
-	data, pos := t.data, c.Pos()
+	data, pos, w := t.data, c.Pos(), t.unit.worker
 	for !ended && pos < len(data) {
 		op := data[pos]
 		pos++
@@ -228,9 +228,12 @@ func (t *lineTable) runSequence(c *cursor.Cursor, addresses []uint64, functions 
 				continue
 			}
 		}
+		if w.listing {
+			w.list(t.unit, address)
+		}
 		if !last.found {
 			last.found, last.firstLine = true, line
-			if next, _ = slices.BinarySearch(addresses, address); next < len(addresses) && t.unit.worker.data.program.InCode(address) {
+			if next, _ = slices.BinarySearch(addresses, address); next < len(addresses) && w.data.program.InCode(address) {
 				wanted = addresses[next]
 			}
 		}

@@ -21,30 +21,38 @@ type lookup struct {
 func (d *Data) Lookup(ctx context.Context, sorted []uint64) ([][]model.Call, error) {
 	d.busy.Lock()
 	defer d.busy.Unlock()
+	l := lookup{addresses: sorted, calls: make([][]model.Call, len(sorted)), names: make([][]*name, len(sorted))}
+	if d.kept != nil && len(sorted) <= maxKeptLookup {
+		return l.calls, d.lookUpKept(ctx, &l)
+	}
 	defer d.release()
 	if err := d.open(ctx); err != nil {
 		return nil, err
 	}
-	l := lookup{d.newPass(len(sorted)), sorted, make([][]model.Call, len(sorted)), make([][]*name, len(sorted))}
-	taken := make([]bool, len(sorted))
-	if err := l.search(ctx, taken); err != nil {
-		return nil, err
+	l.pass = d.newPass(len(sorted))
+	return l.calls, l.run(ctx, l.search)
+}
+
+func (l *lookup) run(ctx context.Context, search func(ctx context.Context, taken []bool) error) error {
+	taken := make([]bool, len(l.addresses))
+	if err := search(ctx, taken); err != nil {
+		return err
 	}
 	if slices.Contains(taken, false) {
-		if err := l.completeIndex(ctx, d.main); err != nil {
-			return nil, err
+		if err := l.completeIndex(ctx, l.main); err != nil {
+			return err
 		}
-		if err := l.search(ctx, taken); err != nil {
-			return nil, err
+		if err := search(ctx, taken); err != nil {
+			return err
 		}
 	}
 	if err := l.followOrigins(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if err := l.readStrings(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	return l.calls, l.fillNames(ctx)
+	return l.fillNames(ctx)
 }
 
 // search looks for the addresses that are not yet taken in the units known to claim them.
@@ -58,17 +66,41 @@ func (l *lookup) search(ctx context.Context, taken []bool) error {
 }
 
 func (l *lookup) searchUnit(ctx context.Context, w *worker, b batch) error {
-	u, err := w.reader.load(l.main, b.unit, wholeUnit, 0)
-	if err != nil {
-		return err
+	found, err := w.find(ctx, b.unit, func(u, _ *unit) []uint64 {
+		w.note(u)
+		addresses := make([]uint64, len(b.indexes))
+		for i, index := range b.indexes {
+			addresses[i] = l.addresses[index]
+		}
+		return addresses
+	})
+	if found.path != nil {
+		l.collect(found, b.indexes)
 	}
-	w.note(u)
+	return err
+}
+
+// answers are what a unit says of some addresses.
+type answers struct {
+	frames    []frame
+	innermost []int32 // by address
+	rows      []row   // by address
+	path      func(file uint32) string
+}
+
+// find reads a unit for the sorted addresses that choose gives. The full unit differs from u if that is a skeleton.
+// The answers hold until the worker's next unit. With an error they are empty, or lack only the lines.
+func (w *worker) find(ctx context.Context, offset uint64, choose func(u, full *unit) []uint64) (answers, error) {
+	u, err := w.reader.load(w.data.main, offset, wholeUnit, 0)
+	if err != nil {
+		return answers{}, err
+	}
 	full := u
 	if u.root.has(attrDwoName) {
 		// Without its file, the skeleton still has the lines.
 		split, err := w.loadSplit(ctx, u)
-		if err := l.tolerate(ctx, err); err != nil {
-			return err
+		if err := w.data.tolerate(ctx, err); err != nil {
+			return answers{}, err
 		}
 		if split != nil {
 			if full = split; split.file.index.size == 0 {
@@ -76,35 +108,31 @@ func (l *lookup) searchUnit(ctx context.Context, w *worker, b batch) error {
 			}
 		}
 	}
-	addresses := make([]uint64, len(b.indexes))
-	for i, index := range b.indexes {
-		addresses[i] = l.addresses[index]
-	}
+	addresses := choose(u, full)
 	w.names.enter(full, full.hasScopes())
 	if w.functions.find(full, addresses); full.err != nil {
-		return full.err
+		return answers{}, full.err
 	}
 	if w.lines.find(u, addresses, &w.functions); u.err != nil {
 		clear(w.lines.rows)
 	}
-	l.collect(w, b.indexes)
-	return u.err
+	return answers{w.functions.frames, w.functions.innermost, w.lines.rows, w.lines.path}, u.err
 }
 
-// collect turns the worker's frames and rows into calls, all in one allocation.
-func (l *lookup) collect(w *worker, indexes []int32) {
-	frames, total := w.functions.frames, 0
-	for _, at := range w.functions.innermost {
+// collect turns frames and rows into calls, all in one allocation.
+func (l *lookup) collect(found answers, indexes []int32) {
+	frames, total := found.frames, 0
+	for _, at := range found.innermost {
 		if total++; at != noFrame {
 			total += int(frames[at].depth)
 		}
 	}
 	calls, names := make([]model.Call, 0, total), make([]*name, 0, total)
 	for i, index := range indexes {
-		at, row, first := w.functions.innermost[i], w.lines.rows[i], len(calls)
+		at, row, first := found.innermost[i], found.rows[i], len(calls)
 		var call model.Call
 		if row.found {
-			call = model.Call{File: w.lines.path(row.file), Line: lineNumber(row.line)}
+			call = model.Call{File: found.path(row.file), Line: lineNumber(row.line)}
 		}
 		if at == noFrame && row.found {
 			calls, names = append(calls, call), append(names, nil)
@@ -112,7 +140,7 @@ func (l *lookup) collect(w *worker, indexes []int32) {
 		for ; at != noFrame; at = frames[at].parent {
 			f := &frames[at]
 			if calls, names = append(calls, call), append(names, f.name); f.parent != noFrame {
-				call = model.Call{File: w.lines.path(f.callFile), Line: lineNumber(f.callLine)}
+				call = model.Call{File: found.path(f.callFile), Line: lineNumber(f.callLine)}
 			}
 		}
 		if len(calls) > first {

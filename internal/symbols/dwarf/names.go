@@ -256,7 +256,9 @@ func (p *pass) readStrings(ctx context.Context) error {
 				}
 			}
 		}
-		section.release()
+		if p.kept == nil {
+			section.release()
+		}
 	}
 	return nil
 }

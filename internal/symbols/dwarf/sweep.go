@@ -106,6 +106,9 @@ type worker struct {
 	seen   []span // units
 	claims []claim
 
+	listing bool // the finders only list where rows and frames start and end
+	edges   []uint64
+
 	// budget is how many more bytes and entries may be decoded. Honest data needs a small part of it. It stops
 	// data in which many units or entries all refer to the same huge tables.
 	budget int64
@@ -131,16 +134,24 @@ type pass struct {
 
 func (d *Data) newPass(addresses int) *pass {
 	p := &pass{Data: d}
-	budget := 16<<20 + budgetPerByte*d.main.size() + 4*maxInlining*uint64(addresses)
-	if d.supplement != nil {
-		budget += budgetPerByte * d.supplement.size()
-	}
 	for range task.Workers() {
-		w := &worker{data: d, budget: int64(budget), funded: map[*file]bool{}}
+		w := &worker{data: d}
 		w.reader.worker, w.splitReader.worker = w, w
 		p.workers = append(p.workers, w)
 	}
+	p.fund(addresses)
 	return p
+}
+
+// fund gives each worker a whole budget.
+func (p *pass) fund(addresses int) {
+	budget := 16<<20 + budgetPerByte*p.main.size() + 4*maxInlining*uint64(addresses)
+	if p.supplement != nil {
+		budget += budgetPerByte * p.supplement.size()
+	}
+	for _, w := range p.workers {
+		w.budget, w.funded = int64(budget), map[*file]bool{}
+	}
 }
 
 // sweep calls visit for each of some sorted extents of a file's .debug_info, with the worker's reader set to read

@@ -21,7 +21,7 @@ type debugInfo struct {
 	object *Object
 	image  *image
 
-	gaveLines atomic.Bool
+	lookedUp, gaveLines atomic.Bool
 
 	mu                sync.Mutex
 	files             map[*elffile.File]*debugFile

@@ -52,8 +52,12 @@ func (o *Object) lookUpInDWARF(ctx context.Context, sorted []uint64, indexes []i
 	for i, index := range indexes {
 		addresses[i] = sorted[index]
 	}
-	return task.Parallel(ctx, 2, func(_, job int) error {
-		if job == 0 { // meanwhile, on another processor
+	jobs := 2
+	if o.debug.lookedUp.Swap(true) {
+		jobs = 1
+	}
+	return task.Parallel(ctx, jobs, func(_, job int) error {
+		if job == 1 { // meanwhile, on another processor
 			o.symbols().pieces()
 			return nil
 		}
