@@ -45,7 +45,7 @@ function buildPayload() {
   const [linked, wasm] = [join(root, 'build/linked.wasm'), join(root, 'build/symdrop.wasm')];
   const target = { GOOS: 'js', GOARCH: 'wasm' };
   go(['build', '-trimpath', '-buildvcs=false', '-ldflags=-w -buildid=', '-o', linked, './wasm'], target);
-  go(['run', '-buildvcs=false', './scripts/reloop', linked, wasm]);
+  go(['run', '-C', 'tools/reloop', '-buildvcs=false', '.', linked, wasm]);
   const folder = join(root, 'testdata/example/files');
   const example = readdirSync(folder)
     .sort()

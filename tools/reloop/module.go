@@ -20,6 +20,7 @@ type module struct {
 	sections []section
 	bodies   [][]byte
 	names    map[uint64]string // by function index
+	imported uint64            // how many functions come before the first body
 }
 
 type section struct {
@@ -59,6 +60,7 @@ func readModule(data []byte) (*module, error) {
 			for range content.Count(content.ULEB(), 2) {
 				index := content.ULEB()
 				m.names[index] = string(content.Bytes(content.ULEB()))
+				m.imported = index + 1 - uint64(len(m.bodies)) // the last body is named last
 			}
 		}
 		if content.Err() != nil {

@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -44,6 +46,19 @@ func TestARewrittenProgramDoesTheSame(t *testing.T) {
 	}
 	if changed < len(before.bodies)*9/10 {
 		t.Errorf("only %d of %d functions were rewritten", changed, len(before.bodies))
+	}
+}
+
+func TestAnUnknownShapeIsRefused(t *testing.T) {
+	prologue := []byte{0, opGlobalGet, 0, opLocalSet, localSP}
+	for name, code := range map[string][]byte{
+		"an unknown opcode":         {0xfd, 0, opEnd},
+		"a switch on another local": {opLoop, typeNone, opBlock, typeNone, opLocalGet, 2, opBrTable, 0, 0, opEnd, opEnd, opUnreachable, opEnd},
+	} {
+		m := &module{bodies: [][]byte{slices.Concat(prologue, code)}}
+		if _, err := m.rewrite(0); !errors.Is(err, errShape) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ const (
 	localSP = 1
 )
 
-// A body is the locals and the code of a function that follows Go's convention.
+// A body is the locals and the code of a function.
 type body struct {
 	locals     []byte // the declarations, without their count
 	localKinds uint64
@@ -21,9 +21,9 @@ type body struct {
 	code       []instruction
 }
 
-func readBody(data []byte) (b body, ok bool) {
+func readBody(data []byte) (body, error) {
 	c := cursor.New("function", data, cursor.Little)
-	b = body{localKinds: c.ULEB(), localCount: 1}
+	b := body{localKinds: c.ULEB(), localCount: 1}
 	declarations := c.Rest()
 	for range b.localKinds {
 		b.localCount += c.ULEB()
@@ -35,7 +35,18 @@ func readBody(data []byte) (b body, ok bool) {
 			b.code = append(b.code, in)
 		}
 	}
-	return b, c.Err() == nil && len(b.code) > 2 && b.code[0].is(opGlobalGet, 0) && b.code[1].is(opLocalSet, localSP)
+	return b, c.Err()
+}
+
+// followsGo is false for the runtime's assembly functions that have a calling convention of their own.
+func (b body) followsGo() bool {
+	return len(b.code) > 2 && b.code[0].is(opGlobalGet, 0) && b.code[1].is(opLocalSet, localSP)
+}
+
+// jumpsThroughSwitch reports whether a switch comes after the start of a loop, as it does where Go has flattened jumps.
+func (b body) jumpsThroughSwitch() bool {
+	loop := slices.IndexFunc(b.code, func(in instruction) bool { return in.op == opLoop })
+	return loop >= 0 && slices.ContainsFunc(b.code[loop:], func(in instruction) bool { return in.op == opBrTable })
 }
 
 // withLocals encodes the body with other code and further 32-bit locals.
