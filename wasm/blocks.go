@@ -8,6 +8,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/files/archive"
+	"github.com/symdrop/symdrop/internal/serve"
 )
 
 // withDecoders has the blocks of xz files decoded side by side, each in a worker with a core of its own.
@@ -36,22 +37,16 @@ func decodeElsewhere(ctx context.Context, block, content []byte) error {
 	}
 }
 
-type blockArgs struct {
-	Scratch               uint32 // holds the block
-	Length, ContentLength int
-}
-
 // A decoder is given one block at a time, so it can keep its buffers.
 var blockBuffer, contentBuffer []byte
 
 // decodeBlock is the other end of decodeElsewhere.
-func decodeBlock(ctx context.Context, _ *worker, args blockArgs) (withArrays, error) {
-	block := scratchFile{args.Scratch, int64(args.Length)}
+func decodeBlock(ctx context.Context, block *scratchFile, contentLength int) (serve.Reply, error) {
 	defer block.Close()
-	blockBuffer = slices.Grow(blockBuffer[:0], args.Length)[:args.Length]
-	contentBuffer = slices.Grow(contentBuffer[:0], args.ContentLength)[:args.ContentLength]
-	if err := source.Fill(&block, blockBuffer, 0); err != nil {
-		return withArrays{}, err
+	blockBuffer = slices.Grow(blockBuffer[:0], int(block.size))[:block.size]
+	contentBuffer = slices.Grow(contentBuffer[:0], contentLength)[:contentLength]
+	if err := source.Fill(block, blockBuffer, 0); err != nil {
+		return serve.Reply{}, err
 	}
-	return withArrays{Arrays: map[string]any{"content": contentBuffer}}, archive.DecodeBlock(ctx, blockBuffer, contentBuffer)
+	return serve.Reply{Arrays: map[string]any{"content": contentBuffer}}, archive.DecodeBlock(ctx, blockBuffer, contentBuffer)
 }

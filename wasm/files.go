@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/serve"
 )
 
 var (
@@ -23,21 +24,25 @@ const (
 
 // A file is a Blob that the page has shared with this worker.
 type file struct {
-	ID     uint32 `json:"id"`
-	Length int64  `json:"size"`
+	id   uint32
+	size int64
 }
 
-func (f file) Size() int64 { return f.Length }
+func (host) File(id uint32, size int64) serve.File { return file{id, size} }
+
+func (f file) ID() uint32 { return f.id }
+
+func (f file) Size() int64 { return f.size }
 
 func (f file) ReadAt(p []byte, offset int64) (int, error) {
-	p, end := clip(p, offset, f.Length)
+	p, end := clip(p, offset, f.size)
 	if f.worthStreaming(int64(len(p))) {
 		r := f.Stream(offset, int64(len(p)))
 		defer r.Close()
 		if n, err := io.ReadFull(r, p); err != nil {
 			return n, err
 		}
-	} else if len(p) > 0 && !hostFileRead(f.ID, float64(offset), pointer(p), uint32(len(p))) {
+	} else if len(p) > 0 && !hostFileRead(f.id, float64(offset), pointer(p), uint32(len(p))) {
 		return 0, errChanged
 	}
 	return len(p), end
@@ -54,14 +59,14 @@ func clip(p []byte, offset, size int64) ([]byte, error) {
 	return p, nil
 }
 
-func (f file) worthStreaming(length int64) bool { return length > smallRead && f.Length > keptFile }
+func (f file) worthStreaming(length int64) bool { return length > smallRead && f.size > keptFile }
 
 // Stream has another worker read ahead, beside Go's work.
 func (f file) Stream(offset, length int64) io.ReadCloser {
 	if !f.worthStreaming(length) {
 		return io.NopCloser(io.NewSectionReader(f, offset, length))
 	}
-	return &stream{id: hostStreamOpen(f.ID, float64(offset), float64(length)), left: length}
+	return &stream{id: hostStreamOpen(f.id, float64(offset), float64(length)), left: length}
 }
 
 type stream struct {
@@ -93,10 +98,8 @@ func (s *stream) Close() error {
 	return nil
 }
 
-// scratch is space in the worker's ArrayBuffers, which do not count towards WebAssembly's 4 GiB.
-type scratch struct{}
-
-func (scratch) Create() (source.ScratchFile, error) {
+// Create returns space in the worker's ArrayBuffers, which do not count towards WebAssembly's 4 GiB.
+func (host) Create() (source.ScratchFile, error) {
 	return &scratchFile{id: hostScratchCreate()}, nil
 }
 

@@ -1,92 +1,81 @@
 //go:build js
 
-// The wasm command is the core as the page's workers run it: files in, messages out. Its other half is web/src/worker.
+// The wasm command is the bridge between package serve and the page's workers. Its other half is web/src/worker.
 package main
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"syscall/js"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/serve"
 )
 
 func main() {
 	tuneCollector()
-	b := bridge{table: calls(), worker: newWorker(), running: map[uint32]context.CancelFunc{}}
+	ctx := withDecoders(task.WithHooks(context.Background(), task.Hooks{Yield: host{}.Yield}))
+	server := serve.New(ctx, host{})
 	js.Global().Call("symdropStarted", map[string]any{
-		"call":  entry(func(args []js.Value) { b.start(uint32(args[0].Int()), args[1].String(), args[2].String()) }),
-		"abort": entry(func(args []js.Value) { b.abort(uint32(args[0].Int())) }),
-		"wake":  entry(func(args []js.Value) { wake(uint32(args[0].Int()), int32(args[1].Int())) }),
+		"call": entry(func(id uint32, args []js.Value) {
+			name, text := args[0].String(), args[1].String()
+			start(ctx, id, func(ctx context.Context) (serve.Reply, error) {
+				return server.Call(ctx, name, []byte(text), output(id))
+			})
+		}),
+		"decode": entry(func(id uint32, args []js.Value) {
+			block, size := &scratchFile{id, int64(args[0].Int())}, args[1].Int()
+			start(ctx, id, func(ctx context.Context) (serve.Reply, error) { return decodeBlock(ctx, block, size) })
+		}),
+		"abort": entry(func(id uint32, _ []js.Value) { abort(id) }),
+		"wake":  entry(func(ticket uint32, args []js.Value) { wake(ticket, int32(args[0].Int())) }),
 	})
 	select {}
 }
 
 // entry makes a function that JavaScript may call. It must not block: that would stop the event loop for good.
-func entry(do func(args []js.Value)) js.Func {
+func entry(do func(id uint32, rest []js.Value)) js.Func {
 	return js.FuncOf(func(_ js.Value, args []js.Value) any {
-		do(args)
+		do(uint32(args[0].Int()), args[1:])
 		return nil
 	})
 }
 
-// A bridge runs the page's calls. There is one thread and no preemption, so nothing in this package needs a lock:
-// another goroutine runs only where this one blocks or yields.
-type bridge struct {
-	table   map[string]call
-	worker  *worker
-	running map[uint32]context.CancelFunc
-}
+// There is one thread and no preemption, so nothing in this package needs a lock.
+var running = map[uint32]context.CancelFunc{}
 
-func (b *bridge) start(id uint32, name, args string) {
-	ctx := context.WithValue(task.WithHooks(context.Background(), task.Hooks{Yield: yield}), outputKey{}, output(id))
-	ctx, b.running[id] = context.WithCancel(ctx)
+// start lets a panic end the instance. The session may be left half changed, and the page knows how to start afresh.
+func start(ctx context.Context, id uint32, do func(context.Context) (serve.Reply, error)) {
+	ctx, running[id] = context.WithCancel(ctx)
 	go func() {
-		defer b.abort(id)
+		defer abort(id)
 		startTurn()
-		if err := b.run(ctx, id, name, args); err != nil {
+		reply, err := do(ctx)
+		if err != nil {
 			hostFail(id, err.Error(), errors.Is(err, context.Canceled))
+			return
 		}
-	}()
-}
-
-func (b *bridge) abort(id uint32) {
-	if cancel := b.running[id]; cancel != nil {
-		cancel()
-		delete(b.running, id)
-	}
-}
-
-// run lets a panic end the instance. The session may be left half changed, and the page knows how to start afresh.
-func (b *bridge) run(ctx context.Context, id uint32, name, args string) error {
-	do := b.table[name]
-	if do == nil {
-		return fmt.Errorf("there is no call %q", name)
-	}
-	result, err := do(ctx, b.worker, []byte(args))
-	if err != nil {
-		return err
-	}
-	if columnar, ok := result.(withArrays); ok {
-		result = columnar.Value
-		for name, array := range columnar.Arrays {
+		for name, array := range reply.Arrays {
 			v := reflect.ValueOf(array)
 			hostAttach(id, name, v.Type().Elem().Kind().String(), v.UnsafePointer(), uint32(v.Len()))
 		}
-	}
-	text, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	hostReply(id, pointer(text), uint32(len(text)))
-	return nil
+		hostReply(id, pointer(reply.JSON), uint32(len(reply.JSON)))
+	}()
 }
 
-// announce tells the page something that it did not ask for.
-func announce(name string, value any) {
+func abort(id uint32) {
+	if cancel := running[id]; cancel != nil {
+		cancel()
+		delete(running, id)
+	}
+}
+
+// host is the worker, as a serve.Host.
+type host struct{}
+
+func (host) Announce(name string, value any) {
 	if text, err := json.Marshal(value); err == nil {
 		hostAnnounce(name, pointer(text), uint32(len(text)))
 	}
@@ -94,10 +83,6 @@ func announce(name string, value any) {
 
 // An output is the Blob that comes with a call's result.
 type output uint32
-
-type outputKey struct{}
-
-func outputOf(ctx context.Context) output { return ctx.Value(outputKey{}).(output) }
 
 func (o output) Write(p []byte) (int, error) {
 	hostOutput(uint32(o), pointer(p), uint32(len(p)))

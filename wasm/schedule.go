@@ -35,7 +35,7 @@ var turnStart time.Time
 
 func startTurn() { turnStart = time.Now() }
 
-func yield() {
+func (host) Yield() {
 	if time.Since(turnStart) < turn {
 		return
 	}

@@ -1,8 +1,9 @@
 import { workerScript } from 'build:constants';
-import type { Death, Failure, FromCore, Memory, Result, Start, Status, ToCore } from '../worker/messages';
+import type { Death, Failure, FromCore, Memory, Result, Start, ToCore } from '../worker/messages';
 import type { Assets } from './assets';
+import type { Calls } from './calls.gen';
 import { Output } from './output';
-import type { Progress } from './types';
+import type { Answer, Args, Progress, Status } from './types';
 
 export interface CoreEvents {
   progress(progress: Progress | null): void;
@@ -79,14 +80,14 @@ export class Core {
   }
 
   /** Resolves to the call's JSON value, with its typed arrays as further fields. */
-  async call<T>(name: string, args: object = {}, signal?: AbortSignal): Promise<T> {
+  async call<Name extends keyof Calls>(name: Name, args: Args<Name> = {}, signal?: AbortSignal): Promise<Answer<Name>> {
     const { json, arrays } = await this.#request(name, args, signal);
     const value = JSON.parse(json);
     return Object.keys(arrays).length > 0 ? { ...value, ...arrays } : value;
   }
 
   /** Resolves to what the call wrote. Its value is the media type. */
-  async output(name: string, args: object, signal?: AbortSignal): Promise<Blob> {
+  async output<Name extends keyof Calls>(name: Name, args: Args<Name>, signal?: AbortSignal): Promise<Blob> {
     const output = new Output();
     const { json } = await this.#request(name, args, signal, output);
     return output.finish(JSON.parse(json));

@@ -1,10 +1,11 @@
 import { thirdPartyNotices, version } from 'build:constants';
-import type { Death, Memory, Status } from '../worker/messages';
+import type { Death, Memory } from '../worker/messages';
 import type { Assets } from './assets';
+import type { Calls } from './calls.gen';
 import { abortError, Core } from './core';
+import { DroppedFiles, type Entry, label, renameChoices } from './dropped';
 import { named } from './files';
-import { type Entry, label, renameChoices, Shelf } from './shelf';
-import type { Choices, EngineState, ExportOptions, Format, NamedFile, Progress } from './types';
+import type { Answer, Args, Choices, EngineState, ExportOptions, Format, NamedFile, Progress, Status } from './types';
 
 type Files = Iterable<File | NamedFile>;
 
@@ -32,7 +33,7 @@ export class Engine {
   };
 
   readonly #assets: Assets;
-  readonly #shelf = new Shelf();
+  readonly #dropped = new DroppedFiles();
   readonly #listeners = new Set<() => void>();
   readonly #peak: Memory = { wasm: 0, scratch: 0 };
   #core: Core;
@@ -67,7 +68,7 @@ export class Engine {
     const list = files instanceof Promise ? files : Promise.resolve([...files]);
     list.catch(() => {}); // reported when its turn comes
     this.#blamelessDeaths = 0;
-    return this.#change(async () => this.#shelf.put([...(await list)].map(named)));
+    return this.#change(async () => this.#dropped.put([...(await list)].map(named)));
   }
 
   loadExample(): Promise<void> {
@@ -77,7 +78,7 @@ export class Engine {
   /** Removes a dropped file, with its members and the choices that name it. */
   remove(name: string): Promise<void> {
     return this.#change(() => {
-      const entry = this.#shelf.at('loaded').find((entry) => entry.listed === name);
+      const entry = this.#dropped.at('loaded').find((entry) => entry.listed === name);
       if (entry) this.#discard(entry);
     });
   }
@@ -92,7 +93,7 @@ export class Engine {
     this.#cancellation.abort(abortError('cancelled'));
     this.#cancellation = new AbortController();
     const loading = this.#queued > 0;
-    this.#core.call<boolean>('pause', { loading }).then(
+    this.#core.call('pause', { loading }).then(
       (cancelled) => cancelled && !loading && this.#update({ cancelled }),
       () => {}, // a core that has ended is paused for good
     );
@@ -101,7 +102,7 @@ export class Engine {
   /** Takes up what was cancelled. */
   retry(): Promise<void> {
     this.#blamelessDeaths = 0;
-    return this.#change(() => this.#shelf.move('skipped', 'waiting'));
+    return this.#change(() => this.#dropped.move('skipped', 'waiting'));
   }
 
   /** Adds a notice, unless it is already shown. */
@@ -115,7 +116,7 @@ export class Engine {
   }
 
   /** Runs one of the core's named calls, without waiting for pending work. If cancelled, it rejects with an AbortError. */
-  async call<T>(name: string, args: object = {}, signal?: AbortSignal): Promise<T> {
+  async call<Name extends keyof Calls>(name: Name, args?: Args<Name>, signal?: AbortSignal): Promise<Answer<Name>> {
     await this.#exportHeadStart;
     return this.#core.call(name, args, signal);
   }
@@ -143,7 +144,7 @@ export class Engine {
   }
 
   async #sharePage(core: Core): Promise<{ id: number; size: number }> {
-    this.#pageFile ??= { id: this.#shelf.reserveID(), file: new Blob([this.#assets.page()]) };
+    this.#pageFile ??= { id: this.#dropped.reserveID(), file: new Blob([this.#assets.page()]) };
     const { id, file } = this.#pageFile;
     await core.share([[id, file]]);
     return { id, size: file.size };
@@ -174,14 +175,14 @@ export class Engine {
         this.#peak.scratch = Math.max(this.#peak.scratch, scratch);
       },
       unreadable: (id) => {
-        const entry = this.#shelf.get(id);
+        const entry = this.#dropped.get(id);
         if (entry) this.notify(`${label(entry)} changed on disk, or was moved, after it was dropped. Drop it again.`);
       },
       died: (death) => this.#restart(death),
     });
   }
 
-  /** Queues an edit of the shelf, after which the core is brought in step. */
+  /** Queues an edit of the dropped files, after which the core is brought in step. */
   #change(edit: () => void | Promise<void>): Promise<void> {
     const { signal } = this.#cancellation;
     this.#queued++;
@@ -198,7 +199,7 @@ export class Engine {
       this.#update({
         ...status,
         progress: null,
-        cancelled: signal.aborted || this.#shelf.at('skipped').length > 0,
+        cancelled: signal.aborted || this.#dropped.at('skipped').length > 0,
         revision: this.state.revision + 1,
       });
     });
@@ -209,8 +210,8 @@ export class Engine {
   async #synchronize(signal: AbortSignal): Promise<Status | undefined> {
     const core = this.#core;
     try {
-      await core.call('remove', { names: this.#shelf.takeRemoved() });
-      for (const drop of this.#shelf.waitingDrops()) await this.#load(core, drop, signal);
+      await core.call('remove', { names: this.#dropped.takeRemoved() });
+      for (const drop of this.#dropped.waitingDrops()) await this.#load(core, drop, signal);
       await core.call('choose', { choices: this.state.choices });
       // Naming is left to the last of several changes that came together.
       if (this.#queued === 1) await core.call('resolve', {}, signal);
@@ -218,8 +219,8 @@ export class Engine {
       if (core.running && !signal.aborted) this.notify((error as Error).message);
     }
     if (core !== this.#core) return undefined;
-    this.#shelf.move('waiting', 'skipped');
-    return core.call<Status>('status').catch(() => undefined);
+    this.#dropped.move('waiting', 'skipped');
+    return core.call('status').catch(() => undefined);
   }
 
   async #load(core: Core, waiting: Entry[], signal: AbortSignal): Promise<void> {
@@ -229,13 +230,13 @@ export class Engine {
       await core.call('add', { files: waiting.map(({ id, name, file }) => ({ id, name, size: file.size })) }, signal);
       whole = true;
     } finally {
-      const renamed = this.#shelf.list(waiting, await core.call('listedNames'), whole);
+      const renamed = this.#dropped.list(waiting, await core.call('listedNames'), whole);
       if (renamed.size > 0) this.#update({ choices: renameChoices(this.state.choices, renamed) });
     }
   }
 
   #discard(entry: Entry): void {
-    this.#shelf.remove(entry);
+    this.#dropped.remove(entry);
     if (entry.listed)
       this.#update({ choices: renameChoices(this.state.choices, new Map([[entry.listed, undefined]])) });
   }
@@ -244,8 +245,8 @@ export class Engine {
     const culprit = this.#culprit(death);
     this.#core = this.#startCore();
     this.#core.ready.catch((error) => this.#reportStart(error));
-    this.#shelf.takeRemoved();
-    this.#shelf.move('loaded', 'waiting');
+    this.#dropped.takeRemoved();
+    this.#dropped.move('loaded', 'waiting');
     this.#update({ progress: null });
     if (culprit) {
       this.#discard(culprit);
@@ -253,7 +254,7 @@ export class Engine {
     } else {
       this.notify(`The worker stopped: ${death.cause}. It was restarted, and the files are kept.`);
       // A view may ask for the same thing as soon as the files are back, so the second time they wait for Retry.
-      if (++this.#blamelessDeaths > 1) this.#shelf.move('waiting', 'skipped');
+      if (++this.#blamelessDeaths > 1) this.#dropped.move('waiting', 'skipped');
     }
     void this.#change(() => {});
   }
@@ -261,8 +262,8 @@ export class Engine {
   /** No file is at fault unless files were being read. Memory runs out on the whole step, not on its last read. */
   #culprit({ file, outOfMemory }: Death): Entry | undefined {
     if (!this.state.progress || (this.#exporting > 0 && this.#queued === 0)) return undefined;
-    const [read, mentioned] = [this.#shelf.get(file), this.#shelf.mentioned(this.state.progress.step)];
-    return outOfMemory ? (mentioned ?? read) : (read ?? mentioned);
+    const [read, worked] = [this.#dropped.get(file), this.#dropped.holding(this.state.progress.file)];
+    return outOfMemory ? (worked ?? read) : (read ?? worked);
   }
 
   #reportStart(error: Error): void {

@@ -1,16 +1,17 @@
 import type { RefObject } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Answers, Request } from './api';
+import type { Answer, Args } from '../engine/types';
+import type { Calls } from './api';
 import { useScene, useShell } from './context';
 
 /**
  * Asks Go a question, and again whenever the request or the files change. Nothing is asked without a request.
  * The last answer stays on show until the next comes, and a request that is overtaken while it waits is never sent.
  */
-export function useAnswer<Q extends keyof Answers>(question: Q, request?: Request): Answers[Q] | undefined {
+export function useAnswer<Q extends keyof Calls>(question: Q, request?: Args<Q>): Answer<Q> | undefined {
   const { engine, revision, report } = useShell();
-  const [answer, setAnswer] = useState<Answers[Q]>();
-  const asker = useRef<{ waiting?: Request; busy?: boolean; gone?: boolean }>({}).current;
+  const [answer, setAnswer] = useState<Answer<Q>>();
+  const asker = useRef<{ waiting?: Args<Q>; busy?: boolean; gone?: boolean }>({}).current;
 
   // Before the paint, so that the worker and this thread work side by side.
   useLayoutEffect(() => {
@@ -24,7 +25,7 @@ export function useAnswer<Q extends keyof Answers>(question: Q, request?: Reques
         asker.waiting = undefined;
         asker.busy = true;
         try {
-          setAnswer(await engine.call<Answers[Q]>(question, next));
+          setAnswer(await engine.call(question, next));
           report(asker);
         } catch (error) {
           const { name, message } = error as Error;
@@ -49,7 +50,7 @@ export function useAnswer<Q extends keyof Answers>(question: Q, request?: Reques
 }
 
 /** Asks about the recording on show, with the filters that are set. */
-export function useView<Q extends keyof Answers>(question: Q, request?: Request): Answers[Q] | undefined {
+export function useView<Q extends keyof Calls>(question: Q, request?: Args<Q>): Answer<Q> | undefined {
   const { recording, query } = useScene();
   return useAnswer(question, request && { recording, query, ...request });
 }

@@ -70,7 +70,7 @@ const queryCodecs: Codecs<Omit<Query, 'shortNames'>> = {
   label: text,
   from: seconds,
   to: seconds,
-  space: text,
+  space: { write: (space) => [space], read: ([first]) => (['kernel', 'user'] as const).find((s) => s === first) },
   hideIdle: flag,
   focus: text,
   focusModule: text,

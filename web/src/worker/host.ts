@@ -1,7 +1,8 @@
+import type { Announcements } from '../engine/calls.gen';
 import { Buffers } from './buffers';
 import { Decoders } from './decoders';
 import { Files } from './files';
-import type { Announcements, FromCore, FromReader, Memory, Result } from './messages';
+import type { FromCore, FromReader, Memory, Result } from './messages';
 import { Runtime } from './runtime';
 import { ScratchFile } from './scratch';
 import { Stream } from './streams';

@@ -31,7 +31,6 @@ async function serveBlocks(module: WebAssembly.Module, port: MessagePort): Promi
   await host.start(module);
   port.onmessage = ({ data }: MessageEvent<ToDecoder>) => {
     if (!data) return close();
-    const args = { scratch: host.adopt(data.block), length: data.block.length, contentLength: data.contentLength };
-    host.runtime.entries?.call(1, 'decodeBlock', JSON.stringify(args));
+    host.runtime.entries?.decode(host.adopt(data.block), data.block.length, data.contentLength);
   };
 }

@@ -1,5 +1,5 @@
 // The private messages between the page and its workers.
-import type { FileStatus, Progress, Recording } from '../engine/types';
+import type { Announcements } from '../engine/calls.gen';
 
 /**
  * The first message to a worker, which gives it its role. The core holds the session. It is served, each over a port,
@@ -12,17 +12,6 @@ export type ToCore =
   | { type: 'files'; files: [id: number, file: Blob][] }
   | { type: 'call'; id: number; name: string; args: string }
   | { type: 'abort'; id: number };
-
-export interface Status {
-  files: FileStatus[];
-  recordings: Recording[];
-}
-
-/** What Go announces without being asked. */
-export interface Announcements {
-  progress: Progress | null;
-  status: Status;
-}
 
 export interface Memory {
   wasm: number;

@@ -1,4 +1,4 @@
-import type { Track } from '../api';
+import type { Query, Track } from '../api';
 import { useScene } from '../context';
 import { count, percent } from '../format';
 import { runKey, useView } from '../hooks';
@@ -44,7 +44,7 @@ export function FilterBar() {
             ['kernel', 'In the kernel'],
             ['user', 'In user code'],
           ]}
-          onChange={(space) => go({ space })}
+          onChange={(space) => go({ space: space as Query['space'] })}
         />
       )}
       <Menu title="Frames">

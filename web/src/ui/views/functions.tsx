@@ -1,4 +1,4 @@
-import { type FunctionRow, type Rows, reference } from '../api';
+import { type FunctionRow, reference } from '../api';
 import { useScene } from '../context';
 import { baseName, count, percent, position, weight } from '../format';
 import { useView } from '../hooks';
@@ -49,7 +49,7 @@ export function FunctionTable({ brief }: { brief?: boolean }) {
   async function copied(): Promise<Blob> {
     if (!search && !sort && !reverse) return engine.export('top', { recording, query });
     const request = { recording, query, search, sort, reverse, count: 30 };
-    return new Blob([asText((await engine.call<Rows<FunctionRow>>('functions', request)).rows)]);
+    return new Blob([asText((await engine.call('functions', request)).rows)]);
   }
   const columns: Column<FunctionRow>[] = [
     { title: 'Self', sort: '', width: '68px', class: 'figure', cell: (row) => <Share of={row.self} /> },

@@ -13,7 +13,7 @@ export interface Entry extends NamedFile {
 }
 
 /** The dropped files. The page owns them, so that they outlive a worker. */
-export class Shelf {
+export class DroppedFiles {
   readonly #entries = new Map<number, Entry>();
   readonly #removed: string[] = [];
   #lastID = 0;
@@ -91,10 +91,9 @@ export class Shelf {
     for (const entry of this.at(from)) entry.stage = to;
   }
 
-  /** The dropped file that a step of progress, such as "Reading ticket.zip/perf.data", is about. */
-  mentioned(step: string): Entry | undefined {
-    const text = `${step}/`;
-    const found = this.all().filter((entry) => text.includes(` ${label(entry)}/`));
+  /** The dropped file that is, or holds, a file such as "ticket.zip/perf.data". */
+  holding(name = ''): Entry | undefined {
+    const found = this.all().filter((entry) => `${name}/`.startsWith(`${label(entry)}/`));
     return found.sort((a, b) => label(b).length - label(a).length)[0];
   }
 }

@@ -1,0 +1,176 @@
+package serve
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/session"
+	"github.com/symdrop/symdrop/internal/view/page"
+)
+
+// A Host is the worker that a Server runs in.
+type Host interface {
+	source.Scratch
+	// File returns a file that the page has shared with the worker.
+	File(id uint32, size int64) File
+	// Announce tells the page something that it did not ask for. The name is that of a field of announcements.
+	Announce(name string, value any)
+	// Yield is called often during long work, so that the worker can take its messages.
+	Yield()
+}
+
+// A File is a dropped file, which the page knows by its id.
+type File interface {
+	source.Source
+	ID() uint32
+}
+
+// announcements gives the type of each thing that is announced.
+type announcements struct {
+	Progress *progress `json:"progress"` // nil when the last long work has ended
+	Status   status    `json:"status"`
+}
+
+// maxProfiles is how many profiles are kept up to date for the views: one that is shown, its baseline, and the default.
+const maxProfiles = 3
+
+// A Server is a session, with the last finished profiles of the recordings in view.
+// The views read those, so the page stays usable while more files load.
+type Server struct {
+	host     Host
+	session  *session.Session
+	viewer   page.Viewer
+	progress reporter
+
+	mu       sync.Mutex // never held during long work
+	choices  map[string]session.Choices
+	changes  int                 // grows when files or choices change
+	listed   []session.Recording // as the page last heard
+	finished []*session.Result   // the one used last comes last
+
+	// demand is the context of profiles that views ask for. It outlives their calls, and only Cancel ends it.
+	demand     context.Context
+	stopDemand context.CancelFunc
+	demanded   int
+	base       context.Context
+}
+
+// New returns a server without files. Work that outlives a call runs in ctx.
+func New(ctx context.Context, host Host) *Server {
+	s := &Server{host: host, session: session.New(host), progress: reporter{host: host}, base: ctx}
+	s.demand, s.stopDemand = context.WithCancel(ctx)
+	return s
+}
+
+func (s *Server) locked(do func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	do()
+}
+
+// profile is result for the callers that need only the profile.
+func (s *Server) profile(ctx context.Context, recording string) (*model.Profile, error) {
+	r, err := s.result(ctx, recording)
+	if err != nil {
+		return nil, err
+	}
+	return r.Profile, nil
+}
+
+// result returns a recording as it was last named, and names it if it has not been. "" is the default one.
+func (s *Server) result(ctx context.Context, recording string) (p *session.Result, err error) {
+	var demand context.Context
+	s.locked(func() {
+		if recording == "" && len(s.listed) > 0 {
+			recording = s.listed[0].Name
+		}
+		if i := slices.IndexFunc(s.finished, named(recording)); i >= 0 {
+			p = s.finished[i]
+			s.keep(p)
+		} else if demand, err = s.demand, s.demand.Err(); err == nil {
+			s.demanded++
+		}
+	})
+	if p != nil || err != nil {
+		return p, err
+	}
+	work, done := s.progress.begin(demand)
+	p, err = s.refresh(work, recording)
+	done()
+	s.locked(func() { s.demanded-- })
+	s.host.Announce("status", s.status())
+	if err != nil {
+		return nil, err
+	}
+	return p, ctx.Err()
+}
+
+// refresh names a recording with the present files and choices.
+func (s *Server) refresh(ctx context.Context, recording string) (*session.Result, error) {
+	for {
+		name := recording
+		if name == "" {
+			name = s.defaultRecording()
+		}
+		s.mu.Lock()
+		changes, choices := s.changes, s.choices[name]
+		s.mu.Unlock()
+		p, err := s.session.Open(ctx, name, choices)
+		if err != nil {
+			// A default recording that proved unreadable has made way for the next.
+			if next := s.defaultRecording(); recording == "" && next != "" && next != name {
+				continue
+			}
+			return nil, err
+		}
+		s.mu.Lock()
+		current := changes == s.changes
+		if current {
+			s.keep(p)
+		}
+		s.mu.Unlock()
+		if current {
+			return p, nil
+		}
+	}
+}
+
+func (s *Server) defaultRecording() string {
+	if all := s.session.Recordings(); len(all) > 0 {
+		return all[0].Name
+	}
+	return ""
+}
+
+// keep needs the lock.
+func (s *Server) keep(p *session.Result) {
+	s.finished = append(slices.DeleteFunc(s.finished, named(p.Profile.Name)), p)
+	s.finished = slices.Delete(s.finished, 0, max(0, len(s.finished)-maxProfiles))
+}
+
+func (s *Server) forget(recording string) {
+	s.locked(func() { s.finished = slices.DeleteFunc(s.finished, named(recording)) })
+}
+
+func named(name string) func(*session.Result) bool {
+	return func(p *session.Result) bool { return p.Profile.Name == name }
+}
+
+type status struct {
+	Files      []session.FileStatus `json:"files"`
+	Recordings []session.Recording  `json:"recordings"` // the default one first
+}
+
+// status returns what the page lists, and forgets the profiles of recordings that are gone.
+func (s *Server) status() status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listed = append([]session.Recording{}, s.session.Recordings()...)
+	s.finished = slices.DeleteFunc(s.finished, func(p *session.Result) bool {
+		return !slices.ContainsFunc(s.listed, func(r session.Recording) bool { return r.Name == p.Profile.Name })
+	})
+	return status{append([]session.FileStatus{}, s.session.Files()...), s.listed}
+}
