@@ -8,7 +8,7 @@ import * as zstd from '@bokuweb/zstd-wasm';
 import * as esbuild from 'esbuild';
 import { pageStyle, pageText } from './src/page/text.mjs';
 
-const maxPageBytes = 4_000_000;
+const maxPageBytes = 4_500_000;
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const version = process.env.VERSION || 'devel';
