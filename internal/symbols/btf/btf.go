@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 )
 
@@ -122,7 +123,7 @@ func (t *Types) name(offset uint32) string {
 type flattener struct {
 	*Types
 	offsets map[string]uint64
-	budget  int
+	room    budget.Budget
 }
 
 func (f *flattener) add(id uint32, prefix string, base uint64, depth int) {
@@ -133,8 +134,7 @@ func (f *flattener) add(id uint32, prefix string, base uint64, depth int) {
 	case kindTypedef, kindVolatile, kindConst, kindRestrict, kindTypeTag:
 		f.add(h.sizeOrType, prefix, base, depth+1)
 	case kindStruct, kindUnion:
-		for ; h.members > 0 && f.budget > 0; h.members-- {
-			f.budget--
+		for ; h.members > 0 && f.room.Spend(1); h.members-- {
 			name, member, bits := f.name(c.U32()), c.U32(), c.U32()
 			if h.bitFields {
 				bits &= 1<<24 - 1

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"iter"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 )
@@ -20,7 +21,7 @@ const (
 	noteGNUBuildID = 3
 	noteGoBuildID  = 4
 
-	noteBudget = 1 << 20 // how much is searched for a build-id
+	maxNotes = 1 << 20 // how much is searched for a build-id
 )
 
 // Notes yields the whole notes in data. Any alignment other than 8 counts as 4, as it does for readelf.
@@ -43,10 +44,10 @@ func Notes(data []byte, order cursor.Order, align int) iter.Seq[Note] {
 
 // readBuildIDs prefers sections, since a debug-only file's segments may point at the wrong bytes.
 func (f *File) readBuildIDs(src source.Source) {
-	budget := uint64(noteBudget)
+	room := budget.Budget(maxNotes)
 	search := func(offset, size, align uint64) {
-		size = min(size, budget, uint64(src.Size())-min(offset, uint64(src.Size())))
-		budget -= size
+		size = min(size, uint64(room), uint64(src.Size())-min(offset, uint64(src.Size())))
+		room.Spend(int64(size))
 		data, _ := source.Read(src, offset, size) // a file with unreadable notes has no id
 		for note := range Notes(data, f.Order, int(align)) {
 			switch {
@@ -78,7 +79,7 @@ type SupplementLink struct {
 // DebugSup returns the file's .debug_sup section, if it has one. The checksum is in hex.
 func (f *File) DebugSup() (SupplementLink, bool) {
 	s := f.Section(".debug_sup")
-	if s == nil || s.Size > noteBudget {
+	if s == nil || s.Size > maxNotes {
 		return SupplementLink{}, false
 	}
 	data, _ := f.Data(s) // the cursor fails on nothing
