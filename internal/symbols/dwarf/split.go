@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/task"
 )
@@ -43,7 +44,7 @@ func (w *worker) loadSplit(ctx context.Context, skeleton *unit) (*unit, error) {
 	w.splitReader.reset(at.file.info)
 	if !w.funded[at.file] {
 		w.funded[at.file] = true
-		w.budget += budgetPerByte * int64(at.file.size())
+		w.budget.Grant(budgetPerByte * int64(at.file.size()))
 	}
 	u, err := w.splitReader.load(at.file, at.offset, wholeUnit, at.abbrev)
 	if err != nil {
@@ -96,7 +97,7 @@ func (w *worker) findSplit(ctx context.Context, name string, id uint64) (splitUn
 
 // indexUnits reads the ids in a .dwo, which may also hold type units.
 func (s *splitUnits) indexUnits(ctx context.Context, f *file) error {
-	r := unitReader{worker: &worker{budget: budgetPerByte * int64(f.size())}}
+	r := unitReader{worker: &worker{budget: budget.Budget(budgetPerByte * f.size())}}
 	r.reset(f.info)
 	defer r.closeStream()
 	for offset := uint64(0); offset < f.info.size; {

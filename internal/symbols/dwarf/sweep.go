@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/finding"
@@ -111,7 +112,7 @@ type worker struct {
 
 	// budget is how many more bytes and entries may be decoded. Honest data needs a small part of it. It stops
 	// data in which many units or entries all refer to the same huge tables.
-	budget int64
+	budget budget.Budget
 	funded map[*file]bool // the split files whose sizes have been added to it
 }
 
@@ -120,7 +121,7 @@ const budgetPerByte = 64
 var errOverBudget = errors.New("its tables are shared in a way that would take too long to read")
 
 func (w *worker) spend(n int) error {
-	if w.budget -= int64(n); w.budget < 0 {
+	if !w.budget.Spend(int64(n)) {
 		return errOverBudget
 	}
 	return nil
@@ -145,12 +146,12 @@ func (d *Data) newPass(addresses int) *pass {
 
 // fund gives each worker a whole budget.
 func (p *pass) fund(addresses int) {
-	budget := 16<<20 + budgetPerByte*p.main.size() + 4*maxInlining*uint64(addresses)
+	amount := 16<<20 + budgetPerByte*p.main.size() + 4*maxInlining*uint64(addresses)
 	if p.supplement != nil {
-		budget += budgetPerByte * p.supplement.size()
+		amount += budgetPerByte * p.supplement.size()
 	}
 	for _, w := range p.workers {
-		w.budget, w.funded = int64(budget), map[*file]bool{}
+		w.budget, w.funded = budget.Budget(amount), map[*file]bool{}
 	}
 }
 

@@ -323,7 +323,7 @@ func (u *unit) locateString(v value) (*section, uint64) {
 func (u *unit) text(v value, holder []byte) []byte {
 	var text []byte
 	var err error
-	if u.worker.budget < 0 {
+	if u.worker.budget.Overdrawn() {
 		err = errOverBudget
 	} else if v.class == stringAt {
 		c := cursor.New("", holder, u.file.order)
@@ -331,10 +331,10 @@ func (u *unit) text(v value, holder []byte) []byte {
 		text = c.CBytes()
 	} else if s, offset := u.locateString(v); s != nil {
 		if text, err = s.text(offset); err != nil && offset < s.size {
-			u.worker.budget -= maxString // it looked that far for the end
+			u.worker.budget.Spend(maxString) // it looked that far for the end
 		}
 	}
-	u.worker.budget -= int64(len(text))
+	u.worker.budget.Spend(int64(len(text)))
 	u.fail(err)
 	return text
 }
