@@ -21,7 +21,7 @@ type output struct {
 	err error
 
 	// One buffer is written while the next fills.
-	writing  task.Beside
+	writing  task.Background
 	spare    []byte
 	writeErr error
 }

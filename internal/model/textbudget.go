@@ -1,27 +1,31 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/symdrop/symdrop/internal/base/budget"
+)
 
 const (
-	averageText = 8 << 10
-	spareText   = 512 << 20
+	maxAverageText = 8 << 10
+	maxTextBase    = 512 << 20
 )
 
 // A TextBudget finds a small file that stands for terabytes of text, by referring to one long string many times.
-type TextBudget struct{ excess int64 }
+type TextBudget struct{ beyondBase budget.Budget }
 
 // Use counts one thing that has these texts, such as a call with its name and source file.
 func (b *TextBudget) Use(texts ...string) {
-	b.excess -= averageText
+	b.beyondBase.Grant(maxAverageText)
 	for _, text := range texts {
-		b.excess += int64(len(text))
+		b.beyondBase.Spend(int64(len(text)))
 	}
 }
 
 // Err returns an error if the texts are beyond the limit.
 func (b *TextBudget) Err() error {
-	if b.excess > spareText {
-		return fmt.Errorf("its names and paths average more than %d KiB at each use, which is the limit", averageText>>10)
+	if left := b.beyondBase + maxTextBase; left.Overdrawn() {
+		return fmt.Errorf("its names and paths average more than %d KiB at each use, which is the limit", maxAverageText>>10)
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package model
 import (
 	"errors"
 	"fmt"
+
+	"github.com/symdrop/symdrop/internal/base/budget"
 )
 
 // Validate checks that every index points at something. Each reader's output passes through it.
@@ -94,11 +96,11 @@ func (c *Capture) inlinesWithoutEnd(locations int, calls func(LocationID) int) b
 	if deepest <= maxInlined {
 		return false
 	}
-	spare := int64(1 << 22)
+	spare := budget.Budget(1 << 22)
 	for id := range StackID(c.Stacks.Len()) {
 		for _, location := range c.Stacks.Locations(id) {
-			spare += int64(maxInlined - calls(location))
+			spare.Grant(int64(maxInlined - calls(location)))
 		}
 	}
-	return spare < 0
+	return spare.Overdrawn()
 }

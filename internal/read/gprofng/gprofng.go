@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -23,7 +24,7 @@ const maxDepth = 2048
 // Stacks share their pieces and are joined anew under each state of the mappings, so few bytes can stand for many frames.
 // The deepest that the collector records take under 200 bytes for each of its own.
 const (
-	joinedFreely, joinedPerByte = 64 << 20, 256
+	maxKeptBase, maxKeptPerByte = 64 << 20, 256
 	frameCost, locationCost     = 4, 64
 )
 
@@ -42,7 +43,7 @@ type reader struct {
 	named     map[model.Location]model.LocationID
 	locations []model.LocationID
 	stackless int
-	allowance int64 // the bytes that stacks and locations may still take
+	kept      budget.Budget // the bytes that stacks and locations may still take
 }
 
 // A stackKey is a stack under one state of the mappings.
@@ -60,7 +61,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	r := &reader{
 		Builder: model.NewBuilder("gprofng experiment", model.Sampled), log: log,
 		frames: frameInfo{log.wordSize, map[uint64]uint64{}, map[uint64]piece{}},
-		stacks: map[stackKey]model.StackID{}, named: map[model.Location]model.LocationID{}, allowance: joinedFreely,
+		stacks: map[stackKey]model.StackID{}, named: map[model.Location]model.LocationID{}, kept: maxKeptBase,
 	}
 	r.Facts, r.Timed, r.Events = log.facts, true, []model.Event{{Name: "cpu-clock", Unit: "nanoseconds"}}
 
@@ -102,9 +103,9 @@ func (r *reader) readData(ctx context.Context, files read.Files, name string, vi
 	if err != nil {
 		return err
 	}
-	r.allowance += joinedPerByte * src.Size()
+	r.kept.Grant(maxKeptPerByte * src.Size())
 	damaged, err := eachPacket(ctx, src, task.Step{Action: finding.Reading, File: name}, visit)
-	if err == nil && r.allowance < 0 {
+	if err == nil && r.kept.Overdrawn() {
 		err = errors.New("its stacks expand far beyond what gprofng can write")
 	}
 	if err != nil {
@@ -117,7 +118,7 @@ func (r *reader) readData(ctx context.Context, files read.Files, name string, vi
 }
 
 func (r *reader) readSample(kind uint16, packet []byte) {
-	if uint64(kind) != r.log.packetKind || r.allowance < 0 {
+	if uint64(kind) != r.log.packetKind || r.kept.Overdrawn() {
 		return
 	}
 	c := cursor.New("profile", packet, cursor.Little)
@@ -166,7 +167,7 @@ func (r *reader) stack(frameID, time uint64) model.StackID {
 		}
 		r.locations = append(r.locations, r.locate(location))
 	}
-	r.allowance -= int64(frameCost*len(addresses) + locationCost*(len(r.Locations)-knownLocations))
+	r.kept.Spend(int64(frameCost*len(addresses) + locationCost*(len(r.Locations)-knownLocations)))
 	r.stacks[key] = r.Stacks.Intern(r.locations, end)
 	return r.stacks[key]
 }

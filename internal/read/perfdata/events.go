@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -42,23 +44,26 @@ const (
 )
 
 const (
-	smallestAttr    = 64
-	knownAttr       = 112
+	minAttrSize     = 64
+	knownAttrSize   = 112
 	clockMonotonic  = 1
 	defaultMaxStack = 127
 )
 
+// An eventTable holds the events, which say how to decode each record.
 type eventTable struct {
+	order       cursor.Order
 	list        []*event
 	byID        intern.Pairs
 	configNames map[uint64]string
+	latest      uint64 // the time of the last sample, from which a record without a time counts
 }
 
 func (t *eventTable) add(attr []byte, ids cursor.Cursor) {
 	if len(t.list) == math.MaxUint16 {
 		return
 	}
-	var padded [knownAttr]byte
+	var padded [knownAttrSize]byte
 	copy(padded[:], attr)
 	c := cursor.New("attr", padded[:], ids.Order())
 	e := &event{index: uint16(len(t.list)), kind: c.U32()}
@@ -80,26 +85,25 @@ func (t *eventTable) add(attr []byte, ids cursor.Cursor) {
 	}
 }
 
-func (t *eventTable) readTable(file source.Source, table section, entrySize uint64, order cursor.Order) error {
-	if entrySize < smallestAttr+16 || entrySize > table.size {
+func (t *eventTable) readTable(file source.Source, table section, entrySize uint64) error {
+	if entrySize < minAttrSize+16 || entrySize > table.size {
 		return errors.New("the header is damaged")
 	}
-	data, err := source.Read(file, table.offset, min(table.size, maxFeature))
+	data, err := source.Read(file, table.offset, min(table.size, maxFeatureSize))
 	if err != nil {
 		return err
 	}
-	budget := uint64(file.Size()) // the lists of ids do not overlap
-	for c := cursor.New("attrs", data, order); uint64(c.Len()) >= entrySize; {
+	idBytes := budget.Budget(file.Size()) // the lists of ids do not overlap
+	for c := cursor.New("attrs", data, t.order); uint64(c.Len()) >= entrySize; {
 		attr, where := c.Bytes(entrySize-16), readSection(&c)
-		if where.size > min(budget, maxFeature) {
+		if where.size > maxFeatureSize || !idBytes.Spend(int64(where.size)) {
 			return errors.New("an event has more ids than the file can hold")
 		}
-		budget -= where.size
 		ids, err := source.Read(file, where.offset, where.size)
 		if err != nil {
 			return err
 		}
-		t.add(attr, cursor.New("ids", ids, order))
+		t.add(attr, cursor.New("ids", ids, t.order))
 	}
 	return nil
 }
@@ -108,7 +112,7 @@ func (t *eventTable) readTable(file source.Source, table section, entrySize uint
 func (t *eventTable) readPiped(c *cursor.Cursor) {
 	peek := *c
 	peek.Skip(4)
-	if attr := c.Bytes(max(uint64(peek.U32()), smallestAttr)); attr != nil {
+	if attr := c.Bytes(max(uint64(peek.U32()), minAttrSize)); attr != nil {
 		t.add(attr, *c)
 	}
 }
@@ -150,6 +154,10 @@ func (t *eventTable) find(id uint64) *event {
 		return t.list[0]
 	}
 	return nil
+}
+
+func (t *eventTable) useRegisters() bool {
+	return slices.ContainsFunc(t.list, func(e *event) bool { return e.fields&fieldUserRegs != 0 })
 }
 
 // Kinds of event.

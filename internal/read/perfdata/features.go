@@ -8,6 +8,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/model"
 )
 
 // The header features that are used. The rest are skipped.
@@ -30,7 +31,7 @@ var usedFeatures = []uint64{
 	featureCommandLine, featureEventNames, featureCPUCaps, featureClock,
 }
 
-const maxFeature = 256 << 20
+const maxFeatureSize = 256 << 20
 
 // presentFeatures decodes the header's bitmap. It is an array of C longs, whose width shows only
 // on a big-endian machine; like perf, this takes the width under which the host name is present.
@@ -51,62 +52,70 @@ func presentFeatures(bitmap []byte, order cursor.Order) []uint64 {
 	return present
 }
 
-func (r *reader) readFeatures(file source.Source, present []uint64, offset uint64) {
+// features reads what the header's features say, into the tables that they concern.
+type features struct {
+	recording *model.Recording
+	events    *eventTable
+	modules   *moduleTable
+	lbrDepth  int
+}
+
+func (f *features) readTable(file source.Source, present []uint64, offset uint64) {
 	table, err := source.Read(file, offset, uint64(16*len(present)))
 	if err != nil {
-		r.Warnings.Add(finding.Finding{Kind: finding.PerfFeaturesDamaged})
+		f.recording.Warnings.Add(finding.Finding{Kind: finding.PerfFeaturesDamaged})
 		return
 	}
-	c := cursor.New("feature table", table, r.order)
+	c := cursor.New("feature table", table, f.events.order)
 	for _, feature := range present {
 		where := readSection(&c)
 		if !slices.Contains(usedFeatures, feature) {
 			continue
 		}
-		data, err := source.Read(file, where.offset, min(where.size, maxFeature))
+		data, err := source.Read(file, where.offset, min(where.size, maxFeatureSize))
 		if err != nil {
-			r.Warnings.Add(finding.Finding{Kind: finding.PerfFeaturesDamaged})
+			f.recording.Warnings.Add(finding.Finding{Kind: finding.PerfFeaturesDamaged})
 			continue
 		}
-		r.readFeature(feature, data)
+		f.read(feature, data)
 	}
 }
 
-func (r *reader) readFeature(feature uint64, data []byte) {
-	c := cursor.New("feature", data, r.order)
+func (f *features) read(feature uint64, data []byte) {
+	c := cursor.New("feature", data, f.events.order)
 	switch feature {
 	case featureBuildIDs:
-		if !r.modules.readBuildIDTable(&c) {
-			r.Warnings.Add(finding.Finding{Kind: finding.PerfBuildIDsDamaged})
+		if !f.modules.readBuildIDTable(&c) {
+			f.recording.Warnings.Add(finding.Finding{Kind: finding.PerfBuildIDsDamaged})
 		}
 	case featureHostname:
-		r.Facts.Host = readString(&c)
+		f.recording.Facts.Host = readString(&c)
 	case featureRelease:
-		r.Facts.KernelRelease = readString(&c)
+		f.recording.Facts.KernelRelease = readString(&c)
 	case featureVersion:
-		r.Facts.Recorder = strings.TrimSpace("perf " + readString(&c))
+		f.recording.Facts.Recorder = strings.TrimSpace("perf " + readString(&c))
 	case featureArch:
-		r.Facts.Arch = readString(&c)
+		f.recording.Facts.Arch = readString(&c)
 	case featureProcessor:
-		r.Facts.Processor = readString(&c)
+		f.recording.Facts.Processor = readString(&c)
 	case featureCommandLine:
 		words := make([]string, c.Count(uint64(c.U32()), 4))
 		for i := range words {
 			words[i] = readString(&c)
 		}
-		r.Facts.CommandLine = strings.Join(words, " ")
+		f.recording.Facts.CommandLine = strings.Join(words, " ")
 	case featureEventNames:
-		r.events.readNames(&c)
+		f.events.readNames(&c)
 	case featureCPUCaps:
 		for range c.Count(uint64(c.U32()), 8) {
 			name, value := readString(&c), readString(&c)
 			if depth, _ := strconv.Atoi(value); name == "branches" && depth > 0 {
-				r.lbrDepth = depth
+				f.lbrDepth = depth
 			}
 		}
 	case featureClock:
 		c.Skip(8)
-		r.Facts.StartTime = int64(c.U64())
+		f.recording.Facts.StartTime = int64(c.U64())
 	}
 }
 

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/read"
 )
 
 const (
@@ -28,9 +30,19 @@ type section struct{ offset, size uint64 }
 
 func readSection(c *cursor.Cursor) section { return section{c.U64(), c.U64()} }
 
-func (r *reader) readHeader(ctx context.Context) error {
-	file := source.Cached(r.in.Data, 256<<10, 4)
-	head, err := source.Read(file, 0, uint64(min(file.Size(), fileHeaderSize)))
+// A file says where a recording's records are, and reads them.
+type file struct {
+	name      string
+	order     cursor.Order
+	parts     []part
+	warnings  *finding.List
+	checkKept func() error // ends the inflating of a file that expands too far
+}
+
+// readHeader finds the records, and reads the events and features that lie outside them.
+func (f *file) readHeader(ctx context.Context, in read.Input, about *features) error {
+	src := source.Cached(in.Data, 256<<10, 4)
+	head, err := source.Read(src, 0, uint64(min(src.Size(), fileHeaderSize)))
 	if err != nil {
 		return err
 	}
@@ -38,11 +50,12 @@ func (r *reader) readHeader(ctx context.Context) error {
 		return errors.New("it is cut short within its header")
 	}
 	// The oldest magic reads the same in both orders, so the header's size decides.
-	r.order = cursor.Order(bytes.HasPrefix(head[8:], []byte{0, 0, 0, 0}))
-	c := cursor.New("header", head, r.order)
+	f.order = cursor.Order(bytes.HasPrefix(head[8:], []byte{0, 0, 0, 0}))
+	about.events.order = f.order
+	c := cursor.New("header", head, f.order)
 	c.Skip(8)
 	if c.U64() == pipeHeaderSize {
-		r.parts = []part{{r.in.Name, r.in.Data, pipeHeaderSize, r.in.Data.Size()}}
+		f.parts = []part{{in.Name, in.Data, pipeHeaderSize, in.Data.Size()}}
 		return nil
 	}
 	attrSize, attrs, data := c.U64(), readSection(&c), readSection(&c)
@@ -51,28 +64,26 @@ func (r *reader) readHeader(ctx context.Context) error {
 	if c.Err() != nil {
 		return errors.New("it is cut short within its header")
 	}
-	if err := r.events.readTable(file, attrs, attrSize, r.order); err != nil {
+	if err := about.events.readTable(src, attrs, attrSize); err != nil {
 		return fmt.Errorf("its list of events is unreadable: %w", err)
 	}
 
-	size := uint64(file.Size())
+	size := uint64(src.Size())
 	start := min(data.offset, size)
-	features := presentFeatures(bitmap, r.order)
+	present := presentFeatures(bitmap, f.order)
 	switch {
 	case data.size == 0:
-		r.Warnings.Add(finding.Finding{Kind: finding.PerfUnfinished})
+		f.warnings.Add(finding.Finding{Kind: finding.PerfUnfinished})
 		data.size = size - start
 	case data.size > size-start:
-		r.Warnings.Add(finding.Finding{Kind: finding.PerfCut, Count: int64(size - start), Total: int64(data.size)})
+		f.warnings.Add(finding.Finding{Kind: finding.PerfCut, Count: int64(size - start), Total: int64(data.size)})
 		data.size = size - start
 	default:
-		r.readFeatures(file, features, start+data.size)
+		about.readTable(src, present, start+data.size)
 	}
-	r.parts = []part{{r.in.Name, r.in.Data, int64(start), int64(start + data.size)}}
-	for _, feature := range features {
-		if feature == featureDirectory {
-			return r.findThreadFiles(ctx)
-		}
+	f.parts = []part{{in.Name, in.Data, int64(start), int64(start + data.size)}}
+	if slices.Contains(present, featureDirectory) {
+		return f.findThreadFiles(ctx, in.Files)
 	}
 	return nil
 }
@@ -80,23 +91,23 @@ func (r *reader) readHeader(ctx context.Context) error {
 var threadFile = regexp.MustCompile(`^data\.\d+$`)
 
 // findThreadFiles adds the files in which perf record --threads keeps its samples.
-func (r *reader) findThreadFiles(ctx context.Context) error {
+func (f *file) findThreadFiles(ctx context.Context, files read.Files) error {
 	found := map[string]bool{}
-	for _, name := range r.in.Files.Beside() {
+	for _, name := range files.Beside() {
 		if !threadFile.MatchString(name) {
 			continue
 		}
-		data, err := r.in.Files.Open(ctx, name)
+		data, err := files.Open(ctx, name)
 		if err != nil {
-			r.Warnings.Add(finding.Finding{Kind: finding.PerfPartUnreadable, Got: name, Text: err.Error()})
+			f.warnings.Add(finding.Finding{Kind: finding.PerfPartUnreadable, Got: name, Text: err.Error()})
 			continue
 		}
 		found[name] = true
-		r.parts = append(r.parts, part{name, data, 0, data.Size()})
+		f.parts = append(f.parts, part{name, data, 0, data.Size()})
 	}
 	for i := range max(len(found), 1) {
 		if name := fmt.Sprint("data.", i); !found[name] {
-			r.Warnings.Add(finding.Finding{Kind: finding.PerfPartMissing, Text: name})
+			f.warnings.Add(finding.Finding{Kind: finding.PerfPartMissing, Text: name})
 			break
 		}
 	}

@@ -1,32 +1,37 @@
 package perfdata
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/symdrop/symdrop/internal/base/budget"
+)
 
 // What a file inflates to says nothing, since stack copies compress without limit and are never kept.
 // So the limit is on what is kept, once for the reader and once for the placer.
 const (
-	keptFreely  = 128 << 20
-	keptPerByte = 256
+	maxKeptBase    = 128 << 20
+	maxKeptPerByte = 256
 
 	// Roughly what each takes, with its share of the tables around it.
-	sampleCost, waitingCost, threadCost, locationCost = 32, 24, 128, 64
+	sampleCost, waitingCost, threadCost, locationCost, frameCost = 32, 24, 128, 64, 4
 )
 
 var errBomb = errors.New("its records expand far beyond what perf can write")
 
-func allowanceFor(parts []part) int64 {
-	allowance := int64(keptFreely)
-	for _, p := range parts {
-		allowance += keptPerByte * max(min(p.end, p.data.Size())-p.start, 0)
+// budget returns how many bytes may be kept.
+func (f *file) budget() budget.Budget {
+	kept := budget.Budget(maxKeptBase)
+	for _, p := range f.parts {
+		kept.Grant(maxKeptPerByte * max(min(p.end, p.data.Size())-p.start, 0))
 	}
-	return allowance
+	return kept
 }
 
-// checkKept is called for each buffer of inflated records.
+// checkKept is called for each buffer of inflated records. Raw stacks are freed as they are placed, so a copy of the budget is charged.
 func (r *reader) checkKept() error {
-	kept := r.stacks.size() + r.sideBytes + sampleCost*int64(r.Samples.Len()) +
-		waitingCost*int64(len(r.stacks.waiting)) + threadCost*int64(len(r.threads.sampled))
-	if kept > r.allowance {
+	left, stacks := r.kept, &r.samples.stacks
+	if !left.Spend(stacks.size() + sampleCost*int64(r.recording.Samples.Len()) +
+		waitingCost*int64(len(stacks.waiting)) + threadCost*int64(len(r.threads.sampled))) {
 		return errBomb
 	}
 	return nil
@@ -38,9 +43,4 @@ func (s *rawStacks) size() int64 {
 		s.bytes += 8 * int64(len(s.At(uint32(s.measured))))
 	}
 	return s.bytes
-}
-
-// overflows reports whether placing must stop. One raw stack becomes a new stack in each scene that has it.
-func (p *placer) overflows() bool {
-	return 4*p.frameCount+locationCost*int64(len(p.made.Locations)+len(p.unseen)) > p.allowance
 }

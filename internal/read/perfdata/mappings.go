@@ -6,10 +6,12 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/addrspace"
 )
 
 // The processor's mode, in a record's misc field.
@@ -34,7 +36,20 @@ const (
 	kernelCode                          // BPF programs and trampolines, which lie on top
 )
 
-func (r *reader) readMapping(rec *record, c *cursor.Cursor) {
+// A mappingTable follows what each process and the kernel had mapped.
+type mappingTable struct {
+	sync.Mutex // guards all of it and the recording's mappings and modules, which the placer uses too
+	recording  *model.Builder
+	modules    moduleTable
+	spaces     *addrspace.Timeline
+	kernel     []model.MappingID // read, and not yet in spaces
+}
+
+func newMappingTable(recording *model.Builder) *mappingTable {
+	return &mappingTable{recording: recording, modules: newModuleTable(recording.Recording), spaces: addrspace.NewTimeline(recording)}
+}
+
+func (t *mappingTable) readMapping(rec *record, c *cursor.Cursor, time uint64) {
 	pid := int32(c.U32())
 	c.Skip(4)
 	start, length, offset := c.U64(), c.U64(), c.U64()
@@ -53,13 +68,12 @@ func (r *reader) readMapping(rec *record, c *cursor.Cursor) {
 	}
 	path := c.CString()
 	mapping := model.Mapping{Start: start, End: start + min(length, math.MaxUint64-start), Offset: offset}
-	time, _ := r.stamp(rec)
 	switch mode := rec.misc & modeMask; {
 	case c.Err() != nil, mode == modeGuestKernel, mode == modeGuestUser:
 	case mode == modeKernel, mode != modeUser && pid == -1:
-		r.addKernelMapping(mapping, path, file.buildID)
+		t.addKernelMapping(mapping, path, file.buildID)
 	case rec.misc&miscData != 0:
-		r.spaces.Process(pid).Unmap(time, mapping.Start, mapping.End)
+		t.spaces.Process(pid).Unmap(time, mapping.Start, mapping.End)
 	default:
 		if time == 0 { // /proc/PID/maps, from which perf made the record, has no generation
 			file.generation = 0
@@ -68,19 +82,19 @@ func (r *reader) readMapping(rec *record, c *cursor.Cursor) {
 		if kind != model.UserFile {
 			mapping.Offset, file = 0, fileIdentity{buildID: file.buildID}
 		}
-		if kind == model.VDSO && start>>32 == 0 && r.kernelIs64Bit() {
+		if kind == model.VDSO && start>>32 == 0 && t.kernelIs64Bit() {
 			path = "[vdso32]" // another file than the 64-bit processes have
 		}
-		mapping.Module = r.addModule(path, kind, file)
-		r.spaces.Process(pid).Map(time, r.AddMapping(mapping))
+		mapping.Module = t.modules.add(path, kind, file)
+		t.spaces.Process(pid).Map(time, t.recording.AddMapping(mapping))
 	}
 }
 
-func (r *reader) kernelIs64Bit() bool {
-	return r.Kernel.AnchorAddress>>32 != 0 || strings.Contains(r.Facts.Arch, "64")
+func (t *mappingTable) kernelIs64Bit() bool {
+	return t.recording.Kernel.AnchorAddress>>32 != 0 || strings.Contains(t.recording.Facts.Arch, "64")
 }
 
-func (r *reader) addKernelMapping(mapping model.Mapping, path, buildID string) {
+func (t *mappingTable) addKernelMapping(mapping model.Mapping, path, buildID string) {
 	kind := model.KernelModule
 	if !isModulePath(path) {
 		if !strings.HasPrefix(path, model.KernelPath) && !strings.HasSuffix(path, "text") {
@@ -89,15 +103,15 @@ func (r *reader) addKernelMapping(mapping model.Mapping, path, buildID string) {
 		kind = model.Kernel
 		// The offset is the anchor's address. It is 0 if kptr_restrict hid that from perf; old versions start the mapping at 0.
 		if anchor := path[max(strings.LastIndexByte(path, '_'), 0):]; mapping.Offset != 0 && strings.HasPrefix(anchor, "_") {
-			r.Kernel = model.KernelBase{Anchor: anchor, AnchorAddress: mapping.Offset}
+			t.recording.Kernel = model.KernelBase{Anchor: anchor, AnchorAddress: mapping.Offset}
 			mapping.Start = max(mapping.Start, min(mapping.Offset, mapping.End))
 		}
 	} else {
 		mapping.Offset = 0
 	}
-	mapping.Module = r.addModule(path, kind, fileIdentity{buildID: buildID})
+	mapping.Module = t.modules.add(path, kind, fileIdentity{buildID: buildID})
 	if kind == model.Kernel || mapping.Start != 0 {
-		r.modules.kernelMappings = append(r.modules.kernelMappings, r.AddMapping(mapping))
+		t.kernel = append(t.kernel, t.recording.AddMapping(mapping))
 	}
 }
 
@@ -108,38 +122,39 @@ func isModulePath(path string) bool {
 
 // mapKernel lays the modules that have been read over the kernel in order of address. Since Linux 6.4 a module's size
 // includes data that lies elsewhere, so each is clipped by the next.
-func (r *reader) mapKernel() {
-	if len(r.modules.kernelMappings) == 0 {
+func (t *mappingTable) mapKernel() {
+	if len(t.kernel) == 0 {
 		return
 	}
-	rank := func(id model.MappingID) model.ModuleKind { return r.Modules[r.Mappings[id].Module].Kind }
-	slices.SortStableFunc(r.modules.kernelMappings, func(a, b model.MappingID) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(r.Mappings[a].Start, r.Mappings[b].Start))
+	rank := func(id model.MappingID) model.ModuleKind {
+		return t.recording.Modules[t.recording.Mappings[id].Module].Kind
+	}
+	slices.SortStableFunc(t.kernel, func(a, b model.MappingID) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(t.recording.Mappings[a].Start, t.recording.Mappings[b].Start))
 	})
 	starts := map[uint64]bool{}
-	for _, m := range r.Mappings {
+	for _, m := range t.recording.Mappings {
 		starts[m.Start] = true
 	}
-	for _, id := range r.modules.kernelMappings {
-		r.spaces.Process(kernelImages).Map(0, id)
+	for _, id := range t.kernel {
+		t.spaces.Process(kernelImages).Map(0, id)
 		// Where perf found no symbol for the kernel's end, it ends it at the next mapping or at the end of memory.
-		const maxKernel = 256 << 20
-		if m := r.Mappings[id]; rank(id) == model.Kernel && m.End-m.Start < maxKernel && !starts[m.End] {
-			r.Kernel.End = m.End
+		const maxKernelSize = 256 << 20
+		if m := t.recording.Mappings[id]; rank(id) == model.Kernel && m.End-m.Start < maxKernelSize && !starts[m.End] {
+			t.recording.Kernel.End = m.End
 		}
 	}
-	r.modules.kernelMappings = nil
+	t.kernel = nil
 }
 
-func (r *reader) readKernelSymbol(rec *record, c *cursor.Cursor) {
+func (t *mappingTable) readKernelSymbol(c *cursor.Cursor, time uint64) {
 	start, length := c.U64(), uint64(c.U32())
 	c.Skip(2)
 	unregistered, name := c.U16()&1 != 0, c.CString()
-	time, _ := r.stamp(rec)
-	if layer := r.spaces.Process(kernelCode); unregistered {
+	if layer := t.spaces.Process(kernelCode); unregistered {
 		layer.Unmap(time, start, start+length)
 	} else if name != "" {
-		module := r.addModule(name, model.KernelCode, fileIdentity{})
-		layer.Map(time, r.AddMapping(model.Mapping{Start: start, End: start + length, Module: module}))
+		module := t.modules.add(name, model.KernelCode, fileIdentity{})
+		layer.Map(time, t.recording.AddMapping(model.Mapping{Start: start, End: start + length, Module: module}))
 	}
 }

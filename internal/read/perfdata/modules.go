@@ -26,11 +26,11 @@ type moduleKey struct {
 
 // moduleTable tells files apart, and gives them the ids from perf's table, which knows them only by path.
 type moduleTable struct {
-	byKey          map[moduleKey]model.ModuleID
-	generations    map[model.ModuleID]uint64
-	ownID          map[model.ModuleID]bool // the id came with the mapping
-	listed         map[string]listing      // the table, by tableKey
-	kernelMappings []model.MappingID
+	recording   *model.Recording
+	byKey       map[moduleKey]model.ModuleID
+	generations map[model.ModuleID]uint64
+	ownID       map[model.ModuleID]bool // the id came with the mapping
+	listed      map[string]listing      // the table, by tableKey
 }
 
 // A listing sums up the table's lines for one path.
@@ -39,11 +39,11 @@ type listing struct {
 	lines int
 }
 
-func (r *reader) addModule(path string, kind model.ModuleKind, file fileIdentity) model.ModuleID {
-	t := &r.modules
-	if t.byKey == nil {
-		t.byKey, t.generations, t.ownID = map[moduleKey]model.ModuleID{}, map[model.ModuleID]uint64{}, map[model.ModuleID]bool{}
-	}
+func newModuleTable(recording *model.Recording) moduleTable {
+	return moduleTable{recording, map[moduleKey]model.ModuleID{}, map[model.ModuleID]uint64{}, map[model.ModuleID]bool{}, map[string]listing{}}
+}
+
+func (t *moduleTable) add(path string, kind model.ModuleKind, file fileIdentity) model.ModuleID {
 	if strings.Trim(file.buildID, "0") == "" {
 		file.buildID = ""
 	}
@@ -58,12 +58,12 @@ func (r *reader) addModule(path string, kind model.ModuleKind, file fileIdentity
 		id, known = t.byKey[key]
 	}
 	if !known {
-		id = model.ModuleID(len(r.Modules))
+		id = model.ModuleID(len(t.recording.Modules))
 		module := model.Module{Path: path, Kind: kind, BuildID: file.buildID, Device: file.device, Inode: file.inode}
 		if t.ownID[id] = file.buildID != ""; !t.ownID[id] {
 			module.BuildID = t.listedID(module, 1)
 		}
-		r.Modules = append(r.Modules, module)
+		t.recording.Modules = append(t.recording.Modules, module)
 		t.byKey[key] = id
 	}
 	if t.generations[id] == 0 {
@@ -123,9 +123,6 @@ func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
 	} else if mode == modeKernel && !strings.HasPrefix(module.Path, "bpf_") {
 		module.Kind = model.Kernel
 	}
-	if t.listed == nil {
-		t.listed = map[string]listing{}
-	}
 	if text := hex.EncodeToString(id); strings.Trim(text, "0") != "" {
 		earlier := t.listed[tableKey(module)]
 		if earlier.lines > 0 && earlier.id != text {
@@ -135,41 +132,41 @@ func (t *moduleTable) readBuildID(misc uint16, c *cursor.Cursor) {
 	}
 }
 
-// identifyModules settles the modules' build-ids, given which of them were sampled.
-func (r *reader) identifyModules(sampled map[model.ModuleID]bool) {
+// identify settles the modules' build-ids, given which of them were sampled.
+func (t *moduleTable) identify(sampled map[model.ModuleID]bool) {
 	var census match.Census
 	byPath := map[string]int{}
-	for i, m := range r.Modules {
+	for i, m := range t.recording.Modules {
 		if id := model.ModuleID(i); sampled[id] {
-			census.Count(m, r.modules.ownID[id])
-			if m.Kind == model.UserFile && !r.modules.ownID[id] && m.Inode != 0 {
+			census.Count(m, t.ownID[id])
+			if m.Kind == model.UserFile && !t.ownID[id] && m.Inode != 0 {
 				byPath[m.Path]++
 			}
 		}
 	}
-	for i := 1; i < len(r.Modules); i++ {
-		m := &r.Modules[i]
-		if r.modules.ownID[model.ModuleID(i)] {
+	for i := 1; i < len(t.recording.Modules); i++ {
+		m := &t.recording.Modules[i]
+		if t.ownID[model.ModuleID(i)] {
 			continue
 		}
-		m.BuildID = r.modules.listedID(*m, max(byPath[m.Path], 1))
-		m.Ambiguous = census.Ambiguous(*m, r.modules.listed[m.Path].lines)
+		m.BuildID = t.listedID(*m, max(byPath[m.Path], 1))
+		m.Ambiguous = census.Ambiguous(*m, t.listed[m.Path].lines)
 	}
-	r.distrustSharedIDs()
+	t.distrustSharedIDs()
 }
 
 // distrustSharedIDs drops an id that several kernel modules have: some versions of perf give them all the same.
-func (r *reader) distrustSharedIDs() {
+func (t *moduleTable) distrustSharedIDs() {
 	owners := map[string]int{}
-	for _, m := range r.Modules {
+	for _, m := range t.recording.Modules {
 		if m.Kind.InKernel() && m.BuildID != "" {
 			owners[m.BuildID]++
 		}
 	}
-	for i := range r.Modules {
-		if m := &r.Modules[i]; m.Kind == model.KernelModule && owners[m.BuildID] > 1 {
+	for i := range t.recording.Modules {
+		if m := &t.recording.Modules[i]; m.Kind == model.KernelModule && owners[m.BuildID] > 1 {
 			m.BuildID = ""
-			r.Warnings.Add(finding.Finding{Kind: finding.PerfSharedBuildID})
+			t.recording.Warnings.Add(finding.Finding{Kind: finding.PerfSharedBuildID})
 		}
 	}
 }

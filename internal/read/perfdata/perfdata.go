@@ -7,93 +7,86 @@ package perfdata
 import (
 	"context"
 	"errors"
-	"sync"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
-	"github.com/symdrop/symdrop/internal/read/addrspace"
 )
 
+// A reader passes each record to the table that it belongs in, and decides when the samples are placed.
 type reader struct {
-	*model.Builder
-	in    read.Input
-	order cursor.Order
-	parts []part
+	recording *model.Recording
+	file      *file
 
 	events   eventTable
-	modules  moduleTable
-	spaces   *addrspace.Timeline
+	features features
+	mappings *mappingTable
 	threads  threadTable
-	stacks   rawStacks
-	batches  batches
-	placer   *placer
+	samples  sampleTable
 	unwinder unwinder
+	batches  batches
+	gaps     gaps
 
-	tables sync.Mutex // guards spaces and the recording's mappings and modules, which the placer uses too
+	kept budget.Budget // bytes; records other than samples are charged as they come, since their names and ids may be kept
+}
 
-	allowance int64 // how many bytes may be kept
-	sideBytes int64 // of records other than samples, whose names and ids may be kept
-
-	latest        uint64 // the time given to a record that has none
-	lbrDepth      int
-	lostRecords   uint64
-	lostSamples   uint64
-	unreadable    int
-	hardwareTrace bool
+func newReader(in read.Input, trustRounds bool) *reader {
+	b := model.NewBuilder("perf.data", model.Sampled)
+	r := &reader{recording: b.Recording, file: &file{name: in.Name, warnings: &b.Warnings}, mappings: newMappingTable(b)}
+	r.features = features{recording: b.Recording, events: &r.events, modules: &r.mappings.modules, lbrDepth: maxLBRDepth}
+	r.threads = threadTable{recording: b, spaces: r.mappings.spaces}
+	r.unwinder = unwinder{mappings: r.mappings, space: codeSpace{recording: b.Recording, files: in.Files}}
+	r.samples = sampleTable{recording: b.Recording, events: &r.events, threads: &r.threads, features: &r.features, unwinder: &r.unwinder}
+	r.batches = newBatches(&r.samples, newPlacer(r.mappings, &r.unwinder), trustRounds)
+	r.unwinder.placing = &r.batches.placing
+	return r
 }
 
 // Read reads a perf.data file, or the folder of perf record --threads through its file "data".
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
-	r, err := stream(ctx, in, true)
-	if err == nil && r.placedTooSoon() {
-		r, err = stream(ctx, in, false)
+	r := newReader(in, true)
+	err := r.stream(ctx, in)
+	if err == nil && r.batches.placedTooSoon() {
+		r = newReader(in, false)
+		err = r.stream(ctx, in)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if r.usesRegisters() { // unwinding needs to know each module's file first
-		r.identifyModules(r.findSampledModules())
-		if err := r.unwindAgain(ctx); err != nil {
+	placer := r.batches.placer
+	if r.events.useRegisters() { // unwinding needs to know each module's file first
+		r.mappings.modules.identify(placer.findSampledModules(&r.samples))
+		if err := r.samples.unwindAgain(ctx, r.file); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.placeRest(ctx); err != nil {
+	if err := r.batches.placeRest(ctx); err != nil {
 		return nil, err
 	}
-	r.identifyModules(r.placer.sampled)
-	r.warnOfGaps()
-	return r.Recording, r.finishSamples(ctx)
+	r.mappings.modules.identify(placer.standIns.sampled)
+	r.gaps.report(r.recording)
+	return r.recording, r.samples.finish(ctx)
 }
 
-func stream(ctx context.Context, in read.Input, trustRounds bool) (*reader, error) {
-	r := &reader{Builder: model.NewBuilder("perf.data", model.Sampled), in: in, lbrDepth: maxLBR, batches: newBatches(trustRounds)}
-	r.spaces = addrspace.NewTimeline(r.Builder)
-	r.placer = newPlacer(r)
-	if err := r.readHeader(ctx); err != nil {
-		return nil, err
+func (r *reader) stream(ctx context.Context, in read.Input) error {
+	if err := r.file.readHeader(ctx, in, &r.features); err != nil {
+		return err
 	}
-	r.allowance = allowanceFor(r.parts)
-	r.placer.allowance = r.allowance
-	err := r.readRecords(ctx, r.handle, r.placedTooSoon)
+	r.kept = r.file.budget()
+	r.batches.placer.kept = r.kept
+	r.file.checkKept = r.checkKept
+	err := r.file.readRecords(ctx, r.handle, r.batches.placedTooSoon)
 	if r.batches.placing.Close(); err != nil {
-		return nil, err
+		return err
 	}
 	if len(r.events.list) == 0 {
-		return nil, errors.New("it ends before it describes any event")
+		return errors.New("it ends before it describes any event")
 	}
-	r.mapKernel()
-	r.spaces.Settle()
-	return r, r.stacks.joinDeferred(&r.Samples, r.allowance)
-}
-
-// placedTooSoon reports whether the file must be read again: a record came later than its round allows,
-// or a pipe brought an event with registers, for which all samples must still be raw at the end.
-func (r *reader) placedTooSoon() bool {
-	r.tables.Lock()
-	defer r.tables.Unlock()
-	return r.batches.placed > 0 && r.spaces.Revised() || r.batches.closed > 0 && r.usesRegisters()
+	r.mappings.mapKernel()
+	r.mappings.spaces.Settle()
+	return r.samples.stacks.joinDeferred(&r.recording.Samples, r.file.budget())
 }
 
 // Record types.
@@ -124,42 +117,45 @@ const (
 func (r *reader) handle(ctx context.Context, rec *record) {
 	switch rec.kind {
 	case recordSample:
-		r.addSample(ctx, rec)
+		if !r.samples.add(ctx, rec) {
+			r.gaps.unreadable++
+		}
 	case recordFinishedRound:
-		r.finishRound(ctx)
+		r.batches.finishRound(ctx, len(r.file.parts))
 	default:
 		r.readSideRecord(rec)
 	}
 }
 
 func (r *reader) readSideRecord(rec *record) {
-	r.tables.Lock()
-	defer r.tables.Unlock()
+	r.mappings.Lock()
+	defer r.mappings.Unlock()
 	if rec.kind != recordCallchainDeferred { // it counts as a stack, and only if it is new
-		r.sideBytes += int64(len(rec.body))
+		r.kept.Spend(int64(len(rec.body)))
 	}
-	c := cursor.New("record", rec.body, r.order)
+	c := cursor.New("record", rec.body, r.file.order)
+	time, tid := r.events.stamp(rec)
 	switch rec.kind {
 	case recordMmap, recordMmap2:
-		r.readMapping(rec, &c)
+		r.mappings.readMapping(rec, &c, time)
 	case recordComm:
-		r.readComm(rec, &c)
+		r.threads.readComm(rec, &c, time)
 	case recordFork:
-		r.readFork(rec, &c)
+		r.threads.readFork(rec, &c, time)
 	case recordNamespaces:
-		r.readNamespaces(rec, &c)
+		r.threads.readNamespaces(&c, time)
 	case recordCgroup:
 		r.threads.nameCgroup(c.U64(), c.CString())
 	case recordKsymbol:
-		r.readKernelSymbol(rec, &c)
+		r.mappings.readKernelSymbol(&c, time)
 	case recordCallchainDeferred:
-		r.readDeferredChain(rec, &c)
+		r.samples.stacks.readDeferred(&c, tid)
 	case recordLost:
 		c.Skip(8)
-		r.lostRecords += c.U64()
+		r.gaps.lostRecords += c.U64()
 	case recordLostSamples:
 		if droppedByFilter := rec.misc&(1<<15) != 0; !droppedByFilter {
-			r.lostSamples += c.U64()
+			r.gaps.lostSamples += c.U64()
 		}
 	case recordAttr:
 		r.events.readPiped(&c)
@@ -168,30 +164,37 @@ func (r *reader) readSideRecord(rec *record) {
 	case recordEventUpdate:
 		r.events.readUpdate(&c)
 	case recordBuildID:
-		r.modules.readBuildID(rec.misc, &c)
+		r.mappings.modules.readBuildID(rec.misc, &c)
 	case recordFeature:
-		r.readFeature(c.U64(), c.Rest())
+		r.features.read(c.U64(), c.Rest())
 	case recordAuxtrace:
-		r.hardwareTrace = true
+		r.gaps.hardwareTrace = true
 	}
 	if c.Err() != nil {
-		r.unreadable++
+		r.gaps.unreadable++
 	}
 }
 
-func (r *reader) warnOfGaps() {
+// gaps counts what the recording lacks.
+type gaps struct {
+	lostRecords, lostSamples uint64
+	unreadable               int
+	hardwareTrace            bool
+}
+
+func (g *gaps) report(r *model.Recording) {
 	// Since 6.1 perf sums up, in LOST_SAMPLES, the very losses that the kernel has reported in LOST.
-	if r.Facts.LostSamples = max(r.lostRecords, r.lostSamples); r.Facts.LostSamples > 0 {
+	if r.Facts.LostSamples = max(g.lostRecords, g.lostSamples); r.Facts.LostSamples > 0 {
 		kind := finding.LostSamples
-		if r.lostRecords > 0 { // a full buffer drops records of every kind
+		if g.lostRecords > 0 { // a full buffer drops records of every kind
 			kind = finding.LostRecords
 		}
 		r.Warnings.Add(finding.Finding{Kind: kind, Count: int64(r.Facts.LostSamples), Total: int64(r.Samples.Len())})
 	}
-	if r.unreadable > 0 {
-		r.Warnings.Add(finding.Finding{Kind: finding.DamagedRecords, Count: int64(r.unreadable)})
+	if g.unreadable > 0 {
+		r.Warnings.Add(finding.Finding{Kind: finding.DamagedRecords, Count: int64(g.unreadable)})
 	}
-	if r.hardwareTrace {
+	if g.hardwareTrace {
 		r.Warnings.Add(finding.Finding{Kind: finding.HardwareTrace})
 	}
 	if r.Samples.Len() == 0 {

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"context"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/model"
 )
@@ -10,30 +11,29 @@ import (
 // A placer turns raw stacks into the recording's. It may run beside the reader, so it shares next to nothing with it:
 // memory that two cores write is slow, even where they write different words.
 type placer struct {
-	reader *reader
-	made   *model.Builder // holds the stacks and locations until all are placed
+	mappings *mappingTable
+	unwinder *unwinder
+	made     *model.Builder // holds the stacks and locations until all are placed
 
 	placings []placing // by raw stack
 	stacks   []uint32
 	batch    model.StackBatch
 	recent   [recentFrames]recentFrame
 	unseen   []model.Location // what was not among the recent frames, and has a provisional id
-	scenes   sceneTable
+	maps     memoryMapTable
 	standIns standIns
-	sampled  map[model.ModuleID]bool
 
-	allowance  int64
-	frameCount int64 // in the stacks that were made, and in the batch
-	overflowed bool
+	// One raw stack becomes a new stack in each memory map that has it. The batch is charged in full, and repaid what was known.
+	kept budget.Budget
 
 	frames    []frame
 	locations []model.LocationID
 }
 
-// A placing is what a raw stack became in the last scene that had it.
+// A placing is what a raw stack became in the last memory map that had it.
 type placing struct {
-	scene uint32
-	stack uint32 // index in the placer's stacks
+	memoryMap uint32
+	stack     uint32 // index in the placer's stacks
 }
 
 // A recentFrame saves the search through mappings and locations for an address that comes again.
@@ -44,31 +44,31 @@ type recentFrame struct {
 
 const recentFrames = 1 << 13
 
-func newPlacer(r *reader) *placer {
+func newPlacer(mappings *mappingTable, unwinder *unwinder) *placer {
 	return &placer{
-		reader: r, made: model.NewBuilder(r.Format, r.Kind), sampled: map[model.ModuleID]bool{},
-		scenes: sceneTable{kernelImages: r.spaces.Process(kernelImages), kernelCode: r.spaces.Process(kernelCode)},
+		mappings: mappings, unwinder: unwinder, made: model.NewBuilder("", model.Sampled),
+		maps:     memoryMapTable{kernelImages: mappings.spaces.Process(kernelImages), kernelCode: mappings.spaces.Process(kernelCode)},
+		standIns: standIns{mappings: mappings, sampled: map[model.ModuleID]bool{}},
 	}
 }
 
 // prepare is called before the samples of another table of raw stacks.
 func (p *placer) prepare(raw *intern.Lists[uint64], threads []sampledThread) {
-	p.scenes.threads = threads
+	p.maps.threads = threads
 	p.placings, p.stacks = append(p.placings[:0], make([]placing, raw.Len())...), p.stacks[:0]
 }
 
 func (p *placer) placeRun(ctx context.Context, samples []model.Sample, raw *intern.Lists[uint64]) {
-	if p.overflowed {
+	if p.kept.Overdrawn() {
 		return
 	}
-	frameCount, known := p.frameCount, p.made.Stacks.Len()
+	kept, stacks, locations := p.kept, p.made.Stacks.Len(), len(p.made.Locations)
 	for rest := samples; len(rest) > 0; {
-		at, count := p.scenes.common(rest)
+		at, count := p.maps.common(rest)
 		for i := range rest[:count] {
 			last := &p.placings[rest[i].Stack]
-			if last.scene != at.number {
-				if p.overflows() {
-					p.overflowed = true
+			if last.memoryMap != at.number {
+				if p.kept.Overdrawn() {
 					return
 				}
 				*last = placing{at.number, uint32(len(p.stacks) + p.batch.Len())}
@@ -80,21 +80,24 @@ func (p *placer) placeRun(ctx context.Context, samples []model.Sample, raw *inte
 	}
 	p.addUnseen()
 	p.stacks = p.made.Stacks.InternAll(p.stacks, &p.batch)
-	for p.frameCount = frameCount; known < p.made.Stacks.Len(); known++ {
-		p.frameCount += int64(len(p.made.Stacks.Locations(model.StackID(known))))
+	for ; stacks < p.made.Stacks.Len(); stacks++ {
+		kept.Spend(frameCost * int64(len(p.made.Stacks.Locations(model.StackID(stacks)))))
 	}
+	kept.Spend(locationCost * int64(len(p.made.Locations)-locations))
+	p.kept = kept
 	for i := range samples {
 		samples[i].Stack = model.StackID(p.stacks[samples[i].Stack])
 	}
 }
 
-// locate adds a raw stack, as a scene shows it, to the batch.
-func (p *placer) locate(ctx context.Context, raw []uint64, at *scene) {
+// locate adds a raw stack, as a memory map shows it, to the batch.
+func (p *placer) locate(ctx context.Context, raw []uint64, at *memoryMap) {
 	frames, linkRegister := unpack(p.frames, raw)
 	if linkRegister != 0 {
-		frames = p.reader.insertLeafCaller(ctx, frames, linkRegister, at.user)
+		frames = p.unwinder.insertLeafCaller(ctx, frames, linkRegister, at.user)
 	}
-	p.frames, p.frameCount = frames, p.frameCount+int64(len(frames))
+	p.frames = frames
+	p.kept.Spend(frameCost * int64(len(frames)))
 	locations := p.batch.Add(len(frames), model.End(raw[0]))
 	owners := [2]uint64{uint64(at.number) << 8, uint64(at.kernelNumber) << 8}
 	for i, f := range frames {
@@ -107,12 +110,13 @@ func (p *placer) locate(ctx context.Context, raw []uint64, at *scene) {
 	}
 }
 
-func (p *placer) addProvisional(recent *recentFrame, f frame, context uint64, at *scene) {
+func (p *placer) addProvisional(recent *recentFrame, f frame, context uint64, at *memoryMap) {
 	*recent = recentFrame{f.address, context, model.Provisional + model.LocationID(len(p.unseen))}
 	stand := standIn{mapping: at.mappingOf(f)}
 	if stand.mapping != 0 && f.flags&model.InKernel == 0 {
-		stand = p.standInFor(at.pid, stand.mapping)
+		stand = p.standIns.find(at.pid, stand.mapping)
 	}
+	p.kept.Spend(locationCost)
 	p.unseen = append(p.unseen, model.Location{Address: f.address - stand.shift, Mapping: stand.mapping, Flags: f.flags &^ interrupted})
 }
 
@@ -126,4 +130,23 @@ func (p *placer) addUnseen() {
 		}
 	}
 	p.locations, p.unseen = ids, p.unseen[:0]
+}
+
+// findSampledModules looks ahead at what placing will find. It matters only where modules share a path.
+func (p *placer) findSampledModules(samples *sampleTable) map[model.ModuleID]bool {
+	r := samples.recording
+	sampled, paths := map[model.ModuleID]bool{}, map[string]bool{}
+	for _, m := range r.Modules {
+		paths[m.FilePath()] = true
+	}
+	var frames []frame
+	p.maps.threads = samples.threads.sampled
+	for i := 0; i < r.Samples.Len() && len(paths) < len(r.Modules); i++ {
+		at, _ := p.maps.common(r.Samples.Run(i, i+1))
+		frames, _ = unpack(frames, samples.stacks.At(uint32(r.Samples.At(i).Stack)))
+		for _, f := range frames {
+			sampled[r.Mappings[at.mappingOf(f)].Module] = true
+		}
+	}
+	return sampled
 }

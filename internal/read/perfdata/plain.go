@@ -15,13 +15,14 @@ func (e *event) isPlain() bool {
 }
 
 // addPlainSamples is a short cut through the samples of perf record -g that follow one of the same event.
-// It stops at the first record about which anything is unusual, and leaves that to addSample.
-func (r *reader) addPlainSamples(rec *record, s *sample, row model.Sample) {
-	e, words := s.event, wordsOf(rec.following, r.order)
+// It stops at the first record about which anything is unusual, and leaves that to add.
+// Without it, 1.7 million such samples take about 15% more processor time to become folded stacks.
+func (t *sampleTable) addPlainSamples(rec *record, s *sample, row model.Sample) {
+	e, words := s.event, wordsOf(rec.following, t.events.order)
 	var id uint64
-	idAt, hasID := r.events.idOffset()
+	idAt, hasID := t.events.idOffset()
 	if hasID {
-		id = r.order.Uint64(rec.body[idAt:])
+		id = t.events.order.Uint64(rec.body[idAt:])
 	}
 	// A record's first word is its header.
 	threadAt, timeAt, chainAt := 1+e.layout.thread/8, 1+e.layout.time/8, 1+e.layout.size/8
@@ -38,7 +39,7 @@ func (r *reader) addPlainSamples(rec *record, s *sample, row model.Sample) {
 		}
 		if pid, tid := int32(own[threadAt]), int32(own[threadAt]>>32); pid != s.pid || tid != s.tid {
 			s.pid, s.tid = pid, tid
-			row.Thread = r.threadOf(s)
+			row.Thread = t.threads.of(s)
 		}
 		if e.fields&fieldCPU != 0 {
 			row.CPU = int16(own[1+e.layout.cpu/8])
@@ -47,9 +48,9 @@ func (r *reader) addPlainSamples(rec *record, s *sample, row model.Sample) {
 			row.Weight = int64(own[1+e.layout.period/8])
 		}
 		raw[0] = uint64(model.AsRecorded)
-		row.Time, row.Stack = own[timeAt], model.StackID(r.stacks.Intern(raw))
-		r.Samples.Append(row)
-		r.latest, r.batches.newest = row.Time, max(r.batches.newest, row.Time)
+		row.Time, row.Stack = own[timeAt], model.StackID(t.stacks.Intern(raw))
+		t.recording.Samples.Append(row)
+		t.events.latest, t.newest = row.Time, max(t.newest, row.Time)
 		words, rec.following = words[len(own):], rec.following[size:]
 		rec.taken++
 	}

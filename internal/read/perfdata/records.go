@@ -45,7 +45,7 @@ type record struct {
 const (
 	recordHeaderSize = 8
 	bufferSize       = 512 << 10 // holds the largest record, and stays in the processor's cache
-	maxWindow        = 128 << 20 // that of zstd's highest level
+	maxWindowSize    = 128 << 20 // that of zstd's highest level
 )
 
 var (
@@ -57,21 +57,21 @@ var (
 type handler func(context.Context, *record)
 
 // readRecords passes the records of every part to handle, until it has had enough. Damage ends a part with a warning.
-func (r *reader) readRecords(ctx context.Context, handle handler, enough func() bool) error {
+func (f *file) readRecords(ctx context.Context, handle handler, enough func() bool) error {
 	var total, done int64
-	for _, p := range r.parts {
+	for _, p := range f.parts {
 		total += p.end - p.start
 	}
-	for i, p := range r.parts {
+	for i, p := range f.parts {
 		stream := source.Stream(p.data, p.start, p.end-p.start)
-		outer := newScanner(stream, r.order, position{offset: p.start, part: int32(i)})
+		outer := newScanner(stream, f.order, position{offset: p.start, part: int32(i)})
 		outer.tick = func() error {
 			if enough() {
 				return errEnough
 			}
-			return task.Report(ctx, task.Step{Action: finding.Reading, File: r.in.Name}, done+outer.at.offset-p.start, total)
+			return task.Report(ctx, task.Step{Action: finding.Reading, File: f.name}, done+outer.at.offset-p.start, total)
 		}
-		err := r.readPart(ctx, outer, handle)
+		err := f.readPart(ctx, outer, handle)
 		stream.Close()
 		var failed readError
 		switch {
@@ -81,19 +81,19 @@ func (r *reader) readRecords(ctx context.Context, handle handler, enough func() 
 			return nil
 		case errors.As(err, &failed), errors.Is(err, errBomb):
 			return err
-		case errors.Is(err, errCutRecord) && len(r.Warnings) > 0: // the header has told why
+		case errors.Is(err, errCutRecord) && len(*f.warnings) > 0: // the header has told why
 		case err != nil:
-			r.Warnings.Add(finding.Finding{Kind: finding.PerfRecordsBreakOff, Got: p.name, At: outer.at.offset, Total: p.end, Text: err.Error()})
+			f.warnings.Add(finding.Finding{Kind: finding.PerfRecordsBreakOff, Got: p.name, At: outer.at.offset, Total: p.end, Text: err.Error()})
 		}
 		done += p.end - p.start
 	}
 	return nil
 }
 
-func (r *reader) readPart(ctx context.Context, outer *scanner, handle handler) error {
+func (f *file) readPart(ctx context.Context, outer *scanner, handle handler) error {
 	for outer.next() {
 		if kind := outer.record.kind; kind == recordCompressed || kind == recordCompressed2 {
-			return r.readCompressed(ctx, outer, handle)
+			return f.readCompressed(ctx, outer, handle)
 		}
 		handle(ctx, &outer.record)
 	}
@@ -102,15 +102,15 @@ func (r *reader) readPart(ctx context.Context, outer *scanner, handle handler) e
 
 // readCompressed reads the rest of a part from its first compressed record on.
 // Their payloads form one zstd stream that perf never ends, and the records inside cross their borders.
-func (r *reader) readCompressed(ctx context.Context, outer *scanner, handle handler) error {
+func (f *file) readCompressed(ctx context.Context, outer *scanner, handle handler) error {
 	payloads := &payloadReader{outer: outer, rest: payload(outer), other: func(rec *record) { handle(ctx, rec) }}
-	decoder, err := zstd.NewReader(payloads, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	decoder, err := zstd.NewReader(payloads, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowSize))
 	if err != nil {
 		return err
 	}
 	defer decoder.Close()
 	inner := newScanner(decoder, outer.order, position{part: outer.at.part, compressed: true})
-	inner.tick = func() error { return cmp.Or(r.checkKept(), task.Check(ctx)) }
+	inner.tick = func() error { return cmp.Or(f.checkKept(), task.Check(ctx)) }
 	for count := int64(0); inner.next(); count++ {
 		if count > 4*outer.at.offset+1<<20 {
 			return errBomb
@@ -128,6 +128,29 @@ func (r *reader) readCompressed(ctx context.Context, outer *scanner, handle hand
 		return outer.err
 	}
 	return inner.err
+}
+
+// readRecordsAt passes the sample records of some walks to handle.
+func (f *file) readRecordsAt(ctx context.Context, walks []walk, handle handler) error {
+	var src source.Source
+	for i, w := range walks {
+		if i == 0 || w.record.part != walks[i-1].record.part {
+			src = source.Cached(f.parts[w.record.part].data, bufferSize, 2)
+		}
+		header, err := source.Read(src, uint64(w.record.offset), recordHeaderSize)
+		if err != nil {
+			return err
+		}
+		body, err := source.Read(src, uint64(w.record.offset)+recordHeaderSize, uint64(f.order.Uint16(header[6:]))-recordHeaderSize)
+		if err != nil {
+			return err
+		}
+		handle(ctx, &record{kind: recordSample, misc: f.order.Uint16(header[4:]), body: body, at: w.record})
+		if err := task.Check(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A payloadReader joins the payloads of compressed records, and passes the records between them to other.

@@ -95,18 +95,18 @@ func (t *eventTable) idOffset() (offset int, needed bool) {
 	return int(words(fields, fieldIP|fieldTID|fieldTime|fieldAddr)), true
 }
 
-func (r *reader) eventOfSample(body []byte) *event {
-	if len(r.events.list) == 0 {
+func (t *eventTable) eventOfSample(body []byte) *event {
+	if len(t.list) == 0 {
 		return nil
 	}
-	offset, needed := r.events.idOffset()
+	offset, needed := t.idOffset()
 	if !needed {
-		return r.events.list[0]
+		return t.list[0]
 	}
 	if offset+8 > len(body) {
 		return nil
 	}
-	return r.events.find(r.order.Uint64(body[offset:]))
+	return t.find(t.order.Uint64(body[offset:]))
 }
 
 // A layout is where the fields of fixed size, which come first, lie in an event's samples.
@@ -126,12 +126,12 @@ func layoutOf(fields uint64) (l layout) {
 }
 
 // parseSample reports whether the fields up to the call chain are whole. Later ones are left empty if they are not.
-func (r *reader) parseSample(rec *record, s *sample) bool {
-	e := r.eventOfSample(rec.body)
+func (t *eventTable) parseSample(rec *record, s *sample) bool {
+	e := t.eventOfSample(rec.body)
 	if e == nil || len(rec.body) < e.layout.size {
 		return false
 	}
-	body, fields, order := rec.body, e.fields, r.order
+	body, fields, order := rec.body, e.fields, t.order
 	s.event, s.mode = e, uint8(rec.misc&modeMask)
 	s.pid, s.tid, s.cpu, s.period = model.Unknown, model.Unknown, model.Unknown, 1
 	if fields&fieldIP != 0 {
@@ -215,25 +215,25 @@ func (s *sample) readTail(c *cursor.Cursor) {
 
 // stamp returns the time and thread that the kernel appends to records other than samples.
 // A record without a time counts from the latest one before it.
-func (r *reader) stamp(rec *record) (time uint64, tid int32) {
-	if len(r.events.list) == 0 {
+func (t *eventTable) stamp(rec *record) (time uint64, tid int32) {
+	if len(t.list) == 0 {
 		return 0, model.Unknown
 	}
-	e := r.events.list[0]
+	e := t.list[0]
 	if e.fields&fieldIdentifier != 0 && len(rec.body) >= 8 {
-		if own := r.events.find(r.order.Uint64(rec.body[len(rec.body)-8:])); own != nil {
+		if own := t.find(t.order.Uint64(rec.body[len(rec.body)-8:])); own != nil {
 			e = own
 		}
 	}
-	time, tid = r.latest+1, model.Unknown
+	time, tid = t.latest+1, model.Unknown
 	size := words(e.fields, fieldTID|fieldTime|fieldID|fieldStreamID|fieldCPU|fieldIdentifier)
-	if r.latest == 0 {
+	if t.latest == 0 {
 		time = 0
 	}
 	if e.flags&flagSampleIDAll == 0 || size > uint64(len(rec.body)) {
 		return time, tid
 	}
-	c := cursor.New("sample id", rec.body[uint64(len(rec.body))-size:], r.order)
+	c := cursor.New("sample id", rec.body[uint64(len(rec.body))-size:], t.order)
 	if e.fields&fieldTID != 0 {
 		c.Skip(4)
 		tid = int32(c.U32())

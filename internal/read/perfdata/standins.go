@@ -8,6 +8,9 @@ import (
 // standIns lets all processes that map the same part of a file use one mapping for it, wherever each has it.
 // Otherwise address randomisation would multiply the locations and stacks by the number of processes. See model.Shifts.
 type standIns struct {
+	mappings *mappingTable
+	sampled  map[model.ModuleID]bool // the modules that were asked for
+
 	known  intern.Pairs // from a process and its own mapping to an index in list
 	list   []standIn
 	recent [recentStandIns]recentStandIn
@@ -40,25 +43,25 @@ type takenPart struct {
 	filePart
 }
 
-func (p *placer) standInFor(pid int32, id model.MappingID) standIn {
-	s := &p.standIns
+func (s *standIns) find(pid int32, id model.MappingID) standIn {
 	recent := &s.recent[id%recentStandIns]
 	if recent.own == id && recent.pid == pid {
 		return recent.standIn
 	}
 	index, isNew := s.known.Intern(uint64(pid), uint64(id), uint32(len(s.list)))
 	if isNew {
-		s.list = append(s.list, p.reader.newStandIn(pid, id))
+		s.list = append(s.list, s.add(pid, id))
 	}
 	*recent = recentStandIn{pid, id, s.list[index]}
 	return recent.standIn
 }
 
-func (r *reader) newStandIn(pid int32, id model.MappingID) standIn {
-	r.tables.Lock()
-	defer r.tables.Unlock()
-	s, own := &r.placer.standIns, r.Mappings[id]
-	if r.placer.sampled[own.Module] = true; r.Modules[own.Module].Kind == model.Anonymous {
+func (s *standIns) add(pid int32, id model.MappingID) standIn {
+	s.mappings.Lock()
+	defer s.mappings.Unlock()
+	r := s.mappings.recording
+	own := r.Mappings[id]
+	if s.sampled[own.Module] = true; r.Modules[own.Module].Kind == model.Anonymous {
 		return standIn{mapping: id}
 	}
 	if s.byPart == nil {

@@ -18,6 +18,9 @@ const miscExec = 1 << 13
 
 // threadTable follows each thread's name and container through time.
 type threadTable struct {
+	recording *model.Builder
+	spaces    *addrspace.Timeline
+
 	sampled []sampledThread
 	ids     intern.Pairs
 	last    uint32 // the previous sample's
@@ -48,8 +51,7 @@ type threadChange struct {
 	mounts      uint64
 }
 
-func (r *reader) threadOf(s *sample) uint32 {
-	t := &r.threads
+func (t *threadTable) of(s *sample) uint32 {
 	if len(t.sampled) > 0 {
 		if last := &t.sampled[t.last]; last.tid == s.tid && last.pid == s.pid && last.cgroup == s.cgroup {
 			return t.last
@@ -57,45 +59,42 @@ func (r *reader) threadOf(s *sample) uint32 {
 	}
 	id, isNew := t.ids.Intern(uint64(uint32(s.pid))<<32|uint64(uint32(s.tid)), s.cgroup, uint32(len(t.sampled)))
 	if isNew {
-		t.sampled = append(t.sampled, sampledThread{pid: s.pid, tid: s.tid, cgroup: s.cgroup, process: r.spaces.Process(s.pid)})
+		t.sampled = append(t.sampled, sampledThread{pid: s.pid, tid: s.tid, cgroup: s.cgroup, process: t.spaces.Process(s.pid)})
 	}
 	t.last = id
 	return id
 }
 
-func (r *reader) readComm(rec *record, c *cursor.Cursor) {
+func (t *threadTable) readComm(rec *record, c *cursor.Cursor, time uint64) {
 	pid, tid, comm := int32(c.U32()), int32(c.U32()), c.CString()
-	time, _ := r.stamp(rec)
 	if rec.misc&miscExec != 0 {
-		r.spaces.Process(pid).Exec(time)
+		t.spaces.Process(pid).Exec(time)
 	}
-	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, comm: comm})
+	t.log = append(t.log, threadChange{time: time, tid: tid, comm: comm})
 }
 
-func (r *reader) readFork(rec *record, c *cursor.Cursor) {
+func (t *threadTable) readFork(rec *record, c *cursor.Cursor, time uint64) {
 	pid, parentPID, tid, parentTID, ownTime := int32(c.U32()), int32(c.U32()), int32(c.U32()), int32(c.U32()), c.U64()
 	// perf makes up a fork, at time 0, for each thread that ran before the recording. Its parent's mappings are not its own.
 	if ownTime == 0 || rec.misc&miscExec != 0 {
 		return
 	}
-	time, _ := r.stamp(rec)
-	r.spaces.Process(pid).Fork(time, r.spaces.Process(parentPID))
-	r.threads.log = append(r.threads.log, threadChange{time: time, tid: tid, parent: parentTID, fork: true})
+	t.spaces.Process(pid).Fork(time, t.spaces.Process(parentPID))
+	t.log = append(t.log, threadChange{time: time, tid: tid, parent: parentTID, fork: true})
 }
 
-func (r *reader) readNamespaces(rec *record, c *cursor.Cursor) {
+func (t *threadTable) readNamespaces(c *cursor.Cursor, time uint64) {
 	const mountIndex = 5
 	pid, tid, count := int32(c.U32()), int32(c.U32()), c.U64()
 	if count <= mountIndex {
 		return
 	}
 	c.Skip(16*mountIndex + 8)
-	time, _ := r.stamp(rec)
 	change := threadChange{time: time, tid: tid, mounts: c.U64()}
-	if pid == 1 || r.threads.hostMounts == 0 {
-		r.threads.hostMounts = change.mounts
+	if pid == 1 || t.hostMounts == 0 {
+		t.hostMounts = change.mounts
 	}
-	r.threads.log = append(r.threads.log, change)
+	t.log = append(t.log, change)
 }
 
 func (t *threadTable) nameCgroup(id uint64, path string) {
@@ -139,12 +138,11 @@ func (t *threadTable) stateAt(tid int32, time uint64, span *sampledThread) threa
 // containerID finds the id that Docker, containerd, CRI-O and Podman put in a cgroup's path, or LXC's and nspawn's name.
 var containerID = regexp.MustCompile(`[/:-]([0-9a-f]{12})[0-9a-f]{52}\b|/lxc\.payload\.([^/]+)|/machine-([^/]+)\.scope`)
 
-// threadAt returns the recording's thread for a sampled one at a time.
-func (r *reader) threadAt(sampled *sampledThread, time uint64) uint32 {
+// at returns the recording's thread for a sampled one at a time.
+func (t *threadTable) at(sampled *sampledThread, time uint64) uint32 {
 	if sampled.from <= time && time < sampled.until {
 		return sampled.id
 	}
-	t := &r.threads
 	sampled.from, sampled.until = 0, ^uint64(0)
 	own, leader := t.stateAt(sampled.tid, time, sampled), t.stateAt(sampled.pid, time, sampled)
 	thread := model.Thread{
@@ -161,6 +159,6 @@ func (r *reader) threadAt(sampled *sampledThread, time uint64) uint32 {
 	} else if mounts := cmp.Or(own.mounts, leader.mounts); mounts != 0 && mounts != t.hostMounts {
 		thread.Container = fmt.Sprintf("mnt:%d", mounts)
 	}
-	sampled.id = r.AddThread(thread)
+	sampled.id = t.recording.AddThread(thread)
 	return sampled.id
 }

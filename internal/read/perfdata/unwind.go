@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
@@ -19,6 +18,9 @@ import (
 // An unwinder walks each stack copy as it streams by, in the mappings known so far, and never keeps it.
 // It notes what each walk rested on, so that the few which a later record disproves can be read and walked again.
 type unwinder struct {
+	mappings *mappingTable
+	placing  *task.Background // uses the mappings too
+
 	walker unwind.Walker
 	space  codeSpace
 	stack  unwind.StackCopy
@@ -73,35 +75,13 @@ func (s *codeSpace) Code(id model.MappingID) unwind.Code {
 	return unwind.Code{Mapping: mapping, Kind: module.Kind, Tables: code.tables}
 }
 
-func (r *reader) codeSpace(ctx context.Context, mappings addrspace.Space, interrupted uint64) *codeSpace {
-	s := &r.unwinder.space
+func (u *unwinder) codeSpace(ctx context.Context, mappings addrspace.Space) *codeSpace {
+	s := &u.space
 	if s.modules == nil {
-		*s = codeSpace{ctx: ctx, recording: r.Recording, files: r.in.Files, modules: map[model.ModuleID]moduleCode{}}
+		s.ctx, s.modules = ctx, map[model.ModuleID]moduleCode{}
 	}
-	s.mappings, s.interrupted = mappings, interrupted
+	s.mappings, s.interrupted = mappings, 0
 	return s
-}
-
-func (r *reader) usesRegisters() bool {
-	return slices.ContainsFunc(r.events.list, func(e *event) bool { return e.fields&fieldUserRegs != 0 })
-}
-
-// findSampledModules looks ahead at what placing will find. It matters only where modules share a path.
-func (r *reader) findSampledModules() map[model.ModuleID]bool {
-	sampled, paths := map[model.ModuleID]bool{}, map[string]bool{}
-	for _, m := range r.Modules {
-		paths[m.FilePath()] = true
-	}
-	var frames []frame
-	r.placer.scenes.threads = r.threads.sampled
-	for i := 0; i < r.Samples.Len() && len(paths) < len(r.Modules); i++ {
-		at, _ := r.placer.scenes.common(r.Samples.Run(i, i+1))
-		frames, _ = unpack(frames, r.stacks.At(uint32(r.Samples.At(i).Stack)))
-		for _, f := range frames {
-			sampled[r.Mappings[at.mappingOf(f)].Module] = true
-		}
-	}
-	return sampled
 }
 
 func (s *sample) unwindable() bool {
@@ -110,9 +90,9 @@ func (s *sample) unwindable() bool {
 
 // archOf returns the architecture of a sample's registers, or nil if it cannot be unwound.
 // A file that was cut has no word on its machine, but perf always asks for the same registers on each.
-func (r *reader) archOf(s *sample) *unwind.Arch {
+func (u *unwinder) archOf(s *sample) *unwind.Arch {
 	const amd64Registers, arm64Registers, linkRegister = 0xff0fff, 1<<33 - 1, 1 << 30
-	name, mask := r.Facts.Arch, s.event.userRegs
+	name, mask := u.space.recording.Facts.Arch, s.event.userRegs
 	switch {
 	case s.registers == nil:
 	case name == "x86_64", len(name) == 4 && strings.HasSuffix(name, "86"), name == "" && mask == amd64Registers:
@@ -129,15 +109,14 @@ func (r *reader) archOf(s *sample) *unwind.Arch {
 }
 
 // appendUnwound replaces a stack's user part with what its registers and stack copy give.
-func (r *reader) appendUnwound(ctx context.Context, raw []uint64, s *sample, process process) []uint64 {
-	u := &r.unwinder
-	r.batches.placing.Wait() // a pipe may bring such an event late
-	r.spaces.Advance(math.MaxUint64)
-	space := r.codeSpace(ctx, process.At(s.time), 0)
-	r.Facts.StackCopySize = max(r.Facts.StackCopySize, int(s.event.stackSize))
-	arch := r.archOf(s)
+func (u *unwinder) appendUnwound(ctx context.Context, raw []uint64, s *sample, process *addrspace.Process) []uint64 {
+	u.placing.Wait() // a pipe may bring such an event late
+	u.mappings.spaces.Advance(math.MaxUint64)
+	space, recording := u.codeSpace(ctx, process.At(s.time)), u.space.recording
+	recording.Facts.StackCopySize = max(recording.Facts.StackCopySize, int(s.event.stackSize))
+	arch := u.archOf(s)
 	if arch == nil {
-		r.Warnings.Add(finding.Finding{Kind: finding.UnknownRegisters})
+		recording.Warnings.Add(finding.Finding{Kind: finding.UnknownRegisters})
 		raw[0] = uint64(model.NoTables)
 		return raw
 	}
@@ -160,8 +139,8 @@ func (r *reader) appendUnwound(ctx context.Context, raw []uint64, s *sample, pro
 }
 
 // appendLinkRegister keeps arm64's link register with a frame-pointer chain, which lacks the caller of a leaf without a frame.
-func (r *reader) appendLinkRegister(raw []uint64, s *sample) []uint64 {
-	if r.archOf(s) != unwind.ARM64 {
+func (u *unwinder) appendLinkRegister(raw []uint64, s *sample) []uint64 {
+	if u.archOf(s) != unwind.ARM64 {
 		return raw
 	}
 	registers := unwind.ARM64.FromPerf(s.event.userRegs, s.registers)
@@ -171,12 +150,12 @@ func (r *reader) appendLinkRegister(raw []uint64, s *sample) []uint64 {
 	return raw
 }
 
-func (r *reader) insertLeafCaller(ctx context.Context, frames []frame, linkRegister uint64, mappings addrspace.Space) []frame {
+func (u *unwinder) insertLeafCaller(ctx context.Context, frames []frame, linkRegister uint64, mappings addrspace.Space) []frame {
 	leaf := slices.IndexFunc(frames, func(f frame) bool { return f.flags&(model.InKernel|model.Foreign) == 0 })
 	if leaf < 0 {
 		return frames
 	}
-	space, walker := r.codeSpace(ctx, mappings, 0), &r.unwinder.walker
+	space, walker := u.codeSpace(ctx, mappings), &u.walker
 	for i := leaf + 1; i < len(frames); i++ {
 		if mappings.Find(frames[i].address-1) == 0 { // kernels before 5.0 leave return addresses signed
 			if address, mapping := walker.StripSignature(space, frames[i].address); mapping != 0 {
@@ -192,59 +171,37 @@ func (r *reader) insertLeafCaller(ctx context.Context, frames []frame, linkRegis
 }
 
 // unwindAgain repeats the walks whose mappings or files turned out to be others.
-func (r *reader) unwindAgain(ctx context.Context) error {
-	u := &r.unwinder
+func (t *sampleTable) unwindAgain(ctx context.Context, file *file) error {
+	u := t.unwinder
 	otherFiles := false
 	for id, code := range u.space.modules {
-		otherFiles = r.in.Files.Object(ctx, r.Modules[id]) != code.object || otherFiles
+		otherFiles = u.space.files.Object(ctx, t.recording.Modules[id]) != code.object || otherFiles
 	}
 	if otherFiles {
-		u.walker, u.space = unwind.Walker{}, codeSpace{}
+		u.walker, u.space.modules = unwind.Walker{}, nil
 	}
 	stale := slices.DeleteFunc(u.walks, func(w walk) bool {
-		sample := r.Samples.At(w.first)
-		return !otherFiles && r.threads.sampled[sample.Thread].process.At(sample.Time).Version == w.version
+		sample := t.recording.Samples.At(w.first)
+		return !otherFiles && t.threads.sampled[sample.Thread].process.At(sample.Time).Version == w.version
 	})
 	u.walks = nil
 	redo := func(ctx context.Context, rec *record) {
 		var s sample
-		if len(stale) == 0 || stale[0].record != rec.at || !r.parseSample(rec, &s) {
+		if len(stale) == 0 || stale[0].record != rec.at || !t.events.parseSample(rec, &s) {
 			return
 		}
-		old := r.Samples.At(stale[0].first)
+		old := t.recording.Samples.At(stale[0].first)
 		s.time = old.Time
-		raw, _ := r.rawStack(ctx, &s, r.threads.sampled[old.Thread].process)
-		stack := model.StackID(r.stacks.Intern(raw))
+		raw, _ := t.rawStack(ctx, &s, t.threads.sampled[old.Thread].process)
+		stack := model.StackID(t.stacks.Intern(raw))
 		for i := stale[0].first; i < stale[0].end; i++ {
-			r.Samples.At(i).Stack = stack
+			t.recording.Samples.At(i).Stack = stack
 		}
 		stale = stale[1:]
 	}
 	const sparse = 16 // with more than one record in this many to read, streaming them all is faster
-	if len(stale) > r.Samples.Len()/sparse || slices.ContainsFunc(stale, func(w walk) bool { return w.record.compressed }) {
-		return r.readRecords(ctx, redo, func() bool { return len(stale) == 0 })
+	if len(stale) > t.recording.Samples.Len()/sparse || slices.ContainsFunc(stale, func(w walk) bool { return w.record.compressed }) {
+		return file.readRecords(ctx, redo, func() bool { return len(stale) == 0 })
 	}
-	return r.readRecordsAt(ctx, slices.Clone(stale), redo)
-}
-
-func (r *reader) readRecordsAt(ctx context.Context, walks []walk, handle handler) error {
-	var file source.Source
-	for i, w := range walks {
-		if i == 0 || w.record.part != walks[i-1].record.part {
-			file = source.Cached(r.parts[w.record.part].data, bufferSize, 2)
-		}
-		header, err := source.Read(file, uint64(w.record.offset), recordHeaderSize)
-		if err != nil {
-			return err
-		}
-		body, err := source.Read(file, uint64(w.record.offset)+recordHeaderSize, uint64(r.order.Uint16(header[6:]))-recordHeaderSize)
-		if err != nil {
-			return err
-		}
-		handle(ctx, &record{kind: recordSample, misc: r.order.Uint16(header[4:]), body: body, at: w.record})
-		if err := task.Check(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return file.readRecordsAt(ctx, slices.Clone(stale), redo)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/model"
 )
@@ -28,51 +29,53 @@ const (
 
 var errTooMuch = fmt.Errorf("it would take more than %d GiB of memory, which is the limit for a pprof profile", maxMemory>>30)
 
-func memoryNeeded(data []byte) int64 {
+// fitsInMemory estimates what parsing a profile would take.
+func fitsInMemory(data []byte) bool {
+	memory := budget.Budget(maxMemory)
 	if samples, width, ok := legacyBinary(data); ok {
-		return legacyBinaryCost(samples, width)
+		chargeLegacyBinary(&memory, samples, width)
+	} else if isProtobuf(data) {
+		chargeProtobuf(&memory, data)
+	} else {
+		memory.Spend(int64(bytes.Count(data, []byte("\n")))*(entryCost+labelCost) + int64(bytes.Count(data, []byte("0x")))*lineCost)
 	}
-	if isProtobuf(data) {
-		return protobufCost(data)
-	}
-	return int64(bytes.Count(data, []byte("\n")))*(entryCost+labelCost) + int64(bytes.Count(data, []byte("0x")))*lineCost
+	return !memory.Overdrawn()
 }
 
-func legacyBinaryCost(c cursor.Cursor, width int) (cost int64) {
-	for c.Err() == nil && cost <= maxMemory {
+func chargeLegacyBinary(memory *budget.Budget, c cursor.Cursor, width int) {
+	for c.Err() == nil && !memory.Overdrawn() {
 		count, depth := c.Uint(width), c.Uint(width)
 		if end := c; count == 0 && depth == 1 && end.Uint(width) == 0 { // the memory map follows
-			return cost + int64(bytes.Count(c.Bytes(uint64(c.Len())), []byte("\n")))*entryCost
+			memory.Spend(int64(bytes.Count(c.Bytes(uint64(c.Len())), []byte("\n"))) * entryCost)
+			return
 		}
-		cost += entryCost + int64(c.Count(depth, width))*numberCost
+		memory.Spend(entryCost + int64(c.Count(depth, width))*numberCost)
 		c.Skip(depth * uint64(width))
 	}
-	return cost
 }
 
-func protobufCost(data []byte) (cost int64) {
+func chargeProtobuf(memory *budget.Budget, data []byte) {
 	const sample, location, sampleLabel, locationLine = 2, 4, 3, 4
-	for c := cursor.New("profile", data, cursor.Little); c.Len() > 0 && cost <= maxMemory; {
+	for c := cursor.New("profile", data, cursor.Little); c.Len() > 0 && !memory.Overdrawn(); {
 		field, content := nextField(&c)
 		if field > lastField || messageFields>>field&1 == 0 {
-			if cost += numberCost; field == comments {
-				cost += numberCost * numbersIn(content)
+			if memory.Spend(numberCost); field == comments {
+				memory.Spend(numberCost * numbersIn(content))
 			}
 			continue
 		}
-		cost += entryCost
+		memory.Spend(entryCost)
 		for entry := cursor.New("entry", content, cursor.Little); entry.Len() > 0 && (field == sample || field == location); {
 			switch part, packed := nextField(&entry); {
 			case field == sample && part == sampleLabel:
-				cost += labelCost
+				memory.Spend(labelCost)
 			case field == sample:
-				cost += numberCost * max(1, numbersIn(packed))
+				memory.Spend(numberCost * max(1, numbersIn(packed)))
 			case part == locationLine:
-				cost += lineCost
+				memory.Spend(lineCost)
 			}
 		}
 	}
-	return cost
 }
 
 // nextField returns a field's number, and its bytes unless it is a number. Damage is left for the library to report.
@@ -118,22 +121,22 @@ func labelText(p *profile.Profile) (size int64) {
 }
 
 func checkNames(p *profile.Profile) error {
-	var budget model.TextBudget
+	var names model.TextBudget
 	for _, t := range p.SampleType {
-		budget.Use(t.Type, t.Unit)
+		names.Use(t.Type, t.Unit)
 	}
 	for _, m := range p.Mapping {
-		budget.Use(m.File, m.BuildID)
+		names.Use(m.File, m.BuildID)
 	}
 	for _, l := range p.Location {
 		if l.Mapping != nil {
-			budget.Use(l.Mapping.File)
+			names.Use(l.Mapping.File)
 		}
 		for _, line := range l.Line {
 			if f := line.Function; f != nil {
-				budget.Use(f.Name, f.SystemName, f.Filename)
+				names.Use(f.Name, f.SystemName, f.Filename)
 			}
 		}
 	}
-	return budget.Err()
+	return names.Err()
 }

@@ -64,7 +64,7 @@ func parse(data []byte) (p *profile.Profile, err error) {
 	if !Detect(data) {
 		return nil, errors.New("it is not a pprof profile")
 	}
-	if memoryNeeded(data) > maxMemory {
+	if !fitsInMemory(data) {
 		return nil, errTooMuch
 	}
 	if isProtobuf(data) {

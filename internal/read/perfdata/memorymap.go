@@ -6,25 +6,24 @@ import (
 	"github.com/symdrop/symdrop/internal/read/addrspace"
 )
 
-type process = *addrspace.Process
-
-// A scene is all the mappings that one sample saw.
-type scene struct {
+// A memoryMap is all the mappings that one sample saw.
+type memoryMap struct {
 	user, kernelImages, kernelCode addrspace.Space
 	pid                            int32
 
-	// Scenes have one number only if they are the same, and one kernelNumber only if their kernel's part is. Neither is 0.
+	// Maps have one number only if they are the same, and one kernelNumber only if their kernel's part is. Neither is 0.
 	number, kernelNumber uint32
 }
 
-type sceneTable struct {
+// A memoryMapTable finds and numbers the memory maps of samples.
+type memoryMapTable struct {
 	threads                  []sampledThread
-	kernelImages, kernelCode process
+	kernelImages, kernelCode *addrspace.Process
 	numbers, kernelNumbers   intern.Pairs
 	count                    uint32
 }
 
-func (t *sceneTable) number(numbers *intern.Pairs, a, b uint64) uint32 {
+func (t *memoryMapTable) number(numbers *intern.Pairs, a, b uint64) uint32 {
 	number, isNew := numbers.Intern(a, b, t.count+1)
 	if isNew {
 		t.count++
@@ -32,8 +31,8 @@ func (t *sceneTable) number(numbers *intern.Pairs, a, b uint64) uint32 {
 	return number
 }
 
-// common returns the first sample's scene, and how many samples in a row have it.
-func (t *sceneTable) common(samples []model.Sample) (at scene, count int) {
+// common returns the first sample's memory map, and how many samples in a row have it.
+func (t *memoryMapTable) common(samples []model.Sample) (at memoryMap, count int) {
 	thread, newest := samples[0].Thread, samples[0].Time
 	sampled := &t.threads[thread]
 	from, through := sampled.process.Steady(newest)
@@ -46,7 +45,7 @@ func (t *sceneTable) common(samples []model.Sample) (at scene, count int) {
 		}
 		newest = max(newest, next.Time)
 	}
-	at = scene{user: sampled.process.At(newest), kernelImages: t.kernelImages.At(0), kernelCode: t.kernelCode.At(newest), pid: sampled.pid}
+	at = memoryMap{user: sampled.process.At(newest), kernelImages: t.kernelImages.At(0), kernelCode: t.kernelCode.At(newest), pid: sampled.pid}
 	at.kernelNumber = t.number(&t.kernelNumbers, at.kernelImages.Version, at.kernelCode.Version)
 	at.number = t.number(&t.numbers, at.user.Version, uint64(at.kernelNumber)<<32|uint64(uint32(at.pid)))
 	return at, count
@@ -93,7 +92,7 @@ func unpack(frames []frame, raw []uint64) (_ []frame, linkRegister uint64) {
 	return frames[:count], 0
 }
 
-func (at *scene) mappingOf(f frame) model.MappingID {
+func (at *memoryMap) mappingOf(f frame) model.MappingID {
 	address := model.Location{Address: f.address, Flags: f.flags}.Lookup()
 	switch {
 	case f.flags&model.InKernel != 0:
