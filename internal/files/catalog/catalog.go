@@ -1,12 +1,11 @@
 // Package catalog holds the dropped files and everything inside them, and knows what each is.
 //
-// An archive is scanned once. Its members are ranges of the dropped file or of streams decoded from it. Those streams
-// are cached in scratch space by the chunk, within a budget, and decoded again where a chunk has been evicted.
+// An archive is scanned once. Its members are ranges of the dropped file or of streams unpacked from it.
 package catalog
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,8 @@ import (
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/files/archive"
+	"github.com/symdrop/symdrop/internal/files/image"
+	"github.com/symdrop/symdrop/internal/files/unpack"
 	"github.com/symdrop/symdrop/internal/finding"
 )
 
@@ -30,7 +31,8 @@ type Input struct {
 
 // A Catalog is a set of files. One goroutine at a time may add files; all else is safe for concurrent use.
 type Catalog struct {
-	store   *store
+	cache   *unpack.Cache
+	limits  limits
 	formats Formats
 	lastID  uint32
 
@@ -51,16 +53,11 @@ type drop struct {
 	data   source.Source
 	sum    uint32
 	summed bool
-
-	formats    Formats
-	store      *store
-	unpacks    bool // it has streams
-	extracting turn
-	removed    atomic.Bool
+	whole  unpack.Extent
 
 	scanned *File
-	shown   *File   // scanned, or its copy as a layer of an image that was dropped as a folder
-	visible pathSet // what shown was made from
+	shown   *File       // scanned, or its copy as a layer of an image that was dropped as a folder
+	visible image.Paths // what shown was made from
 }
 
 // New returns an empty catalog. Unpacked data goes to scratch, in many files of at most 2 MiB.
@@ -70,7 +67,8 @@ func New(formats Formats, scratch source.Scratch) *Catalog {
 
 func newCatalog(formats Formats, scratch source.Scratch, limits limits) *Catalog {
 	return &Catalog{
-		store:   &store{scratch: scratch, limits: &limits, chunks: map[chunkKey]*chunk{}},
+		cache:   unpack.NewCache(scratch, limits.Limits),
+		limits:  limits,
 		formats: formats,
 		byGiven: map[string][]*drop{},
 		owners:  map[string]*drop{},
@@ -96,7 +94,7 @@ func (c *Catalog) Scan(ctx context.Context, inputs []Input, wanted func(*File) b
 	}
 	var done atomic.Int64
 	err = task.Parallel(ctx, len(drops), func(_, i int) (err error) {
-		if s := newScan(ctx, drops[i], wanted); !s.isLargeArchive() {
+		if s := c.newScan(ctx, drops[i], wanted); !s.isLargeArchive() {
 			drops[i].scanned, err = s.run()
 		}
 		if err != nil {
@@ -118,8 +116,8 @@ func (c *Catalog) Scan(ctx context.Context, inputs []Input, wanted func(*File) b
 
 // Unpack is Scan for a large archive. It must come before the next Scan.
 func (c *Catalog) Unpack(ctx context.Context, a Archive, wanted func(*File) bool) (err error) {
-	s := newScan(ctx, a.drop, wanted)
-	s.follow(a.drop.name, extent{size: a.drop.data.Size()})
+	s := c.newScan(ctx, a.drop, wanted)
+	s.follow(a.drop.name, a.drop.whole)
 	a.drop.scanned, err = s.run()
 	c.publish([]*drop{a.drop})
 	return err
@@ -129,7 +127,7 @@ func (s *scan) isLargeArchive() bool {
 	if s.drop.data.Size() <= smallArchive {
 		return false
 	}
-	head, _ := s.head(extent{size: s.drop.data.Size()}) // a failure shows when it is scanned
+	head, _ := s.head(s.drop.whole) // a failure shows when it is scanned
 	return archive.Detect(head) != nil
 }
 
@@ -162,36 +160,6 @@ func (c *Catalog) publish(drops []*drop) {
 	}
 }
 
-func (d *drop) mayBeInImage() bool { return d.scanned.images != nil || d.scanned.Archive != "" }
-
-// restack applies the manifests among the dropped files to the layers among them.
-func (c *Catalog) restack() {
-	var parts []*File
-	for _, f := range c.files {
-		if f.Parent == nil && f.drop.mayBeInImage() {
-			parts = append(parts, f.drop.scanned)
-		}
-	}
-	layers := findImages(parts)
-	changed := map[*drop]bool{}
-	var added []*File
-	for _, f := range parts {
-		d := f.drop
-		visible, isLayer := layers[f]
-		if isLayer == (d.shown != f) && maps.Equal(visible, d.visible) {
-			continue
-		}
-		if d.shown, d.visible = f, visible; isLayer {
-			d.shown = f.asLayer(visible)
-		}
-		changed[d], added = true, slices.AppendSeq(added, d.shown.all())
-	}
-	if len(changed) > 0 {
-		c.files = slices.DeleteFunc(c.files, func(f *File) bool { return changed[f.drop] })
-		c.insert(added)
-	}
-}
-
 // insert merges files into the sorted list, from its end.
 func (c *Catalog) insert(added []*File) {
 	byName := func(a, b *File) int { return strings.Compare(a.Name, b.Name) }
@@ -212,6 +180,21 @@ func (c *Catalog) Files() []*File {
 	return slices.Clone(c.files)
 }
 
+// Prepare extracts those of the files that are not at hand, in one pass for each dropped file.
+// Opening them one by one might decode an archive once for each. If one fails, the others are still extracted.
+func (c *Catalog) Prepare(ctx context.Context, files []*File) error {
+	sorted := slices.SortedFunc(slices.Values(files), func(a, b *File) int { return cmp.Compare(a.ID(), b.ID()) })
+	return c.cache.Prepare(ctx, contents(sorted), unpack.Needed)
+}
+
+func contents(files []*File) []unpack.Extent {
+	extents := make([]unpack.Extent, len(files))
+	for i, f := range files {
+		extents[i] = f.content
+	}
+	return extents
+}
+
 // Remove takes out the dropped file of that Name, with its members. Any other name is ignored.
 func (c *Catalog) Remove(name string) {
 	c.mu.Lock()
@@ -220,7 +203,7 @@ func (c *Catalog) Remove(name string) {
 	if d == nil || d.scanned.Name != name {
 		return
 	}
-	d.removed.Store(true)
+	c.cache.Remove(d.whole)
 	for f := range d.scanned.all() {
 		delete(c.owners, f.Name)
 	}
@@ -229,21 +212,15 @@ func (c *Catalog) Remove(name string) {
 	if d.mayBeInImage() {
 		c.restack()
 	}
-	if d.unpacks {
-		c.store.sweep()
-	}
 }
 
 // Close removes every file and frees the scratch space. The inputs' sources are the caller's to close.
 func (c *Catalog) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, f := range c.files {
-		f.drop.removed.Store(true)
-	}
+	c.cache.Remove(contents(c.files)...)
 	c.files = nil
 	clear(c.byGiven)
 	clear(c.owners)
-	c.store.sweep()
 	return nil
 }

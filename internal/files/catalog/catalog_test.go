@@ -12,6 +12,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/files/unpack"
 	"github.com/symdrop/symdrop/internal/finding"
 )
 
@@ -165,8 +166,8 @@ func TestLimits(t *testing.T) {
 	lib := entry{"lib", library(0xaa, 1)}
 	ones := bytes.Repeat([]byte{1}, 8*mib)
 	limits := tight()
-	limits.depth, limits.members, limits.nameBytes = 3, 4, 300
-	limits.unpacked, limits.unrecognised = allowance{4 * mib, 2, gib}, allowance{mib, 2, gib}
+	limits.maxDepth, limits.maxMembers, limits.maxNameBytes = 3, 4, 300
+	limits.maxUnpacked, limits.maxUnrecognised = growing(4*mib, 2), growing(mib, 2)
 	for _, test := range []struct {
 		data          []byte
 		name, problem string
@@ -182,7 +183,7 @@ func TestLimits(t *testing.T) {
 		{gz(makeTar(lib, entry{"big", ones[:2*mib]})), "x", "no known kind", 64 * kib},
 		{makeZip(zip.Deflate, entry{"big", ones}, lib), "x/big", "unpacks to more than 4 MiB,", 64 * kib},
 	} {
-		limits.budget = gib
+		limits.Budget = gib
 		files := newBench(t, limits, entry{"x", test.data})
 		files.expectProblem(test.name, test.problem)
 		if files.file(test.name).Format != nil || files.scratch.peak > test.decoded {
@@ -201,7 +202,7 @@ func TestBombOfNestedZipsIsGivenUp(t *testing.T) {
 		bomb = makeZip(zip.Deflate, slices.Repeat([]entry{{"z", bomb}}, 16)...)
 	}
 	limits := tight()
-	limits.unrecognised = allowance{4 * mib, 0, gib}
+	limits.maxUnrecognised = growing(4*mib, 0)
 	files := newBench(t, limits, entry{"x", bomb})
 	if files.expectProblem("x", "no known kind"); len(files.Files()) > 30 {
 		t.Errorf("%d files are listed", len(files.Files()))
@@ -256,7 +257,7 @@ func TestRemove(t *testing.T) {
 	files.expect("x, tar", "x/a, a is aa", "y, the file is empty")
 	files.Remove("x")
 	files.expect("y, the file is empty")
-	if _, err := readAll(src); !errors.Is(err, errRemoved) || files.scratch.used != 0 {
+	if _, err := readAll(src); !errors.Is(err, unpack.ErrRemoved) || files.scratch.used != 0 {
 		t.Errorf("reading gives %v, with %d bytes of scratch", err, files.scratch.used)
 	}
 }
@@ -336,7 +337,7 @@ func FuzzAdd(f *testing.F) {
 	f.Add(makeZip(zip.Store, entry{"a.tar", makeTar(entry{"a", library(1, 1)}, entry{"b -> a", nil})}, entry{"c.gz", gz(recording(1, 99))}))
 	f.Add(makeTar(savedImage()...))
 	f.Add(makeZip(zip.Store, ociImage()...))
-	limits := limits{kib, 8 * kib, 4 * kib, 6, 100, mib, allowance{256 * kib, 0, gib}, allowance{64 * kib, 0, gib}}
+	limits := limits{unpack.Limits{Chunk: kib, Budget: 8 * kib, Reserve: 4 * kib}, 6, 100, mib, growing(256*kib, 0), growing(64*kib, 0)}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		files := newBench(t, limits, entry{"x", data})
 		for _, file := range files.Files() {

@@ -78,7 +78,7 @@ func TestPrepareExtractsInOnePass(t *testing.T) {
 func TestFileLargerThanTheBudget(t *testing.T) {
 	huge := library(99, 3*mib)
 	limits := tight()
-	limits.reserve = 200 * kib
+	limits.Reserve = 200 * kib
 	for _, wanted := range []bool{false, true} {
 		files := newBench(t, limits)
 		passes := files.add(zst(makeTar(append([]entry{{"huge", huge}}, modules()...)...)), func(f *File) bool { return wanted && f.Base == "huge" })
@@ -118,7 +118,7 @@ func TestOpenFilesDoNotEvictEachOtherForEver(t *testing.T) {
 
 func TestMemberComesBackFromItsOwnXZBlock(t *testing.T) {
 	limits := defaultLimits
-	limits.chunk, limits.budget, limits.reserve = 256, 0, 0
+	limits.Chunk, limits.Budget, limits.Reserve = 256, 0, 0
 	files := newBench(t, limits, entry{"x", fixture("tree.tar.xz")})
 	var blocks atomic.Int64
 	ctx := archive.WithBlockDecoder(t.Context(), archive.BlockDecoder{Workers: 4, Decode: func(ctx context.Context, block, content []byte) error {
@@ -180,8 +180,8 @@ func TestAnyNestingUnderAnyBudget(t *testing.T) {
 		contents := map[string][]byte{}
 		data := nest(r, "x", 3, contents)
 		limits := defaultLimits
-		limits.chunk = rapid.SampledFrom([]int64{512, 1000, 8 * kib}).Draw(r, "chunk")
-		limits.budget, limits.reserve = rapid.Int64Range(0, 64*kib).Draw(r, "budget"), 48*kib
+		limits.Chunk = rapid.SampledFrom([]int64{512, 1000, 8 * kib}).Draw(r, "chunk")
+		limits.Budget, limits.Reserve = rapid.Int64Range(0, 64*kib).Draw(r, "budget"), 48*kib
 		files := newCatalog(testFormats{}, &meter{}, limits)
 		must(files.Add(t.Context(), []Input{{Name: "x", Data: bytes.NewReader(data)}}, nil))
 		for _, f := range rapid.Permutation(files.Files()).Draw(r, "order") {

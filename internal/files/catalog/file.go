@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"context"
 	"errors"
 	"iter"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/files/unpack"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
 
@@ -41,7 +43,7 @@ type File struct {
 	Problem error
 
 	drop    *drop
-	content extent
+	content unpack.Extent
 	serial  int    // its place among the drop's files, which is that of its bytes
 	path    string // in Parent, or Name if it has none
 	prefix  int    // the length of what precedes a path in Name and Links
@@ -85,6 +87,10 @@ func (f *File) OwnName() string {
 // Input returns the Data of the input that the file is, or came out of.
 func (f *File) Input() source.Source { return f.drop.data }
 
+// Open returns the file's content, unpacked; for an archive, the archive as it is.
+// The source stays readable until the dropped file is removed.
+func (f *File) Open(ctx context.Context) (source.Source, error) { return f.content.Open(ctx) }
+
 // all yields the file and everything inside it.
 func (f *File) all() iter.Seq[*File] {
 	return func(yield func(*File) bool) { f.visit(yield) }
@@ -100,23 +106,4 @@ func (f *File) visit(yield func(*File) bool) bool {
 		}
 	}
 	return true
-}
-
-// An extent is a range of a dropped file, or of a stream that is unpacked from it.
-type extent struct {
-	stream       *stream // nil for the dropped file itself
-	offset, size int64
-}
-
-// unknownSize stands for the size of a stream that has not been decoded to its end.
-const unknownSize = 1 << 61
-
-func (e extent) sized() bool { return e.end() < unknownSize }
-
-func (e extent) end() int64 { return e.offset + e.size }
-
-// slice returns a part of the extent, clipped to it.
-func (e extent) slice(offset, size int64) extent {
-	offset = min(offset, e.size)
-	return extent{e.stream, e.offset + offset, min(size, e.size-offset)}
 }

@@ -164,7 +164,7 @@ const kib = 1 << 10
 // tight has room for 1 MiB.
 func tight() limits {
 	limits := defaultLimits
-	limits.chunk, limits.budget, limits.reserve = 16*kib, mib, 128*kib
+	limits.Chunk, limits.Budget, limits.Reserve = 16*kib, mib, 128*kib
 	return limits
 }
 
@@ -179,8 +179,8 @@ func newBench(t testing.TB, limits limits, dropped ...entry) bench {
 	b := bench{t: t, scratch: &meter{}}
 	b.Catalog = newCatalog(testFormats{}, b.scratch, limits)
 	t.Cleanup(func() {
-		if err := b.Close(); err != nil || b.scratch.used != 0 || b.store.total != 0 {
-			t.Errorf("after Close: %v, %d bytes of scratch, chunks costing %d", err, b.scratch.used, b.store.total)
+		if err := b.Close(); err != nil || b.scratch.used != 0 {
+			t.Errorf("after Close: %v, %d bytes of scratch", err, b.scratch.used)
 		}
 	})
 	b.drop(dropped...)

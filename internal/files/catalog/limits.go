@@ -3,6 +3,8 @@ package catalog
 import (
 	"errors"
 	"fmt"
+
+	"github.com/symdrop/symdrop/internal/files/unpack"
 )
 
 const (
@@ -12,33 +14,30 @@ const (
 
 // limits are described in docs/archives.md. Tests use smaller ones.
 type limits struct {
-	chunk   int64 // the unit in which unpacked data is kept
-	budget  int64 // of scratch space; with a program's inflated sections on top it stays under 1 GiB
-	reserve int64 // the part of the budget that kept files leave to what streams by
+	unpack.Limits
 
 	// The rest hold for each dropped file, with all that is nested in it.
-	depth        int
-	members      int
-	nameBytes    int64
-	unpacked     allowance
-	unrecognised allowance
+	maxDepth     int
+	maxMembers   int
+	maxNameBytes int64
+	// These two grow with the size of the dropped file.
+	maxUnpacked, maxUnrecognised func(size int64) int64
 }
 
 var defaultLimits = limits{
-	chunk:        2 * mib,
-	budget:       832 * mib,
-	reserve:      64 * mib,
-	depth:        12,
-	members:      500_000,
-	nameBytes:    96 * mib,
-	unpacked:     allowance{base: 1 * gib, ratio: 1000, most: 128 * gib},
-	unrecognised: allowance{base: 512 * mib, ratio: 100, most: 128 * gib},
+	// With a program's inflated sections on top, scratch space stays under 1 GiB.
+	Limits:          unpack.Limits{Chunk: unpack.MaxChunk, Budget: 832 * mib, Reserve: 64 * mib},
+	maxDepth:        12,
+	maxMembers:      500_000,
+	maxNameBytes:    96 * mib,
+	maxUnpacked:     growing(gib, 1000),
+	maxUnrecognised: growing(512*mib, 100),
 }
 
-// An allowance is how much a dropped file may unpack to.
-type allowance struct{ base, ratio, most int64 }
-
-func (a allowance) of(dropped int64) int64 { return min(a.base+a.ratio*min(dropped, a.most), a.most) }
+func growing(base, ratio int64) func(size int64) int64 {
+	const maxBytes = 128 * gib
+	return func(size int64) int64 { return min(base+ratio*min(size, maxBytes), maxBytes) }
+}
 
 // A limitError is the refusal of something too large.
 type limitError string

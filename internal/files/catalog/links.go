@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/files/archive"
 )
 
@@ -16,10 +17,10 @@ const (
 )
 
 // followLinks gives an archive's members the names of the links to them, or to the folder that they are in:
-// perf archive links .build-id/f5/962b… to a folder. It stops at room bytes of names, and returns how many it used.
-func followLinks(parent *File, links []archive.Member, room int64) (used int64) {
+// perf archive links .build-id/f5/962b… to a folder. The names are paid for from room.
+func followLinks(parent *File, links []archive.Member, room *budget.Budget) {
 	if len(links) == 0 {
-		return 0
+		return
 	}
 	targets := map[string]string{}
 	for _, link := range links {
@@ -33,9 +34,9 @@ func followLinks(parent *File, links []archive.Member, room int64) (used int64) 
 		folders[folder] = append(folders[folder], member)
 	}
 	name := func(f *File, alias string) {
-		if used < room {
+		if *room > 0 {
 			f.Links = append(f.Links, parent.Name+"/"+alias)
-			used += int64(len(parent.Name) + len(alias))
+			room.Spend(int64(len(parent.Name) + len(alias)))
 		}
 	}
 	followed := map[string]int{}
@@ -56,7 +57,6 @@ func followLinks(parent *File, links []archive.Member, room int64) (used int64) 
 		slices.Sort(member.Links)
 		member.Links = slices.Compact(member.Links)
 	}
-	return used
 }
 
 // resolve follows the links in each element of a path.

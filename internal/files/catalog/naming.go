@@ -12,6 +12,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/files/unpack"
 	"github.com/symdrop/symdrop/internal/finding"
 )
 
@@ -22,10 +23,7 @@ func (c *Catalog) admit(ctx context.Context, inputs []Input) ([]*drop, error) {
 	drops := make([]*drop, len(inputs))
 	for i, input := range inputs {
 		c.lastID++
-		drops[i] = &drop{
-			id: c.lastID, ticket: input.Ticket, named: input.Named, given: input.Name, data: input.Data,
-			formats: c.formats, store: c.store, extracting: newTurn(),
-		}
+		drops[i] = &drop{id: c.lastID, ticket: input.Ticket, named: input.Named, given: input.Name, data: input.Data}
 	}
 	order := func(a, b *drop) int {
 		if a.given != b.given {
@@ -57,6 +55,7 @@ func (c *Catalog) admit(ctx context.Context, inputs []Input) ([]*drop, error) {
 			if !present[d.given] {
 				top, rest := splitTop(d.given)
 				d.number, d.name = number, numbered(top, number)+rest
+				d.whole = c.cache.Add(d.name, d.data)
 				namesakes[d.given] = append(namesakes[d.given], d)
 				admitted = append(admitted, d)
 			}
@@ -173,7 +172,7 @@ func (c *comparer) contents(a, b *drop) int {
 // headSum tells most namesakes of one size apart with one read each, however many there are.
 func (d *drop) headSum() uint32 {
 	if !d.summed {
-		head, _ := source.Read(d.data, 0, uint64(min(d.data.Size(), plainBlock))) // a failure shows when it is scanned
+		head, _ := source.Read(d.data, 0, uint64(min(d.data.Size(), unpack.HeadBlock))) // a failure shows when it is scanned
 		d.sum, d.summed = crc32.ChecksumIEEE(head), true
 	}
 	return d.sum

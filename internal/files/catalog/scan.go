@@ -9,16 +9,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/files/archive"
+	"github.com/symdrop/symdrop/internal/files/image"
+	"github.com/symdrop/symdrop/internal/files/unpack"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
 
 const (
-	// plainBlock is how much is read at a time to identify a dropped file: its head, or an ELF file's section headers.
-	plainBlock = 64 << 10
 	// maxSearched is how much of an unpacked text is searched for a trace.
 	maxSearched = 256 * mib
 	// maxRefusals is how many members may be past a limit before the rest are given up, so that a bomb is soon done with.
@@ -27,15 +28,17 @@ const (
 
 // A scan is the first pass over a dropped file. It finds every file in it, and what each is.
 type scan struct {
-	*pass
+	*unpack.Pass
+	ctx      context.Context
+	catalog  *Catalog
 	drop     *drop
-	limits   *limits
 	wanted   func(*File) bool
 	lastHead []byte
+	shown    bool // its progress is reported
 
 	members      int
 	refusals     int
-	nameBytes    int64
+	nameBytes    budget.Budget
 	unrecognised int64 // how much more may be unpacked that is of no known format
 }
 
@@ -45,101 +48,78 @@ type place struct {
 	payload bool // the content is that of a package
 }
 
-func newScan(ctx context.Context, d *drop, wanted func(*File) bool) *scan {
-	limits, size := d.store.limits, d.data.Size()
-	s := &scan{
-		pass: newPass(ctx, d, source.Cached(d.data, plainBlock, 8)),
-		drop: d, limits: limits, wanted: wanted,
-		unrecognised: limits.unrecognised.of(size),
+func (c *Catalog) newScan(ctx context.Context, d *drop, wanted func(*File) bool) *scan {
+	allowed := c.limits.maxUnpacked(d.data.Size())
+	tooLarge := limitErrorf("it unpacks to more than %d MiB, the limit for a file of its size", allowed/mib)
+	return &scan{
+		Pass: d.whole.NewPass(ctx, allowed, tooLarge), ctx: ctx, catalog: c, drop: d, wanted: wanted,
+		nameBytes: budget.Budget(c.limits.maxNameBytes), unrecognised: c.limits.maxUnrecognised(d.data.Size()),
 	}
-	s.allowed = limits.unpacked.of(size)
-	s.tooLarge = limitErrorf("it unpacks to more than %d MiB, the limit for a file of its size", s.allowed/mib)
-	return s
 }
 
 // run returns the dropped file with its members. It fails only if it is cancelled.
 func (s *scan) run() (*File, error) {
-	defer s.close()
+	defer s.Close()
 	d := s.drop
-	whole := extent{size: d.data.Size()}
 	f := &File{Name: d.name, Base: path.Base(d.given), drop: d, path: d.name}
 	blank := *f
-	s.examine(f, whole, nil, whole.size, place{})
-	if s.ctx.Err() != nil || s.err != nil {
-		d.removed.Store(true) // only its streams: the file itself stays listed
-		s.store.sweep()
+	s.examine(f, d.whole, nil, d.whole.Size, place{})
+	if s.ctx.Err() != nil || s.Err() != nil {
+		s.catalog.cache.Remove(d.whole) // only its streams: the file itself stays listed
 	}
 	if err := s.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if s.err != nil {
-		blank.Problem, blank.content, blank.Size = s.err, whole, whole.size
+	if s.Err() != nil {
+		blank.Problem, blank.content, blank.Size = s.Err(), d.whole, d.whole.Size
 		return &blank, nil
 	}
 	return f, nil
 }
 
-func (s *scan) follow(name string, packed extent) {
-	s.gauge = gauge{step: task.Step{Action: finding.Unpacking, File: name}, archive: packed}
-	s.reached(packed.stream, packed.offset)
+func (s *scan) follow(name string, packed unpack.Extent) (stop func()) {
+	s.shown = true
+	return s.Follow(task.Step{Action: finding.Unpacking, File: name}, packed)
 }
 
 // examine fills in a file from its bytes, of which there should be size. The codec, if any, is that of a zip's member.
-func (s *scan) examine(f *File, e extent, codec *archive.Codec, size int64, at place) {
+func (s *scan) examine(f *File, e unpack.Extent, codec *archive.Codec, size int64, at place) {
 	f.content = e
 	f.Base = cmp.Or(cachedProgram(f.path), f.Base)
-	var kept keeping
+	var kept unpack.Held
 	if codec != nil {
-		f.content = s.newStream(e, codec)
+		f.content = s.Stream(e, codec)
 		f.Problem = s.decompress(f, f.content, at, &kept)
 	} else {
-		f.Problem = s.unpack(f, e, at, &kept)
-		if s.measure(e) < size {
-			f.Problem = e.whyShort()
+		f.Problem = s.unwrap(f, e, at, &kept)
+		if s.Measure(e) < size {
+			f.Problem = cmp.Or(e.Failure(), source.ErrCut)
 		}
 	}
-	if f.content.stream != nil {
-		f.content.size = max(0, min(f.content.size, f.content.stream.known-f.content.offset))
-	}
-	f.Size = f.content.size
-	f.Stored = f.Stored && f.content.stream == e.stream
+	f.content = f.content.Decoded()
+	f.Size = f.content.Size
+	f.Stored = f.Stored && f.content.SameLayer(e)
 	if f.Problem != nil && (!f.Is(Recording) || !errors.Is(f.Problem, source.ErrCut)) {
 		f.Format, f.ELF, f.images = nil, nil, nil
 	}
-	s.keep(f, kept)
+	if len(kept) > 0 {
+		s.Release(kept, f.Size, s.worth(f))
+	}
 }
 
-// keeping is the pinned content of a file, from when it is looked at until its worth is known.
-type keeping []*chunk
-
-func (s *scan) keep(f *File, kept keeping) {
-	if len(kept) == 0 {
-		return
-	}
-	worth := idle
+func (s *scan) worth(f *File) unpack.Rank {
 	switch {
-	case s.err != nil || f.Problem != nil && f.Format == nil:
+	case s.Err() != nil || f.Problem != nil && f.Format == nil:
 	case s.wanted(f):
-		worth = needed
+		return unpack.Needed
 	case f.Is(Recording) || f.ELF != nil && f.ELF.Kernel:
-		worth = likely
+		return unpack.Likely
 	}
-	if worth > idle {
-		s.store.fit(f.Size)
-	}
-	s.store.unpin(worth, kept...)
+	return unpack.Idle
 }
 
-// whyShort explains an extent that has fewer bytes than were declared.
-func (e extent) whyShort() error {
-	if e.stream == nil || e.stream.end == nil || errors.Is(e.stream.end, io.EOF) {
-		return source.ErrCut
-	}
-	return e.stream.end
-}
-
-// unpack takes one layer off a file, or identifies it if it has none.
-func (s *scan) unpack(f *File, e extent, at place, kept *keeping) error {
+// unwrap takes one layer off a file, or identifies it if it has none.
+func (s *scan) unwrap(f *File, e unpack.Extent, at place, kept *unpack.Held) error {
 	head, err := s.head(e)
 	if err != nil {
 		return err
@@ -152,36 +132,35 @@ func (s *scan) unpack(f *File, e extent, at place, kept *keeping) error {
 		return s.identify(f, e, head, kept)
 	case format.Refusal != nil:
 		return format.Refusal
-	case at.depth >= s.limits.depth:
-		return limitErrorf("it is packed more than %d layers deep", s.limits.depth)
+	case at.depth >= s.catalog.limits.maxDepth:
+		return limitErrorf("it is packed more than %d layers deep", s.catalog.limits.maxDepth)
 	}
 	at.depth++
 	if f.Archive == "" && format.Codec == nil {
 		f.Archive = format.Name
 	}
-	if e.stream == nil && f.Parent == nil && format.Codec == nil {
-		s.dropped = source.Cached(s.drop.data, archiveBlock, 8)
+	if !e.Packed() && f.Parent == nil && format.Codec == nil {
+		s.ExpectMembers()
 	}
-	if !e.sized() && !format.Sequential {
-		e.size = s.measure(e)
+	if !e.Sized() && !format.Sequential {
+		e.Size = s.Measure(e)
 	}
 	// A zip's directory and an xz file's index are at the end, so the gauge of what they are in is full too soon.
-	if outer := s.gauge; outer.step.Action != "" && e.stream != nil && e.sized() && e.size > 8*smallArchive {
-		s.follow(f.Name, e)
-		defer func() { s.gauge = outer }()
+	if s.shown && e.Packed() && e.Sized() && e.Size > 8*smallArchive {
+		defer s.follow(f.Name, e)()
 	}
 	switch {
 	case format.Codec != nil:
 		f.Base = trimCompression(f.Base)
-		return s.decompress(f, s.newStream(e, format.Codec), at, kept)
+		return s.decompress(f, s.Stream(e, format.Codec), at, kept)
 	case format.Payload != nil:
-		payload, err := format.Payload(s.view(e))
+		payload, err := format.Payload(s.View(e))
 		if err != nil {
 			return err
 		}
 		at.payload = true
-		err = s.unpack(f, e.slice(payload.Offset, payload.Size), at, kept)
-		if payload.End() > e.size {
+		err = s.unwrap(f, e.Slice(payload.Offset, payload.Size), at, kept)
+		if payload.End() > e.Size {
 			return source.ErrCut
 		}
 		return err
@@ -190,12 +169,12 @@ func (s *scan) unpack(f *File, e extent, at place, kept *keeping) error {
 }
 
 // head returns an extent's first bytes, which are valid until the next call.
-func (s *scan) head(e extent) ([]byte, error) {
-	size := int(min(e.size, HeadSize))
+func (s *scan) head(e unpack.Extent) ([]byte, error) {
+	size := int(min(e.Size, HeadSize))
 	s.lastHead = slices.Grow(s.lastHead[:0], size)
 	head := s.lastHead[:size]
-	n, err := s.view(e).ReadAt(head, 0)
-	if n < len(head) && (!errors.Is(err, io.EOF) || e.stream == nil) {
+	n, err := s.View(e).ReadAt(head, 0)
+	if n < len(head) && (!errors.Is(err, io.EOF) || !e.Packed()) {
 		return nil, cmp.Or(noEOF(err), source.ErrCut)
 	}
 	return head[:n], nil
@@ -216,49 +195,28 @@ func trimCompression(name string) string {
 	return name
 }
 
-// newStream returns the content of a compressed extent. Nothing is decoded yet.
-func (s *scan) newStream(packed extent, codec *archive.Codec) extent {
-	st := &stream{drop: s.drop, packed: packed, codec: codec}
-	s.drop.unpacks = true
-	if codec.Size > s.allowed || s.allowed < 0 {
-		st.end = s.tooLarge
-	}
-	return extent{stream: st, size: min(cmp.Or(codec.Size, unknownSize), unknownSize)}
-}
-
 // decompress looks into a new stream, and then decodes it to its end, where its checksum is.
-func (s *scan) decompress(f *File, content extent, at place, kept *keeping) error {
-	st, packed := content.stream, content.stream.packed
-	defer s.closeReader(st)
-	problem := s.unpack(f, content, at, kept)
+func (s *scan) decompress(f *File, content unpack.Extent, at place, kept *unpack.Held) error {
+	defer s.Leave(content)
+	problem := s.unwrap(f, content, at, kept)
 	if !isRefusal(problem) {
-		s.drain(st)
+		s.tolerate(content.Rest())
 	}
-	if st.end == nil {
-		st.end = cmp.Or(problem, s.err)
-	}
-	if errors.Is(st.end, archive.ErrDamaged) {
+	content.Stop(cmp.Or(problem, s.Err()))
+	if errors.Is(content.Failure(), archive.ErrDamaged) {
 		// A checksum at the end cannot say which member is wrong, and a wrong byte could become a wrong name.
 		f.members = nil
 	}
-	if errors.Is(st.end, source.ErrCut) && packed.stream != nil && packed.stream.known < packed.end() {
-		return packed.whyShort()
-	}
-	return cmp.Or(noEOF(st.end), problem)
-}
-
-// drain decodes what is left of a stream, which is of no known format.
-func (s *scan) drain(st *stream) {
-	s.tolerate(extent{st, st.known, unknownSize - st.known})
+	return cmp.Or(content.Failure(), problem)
 }
 
 // tolerate decodes an extent of no known format, unless that is more than is allowed. Then it ends the stream.
-func (s *scan) tolerate(e extent) {
-	if e.stream == nil {
+func (s *scan) tolerate(e unpack.Extent) {
+	if !e.Packed() {
 		return
 	}
-	if !e.sized() || e.size <= s.unrecognised {
-		size := s.measure(e.slice(0, s.unrecognised+1))
+	if !e.Sized() || e.Size <= s.unrecognised {
+		size := s.Measure(e.Slice(0, s.unrecognised+1))
 		if size <= s.unrecognised {
 			s.unrecognised -= size
 			return
@@ -266,40 +224,36 @@ func (s *scan) tolerate(e extent) {
 		// Other members are still looked at, but many such as this must not each cost as much.
 		s.unrecognised /= 2
 	}
-	if e.stream.end == nil {
-		allowed := s.limits.unrecognised.of(s.drop.data.Size())
-		e.stream.end = limitErrorf("it unpacks to more than %d MiB of data of no known kind, the limit for a file of its size", allowed/mib)
-	}
+	allowed := s.catalog.limits.maxUnrecognised(s.drop.data.Size())
+	e.Stop(limitErrorf("it unpacks to more than %d MiB of data of no known kind, the limit for a file of its size", allowed/mib))
 }
 
 // identify finds what a file is, now that nothing is wrapped around it.
-func (s *scan) identify(f *File, e extent, head []byte, kept *keeping) (err error) {
+func (s *scan) identify(f *File, e unpack.Extent, head []byte, kept *unpack.Held) (err error) {
 	f.content = e
 	if len(head) == 0 {
 		return ErrEmpty
 	}
-	f.Format = s.drop.formats.Head(head)
-	if st := e.stream; st != nil {
-		if st.end == nil && e.sized() && e.end()-st.known > s.allowed {
-			st.end = s.tooLarge
-		}
+	f.Format = s.catalog.formats.Head(head)
+	if e.Packed() {
+		s.Admit(e)
 		held := e
 		if f.Format == nil {
-			if e.sized() && e.size > s.unrecognised {
+			if e.Sized() && e.Size > s.unrecognised {
 				s.tolerate(e)
 			}
-			held = e.slice(0, min(maxSearched, s.unrecognised))
+			held = e.Slice(0, min(maxSearched, s.unrecognised))
 			defer s.tolerate(e)
 		}
-		*kept, e.size = s.hold(held)
+		*kept, e.Size = s.Hold(held)
 	}
 
-	src := s.view(e)
+	src := s.View(e)
 	switch {
-	case f.Format == nil && isManifest(f.path, head):
-		f.images = readManifest(f.path, src)
+	case f.Format == nil && image.IsManifest(f.path, head):
+		f.images = image.ReadManifest(f.path, src)
 	case f.Format == nil && !f.Packaged:
-		f.Format, err = s.drop.formats.Search(s.ctx, src)
+		f.Format, err = s.catalog.formats.Search(s.ctx, src)
 	case f.Is(ELF):
 		var file *elffile.File
 		if file, err = elffile.Open(src); err == nil {
@@ -313,17 +267,17 @@ func (s *scan) identify(f *File, e extent, head []byte, kept *keeping) (err erro
 }
 
 // walk examines an archive's members.
-func (s *scan) walk(f *File, e extent, format *archive.Format, at place) error {
-	packaged := f.Packaged || at.payload || isLayer(f.path)
+func (s *scan) walk(f *File, e unpack.Extent, format *archive.Format, at place) error {
+	packaged := f.Packaged || at.payload || image.IsLayer(f.path)
 	var links []archive.Member
-	err := format.Walk(s.ctx, s.view(e), func(m archive.Member) error {
+	err := format.Walk(s.ctx, s.View(e), func(m archive.Member) error {
 		s.members++
-		s.nameBytes += int64(len(f.Name) + len(m.Path) + len(m.Link))
+		s.nameBytes.Spend(int64(len(f.Name) + len(m.Path) + len(m.Link)))
 		switch {
-		case s.members > s.limits.members:
-			return limitErrorf("it holds more than %d members", s.limits.members)
-		case s.nameBytes > s.limits.nameBytes:
-			return limitErrorf("its members' names come to more than %d MiB", s.limits.nameBytes/mib)
+		case s.members > s.catalog.limits.maxMembers:
+			return limitErrorf("it holds more than %d members", s.catalog.limits.maxMembers)
+		case s.nameBytes.Overdrawn():
+			return limitErrorf("its members' names come to more than %d MiB", s.catalog.limits.maxNameBytes/mib)
 		case m.Link != "":
 			links = append(links, m)
 			return nil
@@ -341,8 +295,8 @@ func (s *scan) walk(f *File, e extent, format *archive.Format, at place) error {
 		if format == archive.Zip && m.Codec == nil {
 			member.Stored, member.Offset = true, m.Offset
 		}
-		s.reached(e.stream, e.offset+m.Offset)
-		s.examine(member, e.slice(m.Offset, m.Size), m.Codec, m.Size, place{depth: at.depth})
+		s.Reached(e.Slice(m.Offset, 0))
+		s.examine(member, e.Slice(m.Offset, m.Size), m.Codec, m.Size, place{depth: at.depth})
 		if packaged && errors.Is(member.Problem, ErrEmpty) {
 			member.Problem = nil
 		}
@@ -351,13 +305,13 @@ func (s *scan) walk(f *File, e extent, format *archive.Format, at place) error {
 				return member.Problem
 			}
 		}
-		return cmp.Or(s.err, task.Check(s.ctx))
+		return cmp.Or(s.Err(), task.Check(s.ctx))
 	})
-	s.nameBytes += followLinks(f, links, s.limits.nameBytes-s.nameBytes)
+	followLinks(f, links, &s.nameBytes)
 	if images := findImages(f.members); len(images) > 0 {
 		f.Archive = "container image"
 		for i, member := range f.members {
-			if visible, ok := images[member]; ok {
+			if visible, ok := images[layer{member}]; ok {
 				f.members[i] = member.asLayer(visible)
 			}
 		}

@@ -1,4 +1,8 @@
-package catalog
+// Package unpack gives random access to what is compressed inside dropped files, however deeply it is nested.
+//
+// Unpacked streams are cached in scratch space by the chunk, within a budget, and decoded again where a chunk has
+// been evicted.
+package unpack
 
 import (
 	"bytes"
@@ -11,13 +15,14 @@ import (
 	"github.com/symdrop/symdrop/internal/base/source"
 )
 
-// A rank says how much a chunk is worth keeping.
-type rank uint8
+// A Rank says how much a chunk is worth keeping.
+type Rank uint8
 
+// The ranks, the least valued first.
 const (
-	idle   rank = iota // it merely streamed by
-	likely             // part of a recording or a kernel: large, and seldom dropped for nothing
-	needed             // part of a file that is wanted or was opened
+	Idle   Rank = iota // it merely streamed by
+	Likely             // part of a recording or a kernel: large, and seldom dropped for nothing
+	Needed             // part of a file that is wanted or was opened
 	stuck              // it was evicted while in use, so it now stays: the files in use must not evict each other for ever
 )
 
@@ -27,12 +32,23 @@ const (
 	chunkOverhead = 256
 )
 
-var errRemoved = errors.New("the file has been removed")
+// ErrRemoved is returned by reads from a file that has been removed.
+var ErrRemoved = errors.New("the file has been removed")
 
-// A store caches unpacked streams in scratch space, a chunk at a time, within a budget.
-type store struct {
+// Limits size a cache, in bytes.
+type Limits struct {
+	Chunk   int64 // the unit in which unpacked data is kept; at most MaxChunk
+	Budget  int64 // of scratch space
+	Reserve int64 // the part of the budget that kept files leave to what streams by
+}
+
+// MaxChunk is the largest file that a cache makes in scratch space.
+const MaxChunk = 2 << 20
+
+// A Cache holds the chunks of unpacked streams. It is safe for concurrent use.
+type Cache struct {
 	scratch source.Scratch
-	limits  *limits
+	limits  Limits
 
 	mu     sync.Mutex
 	chunks map[chunkKey]*chunk
@@ -40,6 +56,11 @@ type store struct {
 	costs  [stuck + 1]int64     // of the chunks in each queue
 	total  int64                // of all chunks
 	extra  int64                // how far needed files have stretched the budget
+}
+
+// NewCache returns an empty cache.
+func NewCache(scratch source.Scratch, limits Limits) *Cache {
+	return &Cache{scratch: scratch, limits: limits, chunks: map[chunkKey]*chunk{}}
 }
 
 type chunkKey struct {
@@ -52,13 +73,13 @@ type chunk struct {
 	data source.Source
 	cost int64
 
-	rank    rank
+	rank    Rank
 	pins    int
 	element *list.Element
 }
 
 // pin returns a chunk that will stay until it is unpinned, or nil if it is not at hand.
-func (s *store) pin(key chunkKey) *chunk {
+func (s *Cache) pin(key chunkKey) *chunk {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.chunks[key]
@@ -70,7 +91,7 @@ func (s *store) pin(key chunkKey) *chunk {
 }
 
 // unpin also raises the chunks to a rank.
-func (s *store) unpin(to rank, chunks ...*chunk) {
+func (s *Cache) unpin(to Rank, chunks ...*chunk) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range chunks {
@@ -78,7 +99,7 @@ func (s *store) unpin(to rank, chunks ...*chunk) {
 		if c.pins--; c.pins > 0 {
 			continue
 		}
-		if c.key.stream.drop.removed.Load() {
+		if c.key.stream.input.removed.Load() {
 			s.free(c)
 			continue
 		}
@@ -88,9 +109,9 @@ func (s *store) unpin(to rank, chunks ...*chunk) {
 }
 
 // put stores a copy of data, and returns it pinned. The key must not be at hand.
-func (s *store) put(key chunkKey, data []byte) (*chunk, error) {
-	if key.stream.drop.removed.Load() {
-		return nil, errRemoved
+func (s *Cache) put(key chunkKey, data []byte) (*chunk, error) {
+	if key.stream.input.removed.Load() {
+		return nil, ErrRemoved
 	}
 	size := int64(len(data))
 	c := &chunk{key: key, pins: 1}
@@ -99,12 +120,12 @@ func (s *store) put(key chunkKey, data []byte) (*chunk, error) {
 		// Most of a core dump can be zeros.
 		c.data, c.cost = zeros(size), heapPrice*chunkOverhead
 		s.makeRoom(c.cost)
-	case size <= s.limits.chunk/16:
+	case size <= s.limits.Chunk/16:
 		// An archive may hold 100,000 tiny streams, which are not worth a scratch file each.
 		c.data, c.cost = bytes.NewReader(bytes.Clone(data)), heapPrice*(chunkOverhead+size)
 		s.makeRoom(c.cost)
 	default:
-		c.cost = max(size, s.limits.chunk/4) // the floor bounds the number of scratch files
+		c.cost = max(size, s.limits.Chunk/4) // the floor bounds the number of scratch files
 		s.makeRoom(c.cost)
 		var err error
 		if c.data, err = s.write(data); err != nil && s.evictIdle() {
@@ -121,7 +142,7 @@ func (s *store) put(key chunkKey, data []byte) (*chunk, error) {
 	return c, nil
 }
 
-func (s *store) write(data []byte) (source.ScratchFile, error) {
+func (s *Cache) write(data []byte) (source.ScratchFile, error) {
 	file, err := s.scratch.Create()
 	if err != nil {
 		return nil, err
@@ -134,18 +155,18 @@ func (s *store) write(data []byte) (source.ScratchFile, error) {
 
 // makeRoom evicts the least valued chunks. Idle ones keep a small reserve even against the others, because looking
 // into an archive means going back a little. Pinned and stuck chunks may exceed the budget.
-func (s *store) makeRoom(cost int64) {
+func (s *Cache) makeRoom(cost int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.total+cost > s.limits.budget+s.extra {
+	for s.total+cost > s.limits.Budget+s.extra {
 		var victim *list.Element
 		switch {
-		case s.costs[idle] > s.limits.reserve:
-			victim = s.queues[idle].Front()
-		case s.costs[likely] > 0:
-			victim = s.queues[likely].Front()
-		case s.costs[needed] > 0:
-			victim = s.queues[needed].Front()
+		case s.costs[Idle] > s.limits.Reserve:
+			victim = s.queues[Idle].Front()
+		case s.costs[Likely] > 0:
+			victim = s.queues[Likely].Front()
+		case s.costs[Needed] > 0:
+			victim = s.queues[Needed].Front()
 		default:
 			return
 		}
@@ -154,36 +175,36 @@ func (s *store) makeRoom(cost int64) {
 }
 
 // evictIdle is for when there is less scratch space than the budget. It reports whether it freed any.
-func (s *store) evictIdle() bool {
+func (s *Cache) evictIdle() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.costs[idle]
-	for s.costs[idle] > min(s.limits.reserve, before/2) {
-		s.free(s.queues[idle].Front().Value.(*chunk))
+	before := s.costs[Idle]
+	for s.costs[Idle] > min(s.limits.Reserve, before/2) {
+		s.free(s.queues[Idle].Front().Value.(*chunk))
 	}
 	return before > 0
 }
 
 // fit stretches the budget, if need be, so that files of this size can stay while others stream by.
-func (s *store) fit(size int64) {
+func (s *Cache) fit(size int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.extra = max(s.extra, size+2*s.limits.reserve-s.limits.budget)
+	s.extra = max(s.extra, size+2*s.limits.Reserve-s.limits.Budget)
 }
 
 // sweep frees what was unpacked from removed files. Pinned chunks follow as they are unpinned.
-func (s *store) sweep() {
+func (s *Cache) sweep() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.chunks {
-		if c.pins == 0 && c.key.stream.drop.removed.Load() {
+		if c.pins == 0 && c.key.stream.input.removed.Load() {
 			s.free(c)
 		}
 	}
-	s.extra = min(s.extra, max(0, s.total-s.costs[idle]+2*s.limits.reserve-s.limits.budget))
+	s.extra = min(s.extra, max(0, s.total-s.costs[Idle]+2*s.limits.Reserve-s.limits.Budget))
 }
 
-func (s *store) dequeue(c *chunk) {
+func (s *Cache) dequeue(c *chunk) {
 	if c.element != nil {
 		s.queues[c.rank].Remove(c.element)
 		s.costs[c.rank] -= c.cost
@@ -191,7 +212,7 @@ func (s *store) dequeue(c *chunk) {
 	}
 }
 
-func (s *store) free(c *chunk) {
+func (s *Cache) free(c *chunk) {
 	s.dequeue(c)
 	delete(s.chunks, c.key)
 	s.total -= c.cost
