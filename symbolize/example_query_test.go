@@ -42,6 +42,17 @@ func ExampleSession_AddPaths() {
 	// stdin true
 }
 
+func ExampleSession_FileAt() {
+	session := symbolize.NewSession(symbolize.Options{})
+	defer session.Close()
+	if err := session.AddPath(context.Background(), "../testdata/example/files"); err != nil {
+		log.Panic(err)
+	}
+	file, found := session.FileAt("../testdata/example/files/perf.data")
+	fmt.Println(file.Name, found)
+	// Output: files/perf.data true
+}
+
 func ExampleProfile_Filter() {
 	profile, err := profileOfStacks(stacks).Filter(symbolize.Filter{Focus: "render", Hide: []string{"alloc"}})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/files/disk"
@@ -20,8 +21,9 @@ func (s *Session) AddPath(ctx context.Context, path string) error {
 // PathOptions say how AddPaths treats its paths. The zero value is fine.
 type PathOptions struct {
 	// Stdin, if it is not nil, is read to its end for the path "-", and added under the name "stdin".
+	// A regular file is read in place, and must stay open until Close. A pipe may hold 2 GiB, or 16 GiB of perf.data, a dump or an archive.
 	Stdin io.Reader
-	// Output is a file to leave out, because it is about to be written. An earlier export would pass for a recording.
+	// Output is a file that is about to be written. It is left out if it is empty, or the command's own earlier export.
 	Output string
 	// Skipped, if it is not nil, is told of each part of a folder that cannot be read.
 	Skipped func(error)
@@ -37,7 +39,7 @@ func (s *Session) AddPaths(ctx context.Context, paths []string, options PathOpti
 	for _, path := range paths {
 		found := make([]catalog.Input, 1)
 		if path == "-" && options.Stdin != nil {
-			found[0], err = disk.Spooled(ctx, "stdin", options.Stdin, s.scratch)
+			found[0], err = disk.Stream(ctx, "stdin", options.Stdin, s.scratch)
 		} else {
 			found, err = disk.Inputs(ctx, path, s.scratch, options.Skipped)
 		}
@@ -46,5 +48,18 @@ func (s *Session) AddPaths(ctx context.Context, paths []string, options PathOpti
 		}
 		inputs = append(inputs, found...)
 	}
-	return s.core.Add(ctx, disk.Without(inputs, options.Output))
+	return s.core.Add(ctx, disk.WithoutEarlierOutput(inputs, options.Output))
+}
+
+// FileAt returns what became of a file on disk that AddPath or AddPaths has added.
+func (s *Session) FileAt(path string) (File, bool) {
+	if info, err := os.Stat(path); err == nil {
+		inputs := s.core.Inputs()
+		for f := range s.Files() {
+			if disk.Reads(inputs[f.Name], info) {
+				return f, true
+			}
+		}
+	}
+	return File{}, false
 }

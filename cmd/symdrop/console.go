@@ -19,6 +19,7 @@ type console struct {
 	out      io.Writer
 	terminal bool
 	quiet    bool
+	output   string // the file of -o, which may lie among the inputs
 
 	mu      sync.Mutex
 	due     time.Time // of the next progress line
@@ -76,10 +77,11 @@ func (c *console) printf(format string, args ...any) {
 func (c *console) report(session *symbolize.Session, profile *symbolize.Profile, chosenByDefault bool) {
 	const maxNamed = 10
 	var failed, unknown []string
+	output, _ := session.FileAt(c.output)
 	for f := range session.Files() {
 		if f.Failed {
 			failed = append(failed, f.Name+": "+f.Note)
-		} else if f.Unknown && f.Archive == "" && !f.Used {
+		} else if f.Unknown && f.Archive == "" && !f.Used && f != output {
 			unknown = append(unknown, f.Name)
 		}
 	}

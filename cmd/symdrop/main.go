@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
-	"syscall"
 
-	"github.com/symdrop/symdrop/internal/files/disk"
 	"github.com/symdrop/symdrop/symbolize"
 )
 
@@ -27,9 +24,7 @@ const (
 
 func main() {
 	ballast := tuneHeap()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so that a second interrupt ends the process at once
-	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	status := run(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
 }
@@ -38,7 +33,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	console := newConsole(stderr)
 	opts, err := parseOptions(args)
 	if err == nil && !opts.help && !opts.version {
-		err = opts.settle(isTerminal(stdin), isTerminal(stdout))
+		err = opts.settle(stdin, isTerminal(stdout))
 	}
 	switch {
 	case err != nil:
@@ -52,7 +47,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		fmt.Fprintln(stdout, "symdrop", version)
 		return 0
 	}
-	console.quiet = opts.quiet
+	console.quiet, console.output = opts.quiet, opts.output
 	if console.terminal && !console.quiet {
 		ctx = symbolize.WithProgress(ctx, console.progress)
 	}
@@ -68,23 +63,25 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		err = fmt.Errorf("%w; --list-files shows what each file was taken for", err)
 	}
 	console.printf("%v", err)
+	if errors.As(err, new(overwriteError)) {
+		return exitUsage
+	}
 	return exitFailure
 }
 
 func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Writer, console *console) error {
-	if opts.output != "" {
-		if err := disk.CheckOutput(opts.output); err != nil {
-			return err
-		}
+	out, err := newDestination(opts.output, stdout)
+	if err != nil {
+		return err
 	}
 	session := symbolize.NewSession(symbolize.Options{})
 	defer session.Close()
 	write := func(body func(io.Writer) error) error {
 		console.clear()
-		if opts.output == "" {
-			return body(stdout)
+		if err := out.check(session); err != nil {
+			return err
 		}
-		return disk.Replace(opts.output, body)
+		return out.write(ctx, body)
 	}
 	if opts.format == collectorFormat {
 		return write(func(w io.Writer) error { return session.Export(ctx, w, opts.format, opts.export) })
@@ -92,6 +89,9 @@ func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 
 	skipped := func(err error) { console.printf("%v", err) }
 	if err := session.AddPaths(ctx, opts.paths, symbolize.PathOptions{Stdin: stdin, Output: opts.output, Skipped: skipped}); err != nil {
+		return err
+	}
+	if err := out.check(session); err != nil {
 		return err
 	}
 	if err := opts.resolveNames(session); err != nil {

@@ -99,7 +99,7 @@ func TestWrongOptions(t *testing.T) {
 			t.Errorf("%s: got %+v", args, got)
 		}
 	}
-	if err := (&options{format: "pprof"}).settle(false, true); err == nil || !strings.Contains(err.Error(), "-o FILE") {
+	if err := (&options{format: "pprof"}).settle(nil, true); err == nil || !strings.Contains(err.Error(), "-o FILE") {
 		t.Errorf("pprof to a terminal: got %v", err)
 	}
 }
@@ -134,21 +134,6 @@ symdrop: no module is called "m"
 	}
 }
 
-func TestTheOutputIsNeverAnInput(t *testing.T) {
-	const stacks = "main;parse 3\nmain;render 5\nmain;exit 1\n"
-	input := write(t, "stacks", stacks)
-	if got := symdrop(t.Context(), "", input, "-o", input); got.status != exitUsage {
-		t.Errorf("overwriting the recording: got %+v", got)
-	}
-	folder := filepath.Dir(input)
-	output := filepath.Join(folder, "earlier")
-	symdrop(t.Context(), "", folder, "--format=folded", "--hide=main", "-o", output)
-	got := symdrop(t.Context(), "", folder, "--format=folded", "-o", output)
-	if text, _ := os.ReadFile(output); got.stderr != "" || string(text) != stacks {
-		t.Errorf("a second run: got %+v and %q", got, text)
-	}
-}
-
 func TestFindName(t *testing.T) {
 	names := []string{"case/a/server", "case/b/server", "case/run.er/log.xml", "perf.data", "case/perf.data"}
 	for typed, want := range map[string]string{
@@ -175,5 +160,12 @@ func TestAFailedOutputLeavesTheEarlierFileWhole(t *testing.T) {
 	symdrop(t.Context(), "", example+"/files", "-o", path)
 	if text, _ := os.ReadFile(path); string(text) != symdrop(t.Context(), "", example+"/files").stdout {
 		t.Errorf("got %q", text)
+	}
+}
+
+func TestANamedRecordingComesBeforeOneInAFolder(t *testing.T) {
+	named := write(t, "z.txt", "Call Trace:\n vfs_read+0x10/0x80\n ksys_read+0x20/0x90\n")
+	if got := symdrop(t.Context(), "", example+"/files", named); !strings.Contains(got.stderr, "reading z.txt") {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -104,7 +105,7 @@ func parseOptions(args []string) (o options, err error) {
 }
 
 // settle fills in the defaults, and refuses options that do not go together.
-func (o *options) settle(terminalIn, terminalOut bool) error {
+func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 	o.export.Page = page
 	if o.output == "-" {
 		o.output = ""
@@ -116,21 +117,22 @@ func (o *options) settle(terminalIn, terminalOut bool) error {
 		return errors.New("--with-source needs --format=html")
 	case terminalOut && o.output == "" && (o.format == "pprof" || o.format == "html"):
 		return fmt.Errorf("%s is not for a terminal: give -o FILE", o.format)
-	case slices.ContainsFunc(o.paths, func(path string) bool { return sameFile(path, o.output) }):
-		return fmt.Errorf("-o would overwrite %s, which is an input", o.output)
 	case len(o.paths) > 0 || o.format == collectorFormat:
-	case terminalIn:
+	case isTerminal(stdin):
 		return errors.New("give a recording and its symbol files, or a folder that holds them")
 	default:
 		o.paths = []string{"-"}
 	}
+	for _, path := range o.paths {
+		info, _ := os.Stat(path)
+		if path == "-" {
+			info = statStream(stdin)
+		}
+		if sameFile(info, o.output) {
+			return overwriteError{name: o.output}
+		}
+	}
 	return nil
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, _ := os.Stat(b)
-	return err == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
 
 func text(to *string) setter {

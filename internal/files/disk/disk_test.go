@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -67,7 +68,7 @@ func TestWaitingForAStreamCanBeCancelled(t *testing.T) {
 		_, _ = io.WriteString(w, "and then silence")
 		cancel()
 	}()
-	if _, err := Spooled(ctx, "stdin", r, source.Heap{}); !errors.Is(err, context.Canceled) {
+	if _, err := Stream(ctx, "stdin", r, source.Heap{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -75,11 +76,43 @@ func TestWaitingForAStreamCanBeCancelled(t *testing.T) {
 func TestAWriteThatFailsHalfwayChangesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "out")
 	must(t, os.WriteFile(path, []byte("earlier"), 0o600))
-	err := Replace(path, func(w io.Writer) error {
+	err := replace(t.Context(), path, func(w io.Writer) error {
 		_, err := io.WriteString(w, "half")
 		return errors.Join(err, io.ErrShortWrite)
 	})
 	if text, _ := os.ReadFile(path); !errors.Is(err, io.ErrShortWrite) || string(text) != "earlier" {
 		t.Errorf("got %v and %q", err, text)
+	}
+}
+
+func replace(ctx context.Context, path string, write func(io.Writer) error) error {
+	output, err := NewOutput(path)
+	if err != nil {
+		return err
+	}
+	return output.Write(ctx, write)
+}
+
+func TestAPipeHasALimitThatAFileHasNot(t *testing.T) {
+	defer func(usual, large int64) { maxStream, maxLargeStream = usual, large }(maxStream, maxLargeStream)
+	maxStream, maxLargeStream = 100, 200
+	for text, fits := range map[string]bool{
+		strings.Repeat("y", 100): true, strings.Repeat("y", 101): false,
+		strings.Repeat("PERFILE2", 25): true, strings.Repeat("PERFILE2", 26): false,
+	} {
+		_, err := Stream(t.Context(), "stdin", strings.NewReader(text), source.Heap{})
+		if (err == nil) != fits || !fits && !strings.HasPrefix(err.Error(), "read stdin: it is longer than") {
+			t.Errorf("%.8s, %d bytes: got %v", text, len(text), err)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "long")
+	must(t, os.WriteFile(path, make([]byte, 500), 0o600))
+	opened, err := os.Open(path)
+	must(t, err)
+	defer opened.Close()
+	_, err = opened.Seek(20, io.SeekStart)
+	must(t, err)
+	if input, err := Stream(t.Context(), "stdin", opened, source.Heap{}); err != nil || input.Data.Size() != 480 {
+		t.Errorf("got %+v, %v", input, err)
 	}
 }

@@ -41,31 +41,23 @@ func Inputs(ctx context.Context, name string, scratch source.Scratch, skipped fu
 	if info.Mode().IsRegular() && info.Size() > 0 {
 		return []catalog.Input{{Name: base, Data: file{name, info}}}, nil
 	}
-	input, err := Spooled(ctx, base, opened, scratch) // a pipe, or a file of /proc, which claims to be empty
+	input, err := spool(ctx, base, opened, scratch) // a pipe, or a file of /proc, which claims to be empty
 	return []catalog.Input{input}, err
 }
 
-// Without leaves out the inputs that are the named file.
-func Without(inputs []catalog.Input, name string) []catalog.Input {
-	info, _ := os.Stat(name)
-	return slices.DeleteFunc(inputs, func(input catalog.Input) bool {
-		f, ok := input.Data.(file)
-		return ok && os.SameFile(f.info, info)
-	})
+// WithoutEarlierOutput leaves out the named file if it is empty, or if an Output wrote it and nothing has changed it since.
+func WithoutEarlierOutput(inputs []catalog.Input, name string) []catalog.Input {
+	info, err := os.Stat(name)
+	if err != nil || info.Size() > 0 && !isMarked(name, info) {
+		return inputs
+	}
+	return slices.DeleteFunc(inputs, func(input catalog.Input) bool { return Reads(input.Data, info) })
 }
 
-// Spooled copies a stream to scratch space, so that it can be read at any offset.
-func Spooled(ctx context.Context, name string, stream io.Reader, scratch source.Scratch) (catalog.Input, error) {
-	// A read of a silent pipe cannot be cancelled, so it is left behind in a goroutine.
-	r, w := io.Pipe()
-	defer r.Close()
-	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(w, stream)
-		w.CloseWithError(err)
-	}()
-	data, err := source.Spool(ctx, scratch, r)
-	return catalog.Input{Name: name, Data: data}, err
+// Reads reports whether an input's data is that of a file on disk.
+func Reads(data source.Source, info fs.FileInfo) bool {
+	f, ok := data.(file)
+	return ok && os.SameFile(f.info, info)
 }
 
 type walker struct {
