@@ -1,7 +1,7 @@
 package code
 
 import (
-	"bytes"
+	"slices"
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -13,90 +13,151 @@ const lockPrefix = 0xf0
 type missedAMD64 struct {
 	prefix byte   // the mandatory prefix, or 0
 	opcode string // what follows it and any REX prefix
+	digit  int    // the part of the opcode that is in the ModR/M byte's reg field, or noDigit
 	name   string
 	like   string // an opcode that x86asm knows and that has the same operands; empty if there are none
 }
 
 const (
-	likeIMUL   = "\x0f\xaf"
-	likeMOVAPS = "\x0f\x28"
-	likeSHUFPS = "\x0f\xc6"
+	noDigit = -1
+
+	likeIMUL    = "\x0f\xaf"
+	likeMOVAPS  = "\x0f\x28"
+	likeSHUFPS  = "\x0f\xc6"
+	likeCLFLUSH = "\x0f\xae" // /7
+	likeNOT     = "\xf7"     // /2
 )
 
 var missesAMD64 = []missedAMD64{
-	{0xf3, "\x0f\x1e\xfa", "endbr64", ""},
-	{0xf3, "\x0f\x1e\xfb", "endbr32", ""},
-	{0, "\xc5\xf8\x77", "vzeroupper", ""},
-	{0, "\xc5\xfc\x77", "vzeroall", ""},
-	{0, "\x0f\x01\xc1", "vmcall", ""},
-	{0, "\x0f\x01\xc2", "vmlaunch", ""},
-	{0, "\x0f\x01\xc3", "vmresume", ""},
-	{0, "\x0f\x01\xca", "clac", ""},
-	{0, "\x0f\x01\xcb", "stac", ""},
-	{0, "\x0f\x01\xd9", "vmmcall", ""},
-	{0, "\x0f\x01\xe8", "serialize", ""},
-	{0, "\x0f\x01\xee", "rdpkru", ""},
-	{0, "\x0f\x01\xef", "wrpkru", ""},
-	{0x66, "\x0f\x38\xf6", "adcx", likeIMUL},
-	{0xf3, "\x0f\x38\xf6", "adox", likeIMUL},
-	{0, "\x0f\x38\xc8", "sha1nexte", likeMOVAPS},
-	{0, "\x0f\x38\xc9", "sha1msg1", likeMOVAPS},
-	{0, "\x0f\x38\xca", "sha1msg2", likeMOVAPS},
-	{0, "\x0f\x38\xcb", "sha256rnds2", likeMOVAPS},
-	{0, "\x0f\x38\xcc", "sha256msg1", likeMOVAPS},
-	{0, "\x0f\x38\xcd", "sha256msg2", likeMOVAPS},
-	{0, "\x0f\x3a\xcc", "sha1rnds4", likeSHUFPS},
+	{0xf3, "\x0f\x1e\xfa", noDigit, "endbr64", ""},
+	{0xf3, "\x0f\x1e\xfb", noDigit, "endbr32", ""},
+	{0, "\xc5\xf8\x77", noDigit, "vzeroupper", ""},
+	{0, "\xc5\xfc\x77", noDigit, "vzeroall", ""},
+	{0, "\x0f\x01\xc1", noDigit, "vmcall", ""},
+	{0, "\x0f\x01\xc2", noDigit, "vmlaunch", ""},
+	{0, "\x0f\x01\xc3", noDigit, "vmresume", ""},
+	{0, "\x0f\x01\xca", noDigit, "clac", ""},
+	{0, "\x0f\x01\xcb", noDigit, "stac", ""},
+	{0, "\x0f\x01\xd9", noDigit, "vmmcall", ""},
+	{0, "\x0f\x01\xe8", noDigit, "serialize", ""},
+	{0, "\x0f\x01\xee", noDigit, "rdpkru", ""},
+	{0, "\x0f\x01\xef", noDigit, "wrpkru", ""},
+	{0x66, "\x0f\x38\xf6", noDigit, "adcx", likeIMUL},
+	{0xf3, "\x0f\x38\xf6", noDigit, "adox", likeIMUL},
+	{0, "\x0f\x38\xc8", noDigit, "sha1nexte", likeMOVAPS},
+	{0, "\x0f\x38\xc9", noDigit, "sha1msg1", likeMOVAPS},
+	{0, "\x0f\x38\xca", noDigit, "sha1msg2", likeMOVAPS},
+	{0, "\x0f\x38\xcb", noDigit, "sha256rnds2", likeMOVAPS},
+	{0, "\x0f\x38\xcc", noDigit, "sha256msg1", likeMOVAPS},
+	{0, "\x0f\x38\xcd", noDigit, "sha256msg2", likeMOVAPS},
+	{0, "\x0f\x3a\xcc", noDigit, "sha1rnds4", likeSHUFPS},
+	{0x66, "\x0f\xae", 6, "clwb", likeCLFLUSH},
+	{0x66, "\x0f\xae", 7, "clflushopt", likeCLFLUSH},
+	{0xf3, "\x0f\x1e", 1, "rdssp", likeNOT},
+	{0xf3, "\x0f\xae", 5, "incssp", likeNOT},
+	{0, "\x0f\xc7", 6, "rdrand", likeNOT},
+	{0, "\x0f\xc7", 7, "rdseed", likeNOT},
 }
 
-// decodeMissed decodes an instruction of missesAMD64, and returns its name.
-func decodeMissed(code []byte) (inst x86asm.Inst, name string) {
+// x86 is a decoded x86-64 instruction. Its Op is 0 if the bytes do not decode.
+type x86 struct {
+	x86asm.Inst
+	name     string // overrides the Op
+	prefixes []byte // all but REX and VEX
+	body     []byte // from the opcode or the VEX prefix on
+}
+
+func isLegacyPrefix(b byte) bool {
+	return b&0xe7 == 0x26 || b&0xfc == 0x64 || b&0xfc == 0xf0 && b != 0xf1
+}
+
+func decodeX86(code []byte) x86 {
+	code = code[:min(len(code), MaxSize)]
+	var padded [3 * MaxSize]byte // keeps the decoders within bounds when an instruction is cut short
+	copy(padded[:], code)
+	legacy := 0
+	for isLegacyPrefix(padded[legacy]) {
+		legacy++
+	}
+	start := legacy
+	if x86asm.Prefix(padded[start]).IsREX() {
+		start++
+	}
+	x := x86{prefixes: padded[:legacy], body: padded[start:]}
+	var err error
+	switch {
+	case x.decodeMissed(padded[legacy:start]):
+	case x.isVEX(): // x86asm expects no prefix before it, and forgets %rip
+		x.Inst, err = x86asm.Decode(x.body, 64)
+		x.Len += start
+		for n, arg := range x.Args {
+			if mem, ok := arg.(x86asm.Mem); ok && x.modRM()&0xc7 == 5 {
+				mem.Base = x86asm.RIP
+				x.Args[n] = mem
+			}
+		}
+	default:
+		x.Inst, err = x86asm.Decode(padded[:], 64)
+	}
+	if err != nil || x.Len > len(code) {
+		return x86{}
+	}
+	return x
+}
+
+func (x *x86) isVEX() bool { return x.body[0] == 0xc4 || x.body[0] == 0xc5 || x.body[0] == 0x62 }
+
+// modRM returns the byte that follows the opcode.
+func (x *x86) modRM() byte {
+	switch b := x.body; {
+	case b[0] == 0x62:
+		return b[5]
+	case b[0] == 0xc4:
+		return b[4]
+	case b[0] == 0xc5, b[0] == 0x0f && (b[1] == 0x38 || b[1] == 0x3a):
+		return b[3]
+	case b[0] == 0x0f:
+		return b[2]
+	}
+	return x.body[1]
+}
+
+// decodeMissed decodes an instruction of missesAMD64.
+func (x *x86) decodeMissed(rex []byte) bool {
+	if x.body[0] != 0x0f && x.body[0] != 0xc5 {
+		return false
+	}
 	var prefix byte
-	rest := code
-	if len(rest) > 0 && (rest[0] == 0x66 || rest[0] == 0xf3) {
-		prefix, rest = rest[0], rest[1:]
-	}
-	rex := rest[:0]
-	if len(rest) > 0 && x86asm.Prefix(rest[0]).IsREX() {
-		rex, rest = rest[:1], rest[1:]
-	}
-	if len(rest) < 3 || rest[0] != 0x0f && rest[0] != 0xc5 {
-		return inst, ""
+	others := x.prefixes
+	if n := len(others) - 1; n >= 0 && (others[n] == 0x66 || others[n] == 0xf3) {
+		prefix, others = others[n], others[:n]
 	}
 	for _, m := range missesAMD64 {
-		if m.prefix != prefix || string(rest[:3]) != m.opcode {
+		operands := x.body[len(m.opcode):]
+		if m.prefix != prefix || string(x.body[:len(m.opcode)]) != m.opcode {
 			continue
 		}
-		size := len(code) - len(rest) + len(m.opcode)
-		if m.like == "" {
-			return x86asm.Inst{Op: x86asm.NOP, Mode: 64, Len: size}, m.name
+		if m.digit != noDigit && (int(operands[0]>>3&7) != m.digit || (operands[0] >= 0xc0) != (m.like == likeNOT)) {
+			continue
 		}
-		inst, err := x86asm.Decode(bytes.Join([][]byte{rex, []byte(m.like), code[size:]}, nil), 64)
-		if err == nil && inst.Op != 0 {
-			inst.Len += size - len(rex) - len(m.like)
-			return inst, m.name
+		x.Inst = x86asm.Inst{Op: x86asm.NOP, Len: len(rex)}
+		if m.like != "" {
+			like := slices.Concat(rex, []byte(m.like), operands)
+			if m.digit != noDigit {
+				modRM := &like[len(rex)+len(m.like)]
+				*modRM = *modRM&^0x38 | map[string]byte{likeNOT: 2, likeCLFLUSH: 7}[m.like]<<3
+			}
+			x.Inst, _ = x86asm.Decode(like, 64) // a failure leaves the Op 0
 		}
+		x.Len += len(x.prefixes) + len(m.opcode) - len(m.like)
+		x.name, x.prefixes = m.name, others
+		return true
 	}
-	return inst, ""
-}
-
-// decodeX86 decodes with x86asm, mended. The Op is 0 if the bytes do not decode; a name overrides it.
-func decodeX86(code []byte) (inst x86asm.Inst, name string) {
-	code = code[:min(len(code), MaxSize)]
-	if inst, name = decodeMissed(code); name != "" {
-		return inst, name
-	}
-	// The padding keeps x86asm within bounds when an instruction is cut short.
-	var padded [2 * MaxSize]byte
-	copy(padded[:], code)
-	inst, err := x86asm.Decode(padded[:], 64)
-	if err != nil || inst.Len > len(code) {
-		return x86asm.Inst{}, ""
-	}
-	return inst, ""
+	return false
 }
 
 func (i *Instruction) decodeAMD64(code []byte) {
-	inst, _ := decodeX86(code)
+	inst := decodeX86(code)
 	if inst.Op == 0 {
 		return
 	}

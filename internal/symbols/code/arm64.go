@@ -1,10 +1,6 @@
 package code
 
-import (
-	"encoding/binary"
-
-	"golang.org/x/arch/arm64/arm64asm"
-)
+import "encoding/binary"
 
 // flowARM64 lists the instructions that change the flow of control. Matching these few is a hundred times
 // quicker than arm64asm's search, which also lacks the forms that authenticate a pointer.
@@ -51,12 +47,4 @@ func (i *Instruction) decodeARM64(code []byte) {
 			return
 		}
 	}
-}
-
-func (i Instruction) textARM64() string {
-	inst, err := arm64asm.Decode(i.Bytes)
-	if err != nil {
-		return ".inst"
-	}
-	return arm64asm.GNUSyntax(inst)
 }
