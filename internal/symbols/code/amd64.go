@@ -7,7 +7,8 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 )
 
-const lockPrefix = 0xf0
+// LockPrefix is the x86 prefix that makes an instruction atomic.
+const LockPrefix = 0xf0
 
 // A missedAMD64 is an instruction that x86asm does not know, or takes for another.
 type missedAMD64 struct {
@@ -59,7 +60,7 @@ var missesAMD64 = []missedAMD64{
 	{0, "\x0f\xc7", 7, "rdseed", likeNOT},
 }
 
-// x86 is a decoded x86-64 instruction. Its Op is 0 if the bytes do not decode.
+// x86 is a decoded x86-64 instruction. Its Op is 0 if it is not known, and its Len too if the bytes do not decode.
 type x86 struct {
 	x86asm.Inst
 	name     string // overrides the Op
@@ -87,6 +88,7 @@ func decodeX86(code []byte) x86 {
 	var err error
 	switch {
 	case x.decodeMissed(padded[legacy:start]):
+	case x.body[0] == 0x62 && x.opcodeMap() > 3: // x86asm would take it for one of map 1 or 2
 	case x.isVEX(): // x86asm expects no prefix before it, and forgets %rip
 		x.Inst, err = x86asm.Decode(x.body, 64)
 		x.Len += start
@@ -99,27 +101,69 @@ func decodeX86(code []byte) x86 {
 	default:
 		x.Inst, err = x86asm.Decode(padded[:], 64)
 	}
-	if err != nil || x.Len > len(code) {
+	if err != nil || x.Op == 0 {
+		x.Inst = x86asm.Inst{}
+		if size := x.regularSize(); size > 0 {
+			x.Len = start + size
+		}
+	}
+	if x.Len > len(code) {
 		return x86{}
 	}
 	return x
 }
 
+// opcodeMap returns 2 for the opcodes after 0f 38, 3 for those after 0f 3a, and the map that a longer VEX prefix names. Otherwise it is 0.
+func (x *x86) opcodeMap() byte {
+	switch b := x.body; b[0] {
+	case 0x62:
+		return b[1] & 0xf
+	case 0xc4:
+		return b[1] & 0x1f
+	case 0x0f:
+		return map[byte]byte{0x38: 2, 0x3a: 3}[b[1]]
+	}
+	return 0
+}
+
+// regularSize returns the size of the body in the maps that get new instructions, where all have one shape. Elsewhere it is 0.
+func (x *x86) regularSize() int {
+	opcodeMap, at := x.opcodeMap(), x.modRMOffset()
+	if opcodeMap != 2 && opcodeMap != 3 && (x.body[0] != 0x62 || opcodeMap != 5 && opcodeMap != 6) {
+		return 0
+	}
+	mode, base, size := x.body[at]>>6, x.body[at]&7, at+1
+	if mode != 3 && base == 4 {
+		base, size = x.body[at+1]&7, size+1
+	}
+	if mode == 1 {
+		size++
+	} else if mode == 2 || mode == 0 && base == 5 {
+		size += 4
+	}
+	if opcodeMap == 3 {
+		size++ // an immediate
+	}
+	return size
+}
+
 func (x *x86) isVEX() bool { return x.body[0] == 0xc4 || x.body[0] == 0xc5 || x.body[0] == 0x62 }
 
 // modRM returns the byte that follows the opcode.
-func (x *x86) modRM() byte {
+func (x *x86) modRM() byte { return x.body[x.modRMOffset()] }
+
+func (x *x86) modRMOffset() int {
 	switch b := x.body; {
 	case b[0] == 0x62:
-		return b[5]
+		return 5
 	case b[0] == 0xc4:
-		return b[4]
+		return 4
 	case b[0] == 0xc5, b[0] == 0x0f && (b[1] == 0x38 || b[1] == 0x3a):
-		return b[3]
+		return 3
 	case b[0] == 0x0f:
-		return b[2]
+		return 2
 	}
-	return x.body[1]
+	return 1
 }
 
 // decodeMissed decodes an instruction of missesAMD64.
@@ -158,7 +202,7 @@ func (x *x86) decodeMissed(rex []byte) bool {
 
 func (i *Instruction) decodeAMD64(code []byte) {
 	inst := decodeX86(code)
-	if inst.Op == 0 {
+	if inst.Len == 0 {
 		return
 	}
 	i.Bytes, i.Kind = code[:inst.Len], kindAMD64(inst.Op)
@@ -177,6 +221,8 @@ func (i *Instruction) decodeAMD64(code []byte) {
 
 func kindAMD64(op x86asm.Op) Kind {
 	switch op {
+	case 0:
+		return Unnamed
 	case x86asm.CALL:
 		return Call
 	case x86asm.JMP, x86asm.LJMP:

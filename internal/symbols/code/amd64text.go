@@ -115,7 +115,7 @@ func (s *x86Speller) prefixWords() (words string) {
 	for n, prefix := range s.prefixes {
 		implicit := s.name == "" && !s.isVEX() && n < len(s.Prefix) && s.Prefix[n]&x86asm.PrefixImplicit != 0
 		switch {
-		case prefix == lockPrefix:
+		case prefix == LockPrefix:
 			words += "lock "
 		case prefix == 0x3e && flows && !s.Direct:
 			words += "notrack "

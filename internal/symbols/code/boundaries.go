@@ -97,7 +97,7 @@ func (a Arch) Boundaries(function []byte) Boundaries {
 	for _, at := range targets {
 		switch {
 		case at >= known || starts[at]:
-		case function[at-1] == lockPrefix && starts[at-1]:
+		case function[at-1] == LockPrefix && starts[at-1]:
 			starts[at] = true // glibc jumps over the prefix while a program has one thread
 		default:
 			distrust(at)

@@ -36,6 +36,7 @@ type Kind uint8
 // The kinds of instruction.
 const (
 	Invalid Kind = iota // bytes that do not decode
+	Unnamed             // a vector instruction that is too new to spell, but whose size is certain
 	Plain
 	Call
 	Jump
@@ -83,11 +84,16 @@ func (a Arch) Decode(code []byte, address uint64) Instruction {
 	return i
 }
 
+// Undecoded returns bytes as an Invalid instruction.
+func Undecoded(bytes []byte, address uint64) Instruction {
+	return Instruction{Address: address, Bytes: bytes}
+}
+
 // Text spells the instruction, with one space after the mnemonic and without objdump's comments.
 // A target is a bare hexadecimal address, so that the caller can add its name.
 func (i Instruction) Text(syntax Syntax) string {
 	switch {
-	case i.Kind == Invalid:
+	case i.Kind <= Unnamed:
 		return ".byte " + strings.ReplaceAll(fmt.Sprintf("% #x", i.Bytes), " ", ",")
 	case i.arch == ARM64:
 		return i.textARM64()

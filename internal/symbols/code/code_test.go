@@ -41,6 +41,7 @@ func TestTargets(t *testing.T) {
 		{AMD64, "\x75\x10", Branch, 0x1012, 0},
 		{AMD64, "\xff\x25\x10\x00\x00\x00", Jump, 0, 0x1016},
 		{AMD64, "\xc5\xfd\x6f\x05\x10\x00\x00\x00", Plain, 0, 0x1018},
+		{AMD64, "\x62\xf5\x74\x48\x58\xd3", Unnamed, 0, 0}, // vaddph, and not vaddps
 		{AMD64, "\xe8\x00", Invalid, 0, 0},
 		{ARM64, "\xff\xff\xff\x97", Call, 0xffc, 0},
 		{ARM64, "\xe0\x02\x20\x37", Branch, 0x105c, 0},
@@ -61,6 +62,7 @@ func TestBoundaries(t *testing.T) {
 		{"bytes that do not decode", "\x55\x06\x90", "Y??"},
 		{"a table after a return", "\x55\xc3\x90\x06\x90", "YY???"},
 		{"data that a jump skips", "\xeb\x01\xb8\x90\x90\x90\x90\xc3", "YN??????"},
+		{"vaddph 0x40(%rsp),%zmm1,%zmm2, which x86asm lacks", "\x62\xf5\x74\x48\x58\x54\x24\x01\xc3", "YNNNNNNNY"},
 		{"a cut end", "\x55\x48\x89", "Y??"},
 	} {
 		boundaries, got := AMD64.Boundaries([]byte(c.code)), ""
