@@ -54,29 +54,39 @@ func (x *Finder) Lookup(pc uint64) []model.Call {
 		return nil
 	}
 	var calls []model.Call
-	for {
-		index := x.inlineIndexes.at(pc)
-		if index < 0 {
-			return append(calls, x.call(f.name, pc))
-		}
+	at := x.position(pc)
+	for at.index >= 0 {
 		var record []byte
 		if t.funcData != nil && f.inlinedCalls != absent && len(calls) < maxInlining {
-			record = t.funcData(uint64(f.inlinedCalls)+uint64(index)*uint64(t.callSize), t.callSize)
+			record = t.funcData(f.inlinedCalls+uint64(at.index)*uint64(t.callSize), t.callSize)
 		}
 		if record == nil { // the line would be that of another function
 			return []model.Call{{Symbol: x.text(x.names, t.names, f.name)}}
 		}
-		calls = append(calls, x.call(t.order.Uint32(record[t.callName:]), pc))
-		pc = f.entry + uint64(t.order.Uint32(record[t.callName+4:]))
+		field := func(offset int) uint32 { return t.order.Uint32(record[offset:]) }
+		calls = append(calls, x.call(field(t.callName), at))
+		if t.wideCount {
+			at = position{int32(field(0)), int32(field(4)), int32(field(8))}
+		} else {
+			at = x.position(f.entry + uint64(field(t.callName+4)))
+		}
 	}
+	return append(calls, x.call(f.name, at))
 }
 
-func (x *Finder) call(name uint32, pc uint64) model.Call {
+// A position is a source line, and the index of the inlined call that it is in, or -1.
+type position struct{ index, file, line int32 }
+
+func (x *Finder) position(pc uint64) position {
+	return position{x.inlineIndexes.at(pc), x.files.at(pc), x.lines.at(pc)}
+}
+
+func (x *Finder) call(name uint32, at position) model.Call {
 	t := x.table
-	call := model.Call{Symbol: x.text(x.names, t.names, name), Line: int(max(x.lines.at(pc), 0))}
-	if file := x.files.at(pc); file >= 0 {
+	call := model.Call{Symbol: x.text(x.names, t.names, name), Line: int(max(at.line, 0))}
+	if at.file > 0 || at.file == 0 && t.hasUnits { // without units, the table starts with its length
 		c := cursor.New("pclntab", t.units, t.order)
-		c.MoveTo(4 * (uint64(x.function.unit) + uint64(file)))
+		c.MoveTo(4 * (uint64(x.function.unit) + uint64(at.file)))
 		if offset := c.U32(); c.Err() == nil {
 			call.File = x.text(x.paths, t.files, offset)
 		}

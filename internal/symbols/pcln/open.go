@@ -2,8 +2,9 @@ package pcln
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -42,6 +43,11 @@ func Open(f *elffile.File) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.absolute {
+		relocate(f, data, address)
+		t.funcData = reader(f, 0)
+		return t, t.checkFirstFunction()
+	}
 	// The header's own start of text is 0 in a PIE and from Go 1.26 on, and under cgo .text starts with C code.
 	module := findModule(f, address, address+namesOffset)
 	if module == nil {
@@ -56,16 +62,20 @@ func Open(f *elffile.File) (*Table, error) {
 	if module[moduleEndWord] > t.entry(t.count) {
 		return nil, errors.New("the linker has moved parts of the code apart")
 	}
-	base := funcDataAddress(module, t.funcDataWord, address, address+uint64(len(data)))
+	t.funcData = reader(f, funcDataAddress(module, t.funcDataWord, address, address+uint64(len(data))))
+	return t, nil
+}
+
+// reader returns a function that reads at offsets from an address.
+func reader(f *elffile.File, base uint64) func(offset uint64, size int) []byte {
 	file := source.Cached(f.Source(), 256<<10, 16)
-	t.funcData = func(offset uint64, size int) []byte {
+	return func(offset uint64, size int) []byte {
 		if at, stored := f.Locate(base + offset); stored >= uint64(size) {
 			record, _ := source.Read(file, at, uint64(size)) // without it, the function is named but has no line
 			return record
 		}
 		return nil
 	}
-	return t, nil
 }
 
 // funcDataAddress finds go:func.*. Go 1.26 moved it into the table's section and stores the section's end
@@ -90,44 +100,14 @@ func findTable(f *elffile.File) (data []byte, address uint64, err error) {
 		return nil, 0, err
 	}
 	for at := 0; at+8 <= len(data); at += 4 {
-		if f.Order.Uint32(data[at:])|1 != 0xfffffff1 {
+		if magic := f.Order.Uint32(data[at:]); magic < magic118 || magic > magic12 {
 			continue
 		}
 		if _, _, err := parse(data[at:], f); err == nil {
 			return data[at:], s.Address + uint64(at), nil
 		}
 	}
-	return nil, 0, errors.New("no table of Go 1.18 or later was found")
-}
-
-func parse(data []byte, f *elffile.File) (t *Table, namesOffset uint64, err error) {
-	c, word := cursor.New("pclntab", data, f.Order), f.WordSize()
-	magic, padding, quantum, pointerSize := c.U32(), c.U16(), c.U8(), c.U8()
-	layout, known := layouts[magic]
-	if !known {
-		return nil, 0, fmt.Errorf("its format %#x is not that of Go 1.18 or later", magic)
-	}
-	t = &Table{layout: layout, order: f.Order, quantum: uint64(quantum)}
-	count := c.Uint(word)
-	c.Skip(uint64(word))
-	t.text = c.Uint(word)
-	var offsets [6]uint64
-	for i := range 5 {
-		offsets[i] = c.Uint(word)
-	}
-	offsets[5] = uint64(len(data))
-	if padding != 0 || quantum == 0 || int(pointerSize) != word || offsets[0] < uint64(c.Pos()) {
-		c.Failf("the header is damaged")
-	}
-	for i, part := range []*[]byte{&t.names, &t.units, &t.files, &t.values, &t.functions} {
-		c.MoveTo(offsets[i])
-		*part = c.Bytes(offsets[i+1] - offsets[i])
-	}
-	if count >= uint64(len(t.functions))/8 {
-		c.Failf("%d functions are more than the table holds", count)
-	}
-	t.count = int(count)
-	return t, offsets[0], c.Err()
+	return nil, 0, errors.New("no table was found")
 }
 
 // findModule returns the words of runtime.firstmoduledata, which starts with two known pointers.
@@ -143,28 +123,38 @@ func findModule(f *elffile.File, table, names uint64) []uint64 {
 	return nil
 }
 
-// loadWords returns a section as the dynamic loader would leave it at its linked address.
-// lld and Go's own linker store a PIE's pointers only in the relocations.
 func loadWords(f *elffile.File, s *elffile.Section) []uint64 {
 	data, _ := f.Data(s) // Open reports that the module data was not found
 	if len(data) == 0 {
 		return nil
 	}
-	size := f.WordSize()
-	words := make([]uint64, len(data)/size)
+	relocate(f, data, s.Address)
+	words := make([]uint64, len(data)/f.WordSize())
 	c := cursor.New(s.Name, data, f.Order)
 	for i := range words {
-		words[i] = c.Uint(size)
+		words[i] = c.Uint(f.WordSize())
 	}
+	return words
+}
+
+// relocate leaves data as the dynamic loader would at its linked address.
+// lld and Go's own linker store a PIE's pointers only in the relocations.
+func relocate(f *elffile.File, data []byte, address uint64) {
+	size := uint64(f.WordSize())
 	for _, name := range []string{".rela.dyn", ".rela"} {
-		if section := f.Section(name); section != nil && section.Type == elf.SHT_RELA {
-			relocations, _ := f.Data(section)
-			for r := range f.Relocations(relocations, true) {
-				if i := (r.Offset - s.Address) / uint64(size); r.Symbol == 0 && r.Type != 0 && i < uint64(len(words)) {
-					words[i] = uint64(r.Addend)
+		section := f.Section(name)
+		if section == nil || section.Type != elf.SHT_RELA {
+			continue
+		}
+		relocations, _ := f.Data(section) // then the pointers lead nowhere
+		for r := range f.Relocations(relocations, true) {
+			if at := r.Offset - address; r.Symbol == 0 && r.Type != 0 && at < uint64(len(data)) && at+size <= uint64(len(data)) {
+				word := data[at : at+size]
+				copy(word, binary.LittleEndian.AppendUint64(nil, uint64(r.Addend)))
+				if f.Order == cursor.Big {
+					slices.Reverse(word)
 				}
 			}
 		}
 	}
-	return words
 }

@@ -1,5 +1,5 @@
 // Package pcln reads the tables that the Go runtime keeps for its own tracebacks, which stripping leaves alone.
-// It knows the layouts of Go 1.18 and later.
+// It knows the layouts of Go 1.2 and later.
 package pcln
 
 import (
@@ -12,34 +12,20 @@ import (
 // A Table names the Go code of one program. Addresses are the file's virtual ones. It is safe for concurrent use.
 type Table struct {
 	layout
-	order   cursor.Order
-	quantum uint64 // the unit of steps in the program counter
-	text    uint64 // what function entries count from
-	count   int
+	order     cursor.Order
+	quantum   uint64 // the unit of steps in the program counter
+	text      uint64 // what function entries count from
+	count     int
+	entrySize uint64 // of an entry, an offset in the list and a funcdata: 4 from Go 1.18, and before that a pointer's
 
-	names, units, files, values, functions []byte
+	names, units, files, values, list, functions []byte
 
-	// funcData reads at an offset from go:func.*, where the trees of inlined calls are. It is nil if that was not found.
+	// funcData reads the trees of inlined calls: at an offset from go:func.*, or before Go 1.18 at an address. It may be nil.
 	funcData func(offset uint64, size int) []byte
 }
 
-// A layout is what differs between versions of Go.
-type layout struct {
-	funcSize     uint64 // of runtime._func, which ends with the id, the flags, padding and the number of funcdata
-	callSize     int    // of runtime.inlinedCall
-	callName     int    // where that has its name, which its parent's address follows
-	funcDataWord int    // where runtime.moduledata has go:func.*
-}
-
-var layouts = map[uint32]layout{
-	0xfffffff0: {funcSize: 40, callSize: 20, callName: 12, funcDataWord: 38}, // Go 1.18
-	0xfffffff1: {funcSize: 44, callSize: 16, callName: 4, funcDataWord: 40},  // Go 1.20
-}
-
 const (
-	inlineIndexTable = 2 // PCDATA_InlTreeIndex
-	inlineTreeData   = 3 // FUNCDATA_InlTree
-	absent           = 1<<32 - 1
+	absent = 1<<32 - 1
 
 	flagTopFrame = 1
 	flagWritesSP = 2
@@ -50,14 +36,23 @@ const (
 
 // A function is a decoded runtime._func. Most fields are offsets into the Table's parts.
 type function struct {
-	entry, end                  uint64
-	name, unit                  uint32
-	frameSizes, files, lines    uint32
-	inlineIndexes, inlinedCalls uint32
-	flags                       uint8
+	entry, end               uint64
+	name, unit               uint32
+	frameSizes, files, lines uint32
+	inlineIndexes            uint32
+	inlinedCalls             uint64
+	flags                    uint8
 }
 
-func (t *Table) entry(i int) uint64 { return t.text + uint64(t.order.Uint32(t.functions[8*i:])) }
+// field returns the ith number of the list of functions, which has each one's entry and the offset of its record.
+func (t *Table) field(i int) uint64 {
+	if t.entrySize == 8 {
+		return t.order.Uint64(t.list[8*i:])
+	}
+	return uint64(t.order.Uint32(t.list[4*i:]))
+}
+
+func (t *Table) entry(i int) uint64 { return t.text + t.field(2*i) }
 
 func (t *Table) function(pc uint64) (function, bool) {
 	i := sort.Search(t.count+1, func(i int) bool { return t.entry(i) > pc }) - 1
@@ -65,22 +60,34 @@ func (t *Table) function(pc uint64) (function, bool) {
 		return function{}, false
 	}
 	f := function{entry: t.entry(i), end: t.entry(i + 1), inlinedCalls: absent}
-	start := uint64(t.order.Uint32(t.functions[8*i+4:]))
 	c := cursor.New("pclntab", t.functions, t.order)
-	c.MoveTo(start + 4)
+	start := t.field(2*i+1) + t.entrySize
+	c.MoveTo(start)
 	f.name = c.U32()
 	c.Skip(8)
 	f.frameSizes, f.files, f.lines = c.U32(), c.U32(), c.U32()
 	tables := uint64(c.U32())
-	f.unit = c.U32()
-	c.MoveTo(start + t.funcSize - 3)
-	f.flags = c.U8()
-	c.Skip(1)
-	if data := c.U8(); tables > inlineIndexTable && data > inlineTreeData {
-		c.Skip(4 * inlineIndexTable)
+	if t.hasUnits {
+		f.unit = c.U32()
+	}
+	end := start + t.funcSize
+	c.MoveTo(end - 4)
+	var data uint64
+	if t.wideCount {
+		data = uint64(c.U32())
+	} else {
+		c.Skip(1)
+		f.flags = c.U8()
+		c.Skip(1)
+		data = uint64(c.U8())
+	}
+	if t.callSize > 0 && tables > t.indexTable && data > t.treeData {
+		c.Skip(4 * t.indexTable)
 		f.inlineIndexes = c.U32()
-		c.MoveTo(start + t.funcSize + 4*(tables+inlineTreeData))
-		f.inlinedCalls = c.U32()
+		c.MoveTo(end + 4*tables)
+		c.Align(int(t.entrySize))
+		c.Skip(t.entrySize * t.treeData)
+		f.inlinedCalls = c.Uint(int(t.entrySize))
 	}
 	return f, c.Err() == nil
 }
@@ -164,5 +171,8 @@ func (t *Table) SwitchesStack(pc uint64) bool { return t.hasFlag(pc, flagWritesS
 
 func (t *Table) hasFlag(pc uint64, flag uint8) bool {
 	f, ok := t.function(pc)
+	if ok && t.absolute { // flags came with Go 1.17
+		f.flags |= flagsByName[t.stringAt(t.names, f.name)]
+	}
 	return ok && f.flags&flag != 0
 }

@@ -122,7 +122,7 @@ func cgoPIE(magic uint32) elftest.File {
 }
 
 func TestExternallyLinkedPIEInBothLayouts(t *testing.T) {
-	for magic := range layouts {
+	for _, magic := range []uint32{magic118, magic120} {
 		table, err := Open(cgoPIE(magic).Open(t))
 		if err != nil {
 			t.Fatal(err)
@@ -149,16 +149,19 @@ func TestCodeThatTheLinkerSpreadOutIsRefused(t *testing.T) {
 	}
 }
 
-func TestOlderFormatIsRefused(t *testing.T) {
-	f := elftest.File{Sections: []elftest.Section{{Name: ".gopclntab", Data: []byte{0xfa, 0xff, 0xff, 0xff, 0, 0, 1, 8}}}}
-	if _, err := Open(f.Open(t)); err == nil || !strings.Contains(err.Error(), "Go 1.18") {
+func TestUnknownFormatIsRefused(t *testing.T) {
+	f := elftest.File{Sections: []elftest.Section{{Name: ".gopclntab", Data: []byte{0xf2, 0xff, 0xff, 0xff, 0, 0, 1, 8}}}}
+	if _, err := Open(f.Open(t)); err == nil || !strings.Contains(err.Error(), "0xfffffff2") {
 		t.Error(err)
 	}
 }
 
 func FuzzTable(f *testing.F) {
-	for magic := range layouts {
+	for _, magic := range []uint32{magic118, magic120} {
 		f.Add(cgoPIE(magic).Sections[2].Data)
+	}
+	for version := range oldVersions {
+		f.Add(oldProgram(version).Sections[2].Data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file := cgoPIE(0xfffffff1)
