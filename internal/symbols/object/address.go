@@ -2,6 +2,7 @@ package object
 
 import (
 	"debug/elf"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
@@ -52,7 +53,7 @@ func virtualInCode(sections []elffile.Section, offset uint64) (uint64, bool) {
 
 // inferSegments restores the offsets that objcopy --only-keep-debug destroys. Linkers give each segment the first
 // free offset that agrees with its address modulo its alignment. How much of a writable segment the file stored
-// is lost, so the segments after one get no FileSize.
+// can only be told from its sections' names, so the segments after one get a likely offset but no FileSize.
 func (o *Object) inferSegments() []elffile.Segment {
 	o.notes.add(finding.LayoutInferred, "")
 	var segments []elffile.Segment
@@ -73,18 +74,30 @@ func (o *Object) inferSegments() []elffile.Segment {
 		if known {
 			s.FileSize = s.MemorySize
 		}
-		free, known = s.Offset+s.MemorySize, known && s.Flags&elf.PF_W == 0
+		free, known = s.Offset+o.storedSize(*s), known && s.Flags&elf.PF_W == 0
 	}
 	return segments
 }
 
+// storedSize returns how much of a segment comes before its sections of zeros.
+func (o *Object) storedSize(segment elffile.Segment) uint64 {
+	size := segment.MemorySize
+	for _, s := range o.main.Sections {
+		if strings.HasSuffix(s.Name, "bss") && s.Flags&elf.SHF_TLS == 0 || s.Name == ".relro_padding" {
+			size = min(size, s.Address-segment.Address)
+		}
+	}
+	return size
+}
+
 // startBySize returns the virtual address of a mapping that is exactly as large as one segment of code.
-// That holds even where a tool such as BOLT or patchelf has moved the code in the file.
+// That holds even where a tool such as BOLT or patchelf has moved the code in the file. Among several of that size
+// it takes the one that was linked at the mapping's address, or else the one that is likely at its offset.
 func startBySize(segments []elffile.Segment, m model.Mapping) (start uint64, ok bool) {
 	if m.End <= m.Start {
 		return 0, false
 	}
-	ambiguous := false
+	best, ambiguous := 0, false
 	for _, s := range segments {
 		for _, page := range pageSizes {
 			first, end := s.Address&^(page-1), (s.Address+s.MemorySize+page-1)&^(page-1)
@@ -93,10 +106,17 @@ func startBySize(segments []elffile.Segment, m model.Mapping) (start uint64, ok 
 			case s.FileSize > 0 && s.Offset&^(page-1) == m.Offset:
 				return 0, false // the inferred offsets are borne out
 			case s.Flags&elf.PF_X != 0:
-				ambiguous = ambiguous || ok && start != first
-				start, ok = first, true
+				rank := 1
+				if first == m.Start {
+					rank = 3
+				} else if s.Offset&^(page-1) == m.Offset {
+					rank = 2
+				}
+				if ambiguous = ambiguous || rank == best && start != first; rank > best {
+					best, start, ambiguous = rank, first, false
+				}
 			}
 		}
 	}
-	return start, ok && !ambiguous
+	return start, best > 0 && !ambiguous
 }

@@ -31,6 +31,14 @@ func TestAddress(t *testing.T) {
 			[]elftest.Segment{segment(r, 0, 0, 0x19a0, 0x10000), segment(rx, 0x19a0, 0x119a0, 0x3000, 0x10000)},
 			model.Mapping{Start: base, End: base + 0x10000}, 0x2000, 0x12000,
 		},
+		"a second segment of code, as large as the first": {
+			[]elftest.Segment{segment(rx, 0, 0, 0x200, 0x1000), segment(rw, 0xe38, 0x1e38, 0x1e8, 0x1000), segment(rx, 0x2000, 0x200000, 0x30, 0x1000)},
+			model.Mapping{Start: base, End: base + 0x1000, Offset: 0x2000}, 0x17, 0x200017,
+		},
+		"the same at its linked address, and elsewhere in the file": {
+			[]elftest.Segment{segment(rx, 0, 0x400000, 0x200, 0x1000), segment(rw, 0xe38, 0x401e38, 0x1e8, 0x1000), segment(rx, 0x9000, 0x2000000, 0x30, 0x1000)},
+			model.Mapping{Start: 0x2000000, End: 0x2001000, Offset: 0x9000}, 0x17, 0x2000017,
+		},
 		"BOLT, which appends code after the data": {
 			[]elftest.Segment{segment(rx, 0, 0, 0x3000, 0x1000), segment(rw, 0x3000, 0x4000, 0x100, 0x1000), segment(rx, 0x200000, 0x400000, 0x5000, 0x200000)},
 			model.Mapping{Start: base, End: base + 0x5000, Offset: 0x200000}, 0x30, 0x400030,
