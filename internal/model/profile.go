@@ -19,6 +19,7 @@ type Profile struct {
 
 	// Sources is the source text that a saved report carries, by path.
 	Sources map[string][]string
+	Saved   Saved
 }
 
 // A Place is what is known about one location. A Profile may have places that no sample uses.

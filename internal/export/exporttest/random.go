@@ -105,6 +105,7 @@ func Dump(p *model.Profile) string {
 	var out strings.Builder
 	rest := *p
 	rest.Samples, rest.Stacks, rest.Sources = model.Samples{Values: p.Samples.Values}, model.Stacks{}, nil
+	rest.Saved.Reopened, rest.Saved.Baseline = false, nil
 	fmt.Fprintln(&out, strings.ReplaceAll(fmt.Sprintf("%+v", rest), "} {", "}\n{"))
 	for i := range p.Samples.Len() {
 		s := p.Samples.At(i)
@@ -112,6 +113,9 @@ func Dump(p *model.Profile) string {
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.Sources)) {
 		fmt.Fprintf(&out, "%s %q\n", path, p.Sources[path])
+	}
+	if p.Saved.Baseline != nil {
+		out.WriteString("baseline: " + Dump(p.Saved.Baseline))
 	}
 	return out.String()
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -18,30 +19,43 @@ type decoder struct {
 	ctx     context.Context
 	strings []string
 	items   int
-	budget  model.TextBudget
+	budget  *model.TextBudget
+
+	inBaseline bool
+	invalid    error
 }
 
-func decodeBody(ctx context.Context, body []byte) (*model.Profile, error) {
-	d := &decoder{Cursor: cursor.New("data", body, cursor.Little), ctx: ctx, strings: []string{""}}
-	p := &model.Profile{}
-	for _, part := range []func(*model.Profile){d.header, d.threads, d.modules, d.places, d.stacks, d.samples, d.sources} {
-		part(p)
-	}
+func decodeBody(ctx context.Context, body []byte, version byte) (*model.Profile, error) {
+	d := (&decoder{ctx: ctx, budget: &model.TextBudget{}}).part("data", body)
+	p := d.profile(version)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if len(p.Modules) == 0 || len(p.Mappings) == 0 || len(p.LabelSets) == 0 || len(p.LabelSets[0]) > 0 {
-		d.Failf("a table lacks its empty first entry")
-	}
-	err := d.Err()
-	if err == nil {
-		err = p.Validate()
-	}
-	if err != nil {
+	if err := d.Err(); err != nil {
 		return nil, fmt.Errorf("the report is damaged: %w", err)
 	}
 	return p, nil
 }
+
+func (d *decoder) profile(version byte) *model.Profile {
+	p := &model.Profile{}
+	for _, part := range []func(*model.Profile){d.header, d.threads, d.modules, d.places, d.stacks, d.samples, d.sources} {
+		part(p)
+	}
+	if len(p.Modules) == 0 || len(p.Mappings) == 0 || len(p.LabelSets) == 0 || len(p.LabelSets[0]) > 0 {
+		d.Failf("a table lacks its empty first entry")
+	}
+	if version >= 2 {
+		d.sections(p)
+	}
+	if d.Err() == nil {
+		d.invalid = p.Validate()
+	}
+	return p
+}
+
+// Err returns the first failure to decode, or else what is wrong with the profile that was decoded.
+func (d *decoder) Err() error { return cmp.Or(d.Cursor.Err(), d.invalid) }
 
 // more counts an item, and reports whether decoding should go on.
 func (d *decoder) more() bool {
@@ -92,11 +106,12 @@ func (d *decoder) within(low, high, v int64) int64 {
 func (d *decoder) index() uint32 { return uint32(d.within(0, math.MaxInt32, int64(d.ULEB()))) }
 func (d *decoder) int32() int32  { return int32(d.within(math.MinInt32, math.MaxInt32, d.signed())) }
 func (d *decoder) flag() bool    { return d.ULEB() != 0 }
+func (d *decoder) bytes() []byte { return d.Bytes(d.ULEB()) }
 
 func (d *decoder) text() string {
 	number := d.within(0, int64(len(d.strings)), int64(d.ULEB()))
 	if number == 0 {
-		d.strings = append(d.strings, string(d.Bytes(d.ULEB())))
+		d.strings = append(d.strings, string(d.bytes()))
 		number = int64(len(d.strings))
 	}
 	text := d.strings[number-1]
@@ -173,7 +188,7 @@ func (d *decoder) places(p *model.Profile) {
 			InputLine: int32(d.index()), Flags: d.flags(), Reason: word(d, reasons),
 			Frames: list(d, 3, func() model.Frame {
 				function := model.FunctionID(d.index())
-				useName(&d.budget, p, function)
+				useName(d.budget, p, function)
 				return model.Frame{Function: function, File: d.text(), Line: d.int32()}
 			}),
 		}

@@ -12,29 +12,38 @@ import (
 )
 
 type encoder struct {
+	ctx     context.Context
 	out     []byte
 	strings map[string]uint64
-	budget  model.TextBudget
-	err     error // of the budget, so that no report is written that would not open
+	budget  *model.TextBudget // so that no report is written that would not open
+	err     error
+}
+
+func newEncoder(ctx context.Context, budget *model.TextBudget) *encoder {
+	return &encoder{ctx: ctx, strings: map[string]uint64{"": 1}, budget: budget}
 }
 
 func encodeBody(ctx context.Context, p *model.Profile) ([]byte, error) {
-	e := &encoder{strings: map[string]uint64{"": 1}}
-	for _, part := range []func(*model.Profile){e.header, e.threads, e.modules, e.places, e.stacks} {
-		if err := task.Check(ctx); err != nil {
-			return nil, err
+	e := newEncoder(ctx, &model.TextBudget{})
+	e.profile(p)
+	return e.out, e.err
+}
+
+func (e *encoder) profile(p *model.Profile) {
+	for _, part := range []func(*model.Profile){e.header, e.threads, e.modules, e.places, e.stacks, e.samples, e.sources, e.sections} {
+		if e.fail(task.Check(e.ctx)); e.ctx.Err() != nil {
+			return
 		}
 		part(p)
 	}
-	if err := e.samples(ctx, &p.Samples); err != nil {
-		return nil, err
-	}
-	e.count(len(p.Sources))
-	for _, path := range slices.Sorted(maps.Keys(p.Sources)) {
-		e.text(path)
-		e.texts(p.Sources[path])
-	}
-	return e.out, e.err
+}
+
+// fail keeps the first error.
+func (e *encoder) fail(err error) { e.err = cmp.Or(e.err, err) }
+
+func (e *encoder) bytes(content []byte) {
+	e.count(len(content))
+	e.out = append(e.out, content...)
 }
 
 func (e *encoder) unsigned(values ...uint64) {
@@ -63,7 +72,7 @@ func (e *encoder) flag(set bool) {
 func (e *encoder) text(values ...string) {
 	for _, s := range values {
 		e.budget.Use(s)
-		e.err = cmp.Or(e.err, e.budget.Err())
+		e.fail(e.budget.Err())
 		number := e.strings[s]
 		if e.unsigned(number); number == 0 {
 			e.strings[s] = uint64(len(e.strings) + 1)
@@ -166,7 +175,7 @@ func (e *encoder) places(p *model.Profile) {
 		e.text(reasons[place.Reason])
 		e.count(len(place.Frames))
 		for _, frame := range place.Frames {
-			useName(&e.budget, p, frame.Function)
+			useName(e.budget, p, frame.Function)
 			e.unsigned(uint64(frame.Function))
 			e.text(frame.File)
 			e.signed(int64(frame.Line))
@@ -186,7 +195,8 @@ func (e *encoder) stacks(p *model.Profile) {
 }
 
 // samples writes column by column, because like values compress best side by side.
-func (e *encoder) samples(ctx context.Context, samples *model.Samples) error {
+func (e *encoder) samples(p *model.Profile) {
+	samples := &p.Samples
 	e.count(samples.Len())
 	var time uint64
 	var weight int64
@@ -201,8 +211,9 @@ func (e *encoder) samples(ctx context.Context, samples *model.Samples) error {
 	}
 	for _, column := range columns {
 		for _, chunk := range samples.Chunks() {
-			if err := task.Check(ctx); err != nil {
-				return err
+			if err := task.Check(e.ctx); err != nil {
+				e.fail(err)
+				return
 			}
 			for i := range chunk {
 				column(&chunk[i])
@@ -214,5 +225,12 @@ func (e *encoder) samples(ctx context.Context, samples *model.Samples) error {
 		e.count(len(values))
 		e.signed(values...)
 	}
-	return nil
+}
+
+func (e *encoder) sources(p *model.Profile) {
+	e.count(len(p.Sources))
+	for _, path := range slices.Sorted(maps.Keys(p.Sources)) {
+		e.text(path)
+		e.texts(p.Sources[path])
+	}
 }

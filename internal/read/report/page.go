@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -23,6 +24,11 @@ const (
 )
 
 var htmlStart = regexp.MustCompile(`(?i)^\x{feff}?\s*<(!doctype html|!--|html)`)
+
+// The page adds the view that it was showing to its root element, within its first maxHead bytes. See saved-view.ts.
+var viewAttribute = regexp.MustCompile(`id="symdrop-root" data-view="([^"]*)"`)
+
+const maxHead = 256 << 10
 
 // WritePage writes the viewer with report data inside. Data that the page holds already is replaced.
 func WritePage(w io.Writer, page, data []byte) error {
@@ -73,7 +79,15 @@ func LoadPage(ctx context.Context, src source.Source) (*model.Profile, error) {
 	}
 	stream := source.Stream(src, offset, src.Size())
 	defer stream.Close()
-	return load(ctx, base64.NewDecoder(base64.StdEncoding, &untilTag{r: buffered(stream)}), src.Size()-offset)
+	p, err := load(ctx, base64.NewDecoder(base64.StdEncoding, &untilTag{r: buffered(stream)}), src.Size()-offset)
+	if err != nil {
+		return nil, err
+	}
+	head, err := source.Read(src, 0, uint64(min(offset, maxHead)))
+	if found := viewAttribute.FindSubmatch(head); found != nil {
+		p.Saved.View = strings.ReplaceAll(string(found[1]), "&amp;", "&")
+	}
+	return p, err
 }
 
 // findData returns the offset of a page's report, or -1.

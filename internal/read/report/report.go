@@ -19,7 +19,7 @@ import (
 const (
 	// magic's length is a multiple of three, so that its base64 starts the base64 of every report.
 	magic   = "symdrop report\n"
-	version = 1
+	version = 2 // the latest, which is what is written
 
 	maxBody   = 1 << 30
 	pieceSize = 256 << 10 // compressed or inflated between two checks for cancellation
@@ -115,14 +115,19 @@ func load(ctx context.Context, r io.Reader, size int64) (*model.Profile, error) 
 	if !Detect(head) {
 		return nil, errors.New("it is not a symdrop report")
 	}
-	if v := head[len(magic)]; v != version {
-		return nil, fmt.Errorf("the report is of version %d, and this symdrop reads version %d: open it with the one that saved it", v, version)
+	v := head[len(magic)]
+	if v < 1 || v > version {
+		return nil, fmt.Errorf("the report is of version %d, and this symdrop reads up to version %d: open it with the one that saved it", v, version)
 	}
 	body, err := inflate(ctx, r, bodyLimit(int(min(size, maxBody))))
 	if err != nil {
 		return nil, err
 	}
-	return decodeBody(ctx, body)
+	p, err := decodeBody(ctx, body, v)
+	if err == nil {
+		p.Saved.Reopened = true
+	}
+	return p, err
 }
 
 func inflate(ctx context.Context, r io.Reader, limit int) ([]byte, error) {

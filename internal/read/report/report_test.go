@@ -174,7 +174,7 @@ func TestBadData(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, data := range map[string][]byte{
-		"of version 2":             changed(len(magic)),
+		"of version 3":             slices.Concat([]byte(magic), []byte{3}, good[len(magic)+1:]),
 		"damaged: gzip: invalid":   changed(len(good) - 6),
 		"damaged: sample 0 refers": encoded(t, dangling),
 		"inflates to more than":    bomb,
@@ -199,7 +199,7 @@ func TestOneLongNameAtEveryUseIsNeitherWrittenNorRead(t *testing.T) {
 	p := shop()
 	p.Warnings = slices.Repeat(finding.List{finding.Sentence(strings.Repeat("x", 1<<20))}, 600)
 	body, writing := encodeBody(t.Context(), p)
-	_, reading := decodeBody(t.Context(), body)
+	_, reading := decodeBody(t.Context(), body, version)
 	for _, err := range []error{writing, reading} {
 		if err == nil || !strings.Contains(err.Error(), "at each use") {
 			t.Errorf("got %v", err)
@@ -227,7 +227,7 @@ func FuzzBody(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		p, err := decodeBody(t.Context(), body)
+		p, err := decodeBody(t.Context(), body, version)
 		if err != nil {
 			return
 		}
@@ -235,7 +235,7 @@ func FuzzBody(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if back, err := decodeBody(t.Context(), again); err != nil || exporttest.Dump(back) != exporttest.Dump(p) {
+		if back, err := decodeBody(t.Context(), again, version); err != nil || exporttest.Dump(back) != exporttest.Dump(p) {
 			t.Errorf("what was read does not survive being saved: %v", err)
 		}
 	})
@@ -259,7 +259,7 @@ func TestAFunctionsNameCountsAtEachCall(t *testing.T) {
 	b.Place(0, 8, 0, exporttest.Call{Name: strings.Repeat("x", 1<<20)})
 	b.Places = slices.Repeat(b.Places, 600)
 	body, writing := encodeBody(t.Context(), b.Profile)
-	_, reading := decodeBody(t.Context(), body)
+	_, reading := decodeBody(t.Context(), body, version)
 	for _, err := range []error{writing, reading} {
 		if err == nil || !strings.Contains(err.Error(), "at each use") {
 			t.Errorf("got %v", err)
