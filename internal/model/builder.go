@@ -48,7 +48,7 @@ func (b *Builder) ReserveLocations(n int) {
 
 // AddLocation adds a bare address.
 func (b *Builder) AddLocation(address uint64, mapping MappingID, flags Flags) LocationID {
-	id, isNew := b.locations.Intern(address, context(mapping, flags), uint32(len(b.Locations)))
+	id, isNew := b.locations.Intern(address, locationKey(mapping, flags), uint32(len(b.Locations)))
 	if isNew {
 		if len(b.Locations) == cap(b.Locations) { // append alone grows large slices by a quarter at a time
 			b.Locations = slices.Grow(b.Locations, len(b.Locations))
@@ -58,14 +58,14 @@ func (b *Builder) AddLocation(address uint64, mapping MappingID, flags Flags) Lo
 	return LocationID(id)
 }
 
-func context(mapping MappingID, flags Flags) uint64 { return uint64(mapping)<<8 | uint64(flags) }
+func locationKey(mapping MappingID, flags Flags) uint64 { return uint64(mapping)<<8 | uint64(flags) }
 
 // AddLocations appends the ids of many bare addresses, faster than AddLocation would give them.
 func (b *Builder) AddLocations(ids []LocationID, locations []Location) []LocationID {
 	var keys [128][2]uint64
 	for group := range slices.Chunk(locations, len(keys)) {
 		for i, l := range group {
-			keys[i] = [2]uint64{l.Address, context(l.Mapping, l.Flags)}
+			keys[i] = [2]uint64{l.Address, locationKey(l.Mapping, l.Flags)}
 		}
 		b.locations.Fetch(keys[:len(group)])
 		for _, l := range group {

@@ -86,6 +86,10 @@ type Thread struct {
 	Container string // a short name for the container, if the process is in one
 	Idle      bool   // the kernel's idle task
 	Title     string // in a dump or trace, the heading of its stack: "Thread 12 (SIGSEGV)", "CPU 1"
+
+	Cause  Cause // on the thread that crashed
+	Wait   Wait
+	Values StackValues // nil unless a dump is open, or its report was saved with them
 }
 
 // A Label is a pprof label. It has either Text or a Number.

@@ -105,6 +105,7 @@ const (
 	Inexact                     // guessed, by the recorder or by the unwinder
 	NoAddress                   // the recording has only a name, or only an offset
 	Foreign                     // in a guest or a hypervisor, where the recording's mappings mean nothing
+	TailCall                    // a function that left a dump's stack by jumping to the next; see WithoutTailCalls
 )
 
 // A Location is one frame as it was recorded.
