@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -33,6 +34,7 @@ const (
 	xzMethod      method = "xz"
 	zstdMethod    method = "zstd"
 	bzip2Method   method = "bzip2"
+	lz4Method     method = "LZ4"
 	sparseMethod  method = "sparse tar"
 )
 
@@ -111,6 +113,8 @@ func (r *Reader) start() (err error) {
 		r.decoder, r.recycle = z, func() { z.Close() }
 	case bzip2Method:
 		r.decoder = bzip2.NewReader(in)
+	case lz4Method:
+		r.decoder = lz4.NewReader(in)
 	case sparseMethod:
 		members := tar.NewReader(in)
 		r.decoder = members
@@ -167,7 +171,8 @@ func explain(m method, err error) error {
 // isTrailer recognises other bytes after a complete stream, such as padding or a module's signature.
 func isTrailer(err error) bool {
 	var structural bzip2.StructuralError
-	return errors.Is(err, zstd.ErrMagicMismatch) || errors.As(err, &structural) && strings.Contains(string(structural), "continuation")
+	return errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, lz4.ErrInvalidFrame) ||
+		errors.As(err, &structural) && strings.Contains(string(structural), "continuation")
 }
 
 // Position returns the offset in the content of the next byte that Read gives.

@@ -87,9 +87,9 @@ func TestRealArchives(t *testing.T) {
 
 func TestAdvice(t *testing.T) {
 	for head, want := range map[string]string{
-		"7z\xbc\xaf\x27\x1c\x00\x04":                    "`7z x`",
-		"Rar!\x1a\x07\x01\x00":                          "`unrar x`",
-		"\x04\x22\x4d\x18":                              "`unlz4`",
+		"7z\xbc\xaf\x27\x1c\x00\x04": "`7z x`",
+		"Rar!\x1a\x07\x01\x00":       "`unrar x`",
+		"LZIP\x01":                   "`lzip -d`",
 		strippedCpioMagic + strings.Repeat("0000", 100): "`rpm2archive`",
 	} {
 		if _, err := list(t.Context(), []byte(head)); err == nil || !strings.Contains(err.Error(), want) {

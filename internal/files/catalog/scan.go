@@ -189,7 +189,7 @@ func noEOF(err error) error {
 
 func trimCompression(name string) string {
 	switch suffix := path.Ext(name); strings.ToLower(suffix) {
-	case ".gz", ".xz", ".zst", ".zstd", ".bz2":
+	case ".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4":
 		return strings.TrimSuffix(name, suffix)
 	}
 	return name

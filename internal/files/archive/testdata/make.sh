@@ -1,6 +1,6 @@
 #!/bin/sh
 # Remakes the fixtures that Go's libraries cannot write.
-# Needs xz, bzip2, zstd, zip, GNU tar, dpkg-deb, rpmbuild and python3.
+# Needs xz, bzip2, lz4, zstd, zip, GNU tar, dpkg-deb, rpmbuild and python3.
 set -eu
 out=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
@@ -23,6 +23,7 @@ xz -T2 --block-size=4096 --check=sha256 --lzma2=lc=1,lp=3,pb=4 <"$out/sample" >"
 xz -T1 --check=none --lzma2=lc=4,pb=0,dict=4KiB <"$out/sample" >"$out/sample.unchecked.xz"
 xz -T1 --block-size=4096 --x86 --lzma2 <"$out/sample" >"$out/sample.x86.xz"
 bzip2 <"$out/sample" >"$out/sample.bz2"
+lz4 -BD -B4 <"$out/sample" >"$out/sample.lz4" # linked blocks, as systemd-coredump writes
 echo text | xz -T1 --lzma2=dict=192MiB,mf=hc3 >"$out/window.xz"
 echo text | zstd --long=28 >"$out/window.zst"
 # Its middle block is too large to be decoded in memory, and many times its dictionary.
