@@ -85,6 +85,7 @@ func attributeOf(code uint64) attribute {
 type field struct {
 	implicit  uint64 // the value, if size is 0
 	form      form
+	code      attributeCode
 	attribute attribute
 	class     class
 	size      int8
@@ -164,7 +165,7 @@ func (t *abbreviationTable) decodeOne(c *cursor.Cursor) abbreviation {
 		if count == maxFields {
 			c.Failf("an abbreviation has more than %d attributes", maxFields)
 		}
-		f := field{form: form(min(formCode, 0xffff)), attribute: attributeOf(code), implicit: 1}
+		f := field{form: form(min(formCode, 0xffff)), code: attributeCode(min(code, 0xffff)), attribute: attributeOf(code), implicit: 1}
 		class, size := t.encoding.describe(f.form)
 		f.class, f.size = class, int8(size)
 		if f.form == formImplicitConst {

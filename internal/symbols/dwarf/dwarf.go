@@ -1,4 +1,4 @@
-// Package dwarf finds the functions, inlined calls and lines at addresses, in DWARF 2 to 5.
+// Package dwarf finds the functions, inlined calls and lines at addresses, in DWARF 2 to 5. Its Reader reads variables.
 //
 // It works in batches. A lookup assigns its addresses to units, reads those units in file order, and decodes in
 // each only what the addresses need. What a unit refers to elsewhere is gathered and read in later sweeps, so no
@@ -96,7 +96,8 @@ func (d *Data) setMissing(name string, missing bool) {
 
 // A file is the sections of one File, and what is known about where its units are.
 type file struct {
-	order cursor.Order
+	source File
+	order  cursor.Order
 
 	info, abbrev, str, strOffsets, rnglists *section
 	line, lineStr, addr, ranges, aranges    *section // not in split files
@@ -110,7 +111,7 @@ type file struct {
 }
 
 func (d *Data) openFile(ctx context.Context, from File, split bool) (*file, error) {
-	f := &file{order: from.Order(), starts: []uint64{0}, seen: map[uint64]bool{}}
+	f := &file{source: from, order: from.Order(), starts: []uint64{0}, seen: map[uint64]bool{}}
 	var present []*section
 	declare := func(name string, wanted bool) *section {
 		s := newSection(name, f.order)

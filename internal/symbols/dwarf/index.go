@@ -30,7 +30,7 @@ func (d *Data) readAranges(ctx context.Context, f *file) error {
 		f.sortStarts()
 	}()
 	for offset := uint64(0); offset < f.aranges.size; {
-		c, offsetSize, size, err := f.aranges.table(offset)
+		c, offsetSize, size, err := f.aranges.table(offset, 0)
 		if err != nil {
 			return err
 		}

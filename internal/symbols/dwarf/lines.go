@@ -78,29 +78,35 @@ type advance struct {
 // find sets rows. Where identical functions were folded, their sequences overlap, and the one that starts nearest
 // to the line of the function at an address wins.
 func (t *lineTable) find(u *unit, addresses []uint64, functions *functionFinder) {
-	t.unit, t.files, t.dirs = u, t.files[:0], t.dirs[:0]
 	t.rows = slices.Grow(t.rows[:0], len(addresses))[:len(addresses)]
 	clear(t.rows)
+	c := t.open(u)
+	for c.Len() > 0 && u.err == nil {
+		t.runSequence(&c, addresses, functions)
+	}
+	u.fail(located(c.Err(), u.root.get(attrStmtList).n))
+}
+
+// open reads the header of a unit's table. It returns a cursor over the program, which is empty if there is none.
+func (t *lineTable) open(u *unit) cursor.Cursor {
+	t.unit, t.files, t.dirs = u, t.files[:0], t.dirs[:0]
 	if !u.root.has(attrStmtList) {
-		return
+		return cursor.Cursor{}
 	}
 	offset := u.root.get(attrStmtList).n
-	c, offsetSize, size, err := u.file.line.table(offset)
+	c, offsetSize, size, err := u.file.line.table(offset, u.extent.start)
 	if err == nil {
 		err = u.worker.spend(int(size))
 	}
 	if u.fail(err); u.err != nil {
-		return
+		return cursor.Cursor{}
 	}
 	start := uint64(c.Pos())
 	c.MoveTo(0)
 	t.data = c.Rest()
 	c.MoveTo(start)
 	t.readHeader(&c, offsetSize)
-	for c.Len() > 0 && u.err == nil {
-		t.runSequence(&c, addresses, functions)
-	}
-	u.fail(located(c.Err(), offset))
+	return c
 }
 
 func (t *lineTable) readHeader(c *cursor.Cursor, offsetSize int) {

@@ -98,7 +98,7 @@ func (w *worker) find(ctx context.Context, offset uint64, choose func(u, full *u
 	full := u
 	if u.root.has(attrDwoName) {
 		// Without its file, the skeleton still has the lines.
-		split, err := w.loadSplit(ctx, u)
+		split, err := w.loadSplit(ctx, u, &w.splitReader)
 		if err := w.data.tolerate(ctx, err); err != nil {
 			return answers{}, err
 		}

@@ -21,6 +21,7 @@ type section struct {
 	mu        sync.Mutex
 	blocks    []block // the most recently used last
 	readUntil uint64
+	large     []claim // the large pieces that have been read, each with the unit that read it
 }
 
 type block struct {
@@ -36,6 +37,9 @@ const (
 	maxString = 1 << 20
 	maxPiece  = 1 << 30 // a unit, a line program, a table
 
+	// maxSharedPiece bounds a piece that overlaps another, or that several units use. Each worker would load its own copy.
+	maxSharedPiece = 16 << 20
+
 	maxAbbreviations = 2 << 20
 	maxRangeList     = 8 << 20
 )
@@ -48,6 +52,22 @@ func (s *section) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.blocks = nil
+}
+
+// reserve refuses a large piece of which another unit has read a part, so that memory never holds the same bytes twice.
+func (s *section) reserve(piece claim) error {
+	if piece.end-piece.start <= maxSharedPiece {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch i := slices.IndexFunc(s.large, func(c claim) bool { return c.start < piece.end && piece.start < c.end }); {
+	case i < 0:
+		s.large = append(s.large, piece)
+	case s.large[i] != piece:
+		return s.errorAt(max(piece.start, s.large[i].start), "units overlap here, or share a table, above the limit of 16 MiB")
+	}
+	return nil
 }
 
 // fitsCache reports whether reading the section in any order reads each byte only once.
@@ -173,8 +193,8 @@ func initialLength(c *cursor.Cursor) (length uint64, offsetSize int) {
 	return length, 4
 }
 
-// table returns a cursor over the length-prefixed table at an offset, just past the length, and the table's size.
-func (s *section) table(offset uint64) (c cursor.Cursor, offsetSize int, size uint64, err error) {
+// table returns a cursor over a unit's length-prefixed table, just past the length, and the table's size.
+func (s *section) table(offset, unit uint64) (c cursor.Cursor, offsetSize int, size uint64, err error) {
 	data, err := s.from(offset, 12)
 	if err != nil {
 		return c, 0, 0, err
@@ -184,6 +204,9 @@ func (s *section) table(offset uint64) (c cursor.Cursor, offsetSize int, size ui
 	header := uint64(c.Pos())
 	if size = header + length; c.Err() != nil || size > s.size-offset {
 		return c, 0, 0, s.errorAt(offset, "a table runs past the end of the section")
+	}
+	if err := s.reserve(claim{span{offset, offset + size}, unit}); err != nil {
+		return c, 0, 0, err
 	}
 	if data, err = s.from(offset, size); err != nil {
 		return c, 0, 0, err

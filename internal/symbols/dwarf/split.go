@@ -11,9 +11,9 @@ import (
 
 // A splitUnit is where a unit is in a .dwo or .dwp file. In a .dwp its tables are pieces of shared sections.
 type splitUnit struct {
-	file                               *file
-	offset                             uint64
-	info, abbrev, strOffsets, rnglists uint64 // where its pieces start
+	file                                         *file
+	offset                                       uint64
+	info, abbrev, strOffsets, rnglists, loclists uint64 // where its pieces start
 }
 
 // splitUnits indexes the units of the split files that have been looked at, by the id that their skeletons have.
@@ -32,7 +32,7 @@ func (s *splitUnits) release() {
 }
 
 // loadSplit returns the full unit that a skeleton stands for, or nil if its file is missing.
-func (w *worker) loadSplit(ctx context.Context, skeleton *unit) (*unit, error) {
+func (w *worker) loadSplit(ctx context.Context, skeleton *unit, in *unitReader) (*unit, error) {
 	name := string(skeleton.text(skeleton.root.get(attrDwoName), skeleton.data))
 	at, err := w.findSplit(ctx, name, skeleton.dwoID)
 	if err != nil {
@@ -41,12 +41,12 @@ func (w *worker) loadSplit(ctx context.Context, skeleton *unit) (*unit, error) {
 	if w.data.setMissing(name, at.file == nil); at.file == nil {
 		return nil, nil
 	}
-	w.splitReader.reset(at.file.info)
+	in.reset(at.file.info)
 	if !w.funded[at.file] {
 		w.funded[at.file] = true
 		w.budget.Grant(budgetPerByte * int64(at.file.size()))
 	}
-	u, err := w.splitReader.load(at.file, at.offset, wholeUnit, at.abbrev)
+	u, err := in.load(at.file, at.offset, wholeUnit, at.abbrev)
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +120,7 @@ func (s *splitUnits) indexUnits(ctx context.Context, f *file) error {
 const (
 	pieceInfo       = 1
 	pieceAbbrev     = 3
+	pieceLoclists   = 5
 	pieceStrOffsets = 6
 	pieceRnglists   = 8
 )
@@ -156,6 +157,8 @@ func (s *splitUnits) indexPackage(f *file) error {
 				at.abbrev = offset
 			case pieceStrOffsets:
 				at.strOffsets = offset
+			case pieceLoclists:
+				at.loclists = offset
 			case pieceRnglists:
 				at.rnglists = offset
 			}

@@ -14,9 +14,8 @@ type Struct struct {
 }
 
 const (
-	maxNesting   = 8
-	maxMembers   = 1 << 16
-	opPlusUconst = 0x23
+	maxNesting = 8
+	maxMembers = 1 << 16
 )
 
 // Struct returns the first definition of a structure, or nil. It fails only if it is cancelled.

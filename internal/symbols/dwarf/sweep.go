@@ -78,7 +78,7 @@ func (s *scanner) fill(offset, end uint64) error {
 		s.closeStream()
 	}
 	if need := end - offset; uint64(cap(s.buffer)) < need {
-		s.buffer = make([]byte, need+need/4)
+		s.buffer = make([]byte, need+min(need/4, maxSharedPiece))
 	}
 	s.start, s.buffer = offset, s.buffer[:end-offset]
 	from := offset + uint64(copy(s.buffer, kept))

@@ -14,6 +14,8 @@ const (
 	unitSplitType    = 6
 
 	maxHeader = 40
+
+	oldTypeUnits = ".debug_types" // where they are until DWARF 5
 )
 
 // A unit is a compilation unit in memory. Positions count from the start of its header, as its references do.
@@ -28,6 +30,7 @@ type unit struct {
 	isType bool
 	dwoID  uint64
 	root   entry
+	rootAt int
 	first  int // the position after the root entry
 
 	// A split unit has its addresses, and before DWARF 5 its ranges, in the program's own file.
@@ -86,13 +89,19 @@ func (r *unitReader) load(f *file, offset, amount, abbrevBase uint64) (*unit, er
 		return nil, located(c.Err(), offset)
 	}
 	size := u.extent.end - offset
+	if amount == wholeUnit {
+		if err := f.info.reserve(claim{u.extent, offset}); err != nil {
+			return nil, err
+		}
+	}
 	if u.data, err = r.read(offset, min(amount, size)); err != nil {
 		return nil, err
 	}
 	decoded, err := u.abbrevs.load(f.abbrev, abbrevBase+abbrevOffset, u.encoding)
 	u.fail(err)
 	u.fail(r.worker.spend(decoded + len(u.data)))
-	if u.first = u.entryAt(c.Pos(), &u.root); u.err != nil && uint64(len(u.data)) < size {
+	u.rootAt = c.Pos()
+	if u.first = u.entryAt(u.rootAt, &u.root); u.err != nil && uint64(len(u.data)) < size {
 		return r.load(f, offset, wholeUnit, abbrevBase)
 	}
 	u.addrBase, u.strOffsetsBase = u.root.get(attrAddrBase).n, u.root.get(attrStrOffsetsBase).n
@@ -115,6 +124,9 @@ func (u *unit) readHeader(c *cursor.Cursor, offset uint64) (abbrevOffset uint64)
 		c.Failf("DWARF version %d is not known", u.version)
 	case u.version < 5:
 		abbrevOffset, u.addressSize = c.Uint(offsetSize), int(c.U8())
+		if u.isType = u.file.info.name == oldTypeUnits; u.isType {
+			c.Skip(8 + uint64(offsetSize))
+		}
 	default:
 		kind := c.U8()
 		u.addressSize, abbrevOffset = int(c.U8()), c.Uint(offsetSize)
