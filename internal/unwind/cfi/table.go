@@ -54,6 +54,15 @@ func DebugFrame(data []byte, layout Layout, inCode func(uint64) bool) *Table {
 
 // Find returns the row for a virtual address, and the start of the function that holds it.
 func (t *Table) Find(address uint64) (row Row, function uint64, err error) {
+	f, err := t.covering(address)
+	if err != nil {
+		return Row{}, 0, err
+	}
+	row, err = t.run(&f, address)
+	return row, f.start, err
+}
+
+func (t *Table) covering(address uint64) (f fde, err error) {
 	offset, found := t.header.before(address)
 	offset -= t.section.Address
 	notCovered := ErrNotCovered
@@ -63,18 +72,13 @@ func (t *Table) Find(address uint64) (row Row, function uint64, err error) {
 		notCovered = cmp.Or(index.damage, notCovered)
 	}
 	if !found {
-		return Row{}, 0, notCovered
+		return f, notCovered
 	}
 	c := t.cursorAt(offset)
-	var f fde
-	if err := t.readFDE(t.readEntry(&c), &f); err != nil {
-		return Row{}, 0, err
+	if err = t.readFDE(t.readEntry(&c), &f); err == nil && address-f.start >= f.size {
+		err = notCovered
 	}
-	if address-f.start >= f.size {
-		return Row{}, 0, notCovered
-	}
-	row, err = t.run(&f, address)
-	return row, f.start, err
+	return f, err
 }
 
 func (t *Table) cursorAt(offset uint64) cursor.Cursor {
@@ -102,7 +106,12 @@ func readHeader(header Section, layout Layout) searchTable {
 	if count == 0 {
 		return searchTable{}
 	}
-	return searchTable{c.Bytes(8 * uint64(count)), header.Address, layout.Order}
+	table := searchTable{c.Bytes(8 * uint64(count)), header.Address, layout.Order}
+	// lld sorts the offsets as unsigned, which puts code that lies before the header last.
+	if table.field(2*count-2) < table.field(0) {
+		return searchTable{}
+	}
+	return table
 }
 
 func (s searchTable) field(i int) uint64 {
