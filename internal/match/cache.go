@@ -25,6 +25,7 @@ type Cache struct {
 
 	elfFiles    memo[*elffile.File]
 	checksums   memo[uint32]
+	textHashes  memo[string]
 	collected   memo[collectedCopies]
 	symbolLists memo[*procfs.SymbolList]
 	moduleLists memo[[]procfs.Region]

@@ -46,6 +46,9 @@ func (l *Library) match(ctx context.Context, m request) verdict {
 	switch {
 	case m.BuildID != "":
 		result.files, result.how = l.byBuildID[comparableID(m.BuildID)], model.ByBuildID
+		if len(result.files) == 0 {
+			result.files = l.byTextHash(ctx, m)
+		}
 		others := l.namesakes(m)
 		if len(result.files) > 0 {
 			others = nil
