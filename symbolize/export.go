@@ -33,13 +33,15 @@ type ExportOptions struct {
 	Page string
 	// WithSource puts the source files that the session holds into an html report.
 	WithSource bool
+	// Syntax is how the disassembly and instructions formats spell x86 code: "att", which is the default, or "intel".
+	Syntax string
 }
 
 // Export writes the profile in one of the [Formats]. The format "" is "top", or "text" for a trace or a dump.
 // After an error, w may hold a part of the export.
 func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	job := p.session.job(format, options)
-	job.Profile, job.Query = p.named, p.query
+	job.Profile, job.Query, job.Code = p.named, p.query, p.code
 	job.Query.Event = cmp.Or(options.Event, p.query.Event)
 	return export.Write(ctx, w, cmp.Or(format, export.Default(p.named)), job)
 }
@@ -51,6 +53,7 @@ func (s *Session) Export(ctx context.Context, w io.Writer, format string, option
 
 func (s *Session) job(format string, o ExportOptions) export.Job {
 	job := export.Job{Scrub: o.Scrub}
+	job.Syntax = o.Syntax
 	if format == "html" {
 		job.Page = []byte(o.Page)
 	}

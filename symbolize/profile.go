@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/listing"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -14,6 +15,7 @@ import (
 type Profile struct {
 	session *Session
 	named   *model.Profile
+	code    listing.Files
 	refused finding.List
 	query   view.Query
 }

@@ -49,6 +49,7 @@ func (o *options) setters() map[string]setter {
 	q := &o.filter
 	return map[string]setter{
 		"format": oneOf(&o.format, formats...), "o": text(&o.output),
+		"syntax":    oneOf(&o.export.Syntax, "att", "intel"),
 		"recording": text(&o.profile.Recording), "assign": o.assign, "kernel-slide": o.slide,
 		"event": text(&q.Event), "pid": ids(&q.PIDs), "tid": ids(&q.TIDs), "container": text(&q.Container), "label": o.label,
 		"from": seconds(&q.From), "to": seconds(&q.To), "space": oneOf(&q.Space, "kernel", "user"),

@@ -17,6 +17,7 @@ Output:
   -o FILE                write there, whole or not at all
   --scrub                leave out the host, command line, paths, process names and labels
   --with-source          put the given source text into an html report
+  --syntax att|intel     how disassembly and instructions spell x86 code
   --list-files           only list the files, each with what it was taken for
   -q, --quiet            no progress and no warnings
   --version  --help

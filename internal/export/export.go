@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/export/scrub"
+	"github.com/symdrop/symdrop/internal/listing"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -23,10 +24,9 @@ type Job struct {
 	Profile *model.Profile
 	Query   view.Query
 	Options
-	Scrub bool   // leave out what scrub.Details lists
-	Page  []byte // the viewer, for html
-	// Baseline is a recording to compare with, which html carries along.
-	Baseline *model.Profile
+	Code  listing.Files // nil without the files
+	Scrub bool          // leave out what Details lists
+	Page  []byte        // the viewer, for html
 	// Source returns the text of a source file for html to carry, or nil. If it is nil itself, html carries none.
 	Source func(ctx context.Context, path string) []string
 }
@@ -53,15 +53,17 @@ const (
 )
 
 var formats = []Format{
-	{"top", ".top.txt", plainText, "the heaviest functions, and what is missing", writeTop},
+	{"top", ".txt", plainText, "the heaviest functions, and what is missing", writeTop},
 	{"text", ".txt", plainText, "a trace or a dump's backtraces, with names and lines", writeText},
 	{"folded", ".folded", plainText, "folded stacks, for flamegraph.pl and its kin", writeFolded},
 	{"jsonl", ".jsonl", "application/jsonl", "every sample as a line of JSON", writeJSONL},
 	{"pprof", ".pb.gz", "application/gzip", "a symbolized profile for go tool pprof", writePprof},
 	{"speedscope", ".speedscope.json", "application/json", "each thread's samples, for speedscope", writeSpeedscope},
-	{"perf-script", ".perf.txt", plainText, "perf script's text, for Firefox Profiler, which ignores weights", writePerfScript},
+	{"perf-script", ".perf.txt", plainText, "perf script's text, for Firefox Profiler", writePerfScript},
 	{"svg", ".svg", "image/svg+xml", "the flame graph as a picture", writeSVG},
 	{"csv", ".csv", "text/csv; charset=utf-8", "the function table, for a spreadsheet", writeCSV},
+	{"disassembly", ".s.txt", plainText, "one function's instructions, with their samples", writeDisassembly},
+	{"instructions", ".jsonl", "application/jsonl", "each sampled function's instructions as lines of JSON", writeInstructions},
 	{"html", ".html", "text/html; charset=utf-8", "a report that opens anywhere, with no other file", writeHTML},
 	{"missing", ".txt", plainText, "the missing files and their build-ids, for a ticket", writeMissing},
 	{"debuginfod", ".sh", shellScript, "a script that fetches the missing files", writeDebuginfod},
@@ -74,11 +76,6 @@ var collector string
 // Formats lists the formats.
 func Formats() []Format { return slices.Clone(formats) }
 
-// HoldsAllEvents reports whether the format writes every event unless the query chooses one. The others write one.
-func (f Format) HoldsAllEvents() bool {
-	return f.Name == "jsonl" || f.Name == "pprof" || f.Name == "html"
-}
-
 // Default returns the format that suits a profile best.
 func Default(p *model.Profile) string {
 	if p.Kind == model.Sampled {
@@ -86,6 +83,9 @@ func Default(p *model.Profile) string {
 	}
 	return "text"
 }
+
+// Details lists what Job.Scrub removes from a profile.
+func Details(p *model.Profile) []scrub.Detail { return scrub.Details(p) }
 
 // Write exports a job. After an error, w may hold part of the export.
 func Write(ctx context.Context, w io.Writer, format string, job Job) error {
@@ -116,7 +116,8 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		return err
 	}
 	if job.Scrub {
-		selection.UseScrubbed(scrub.Profile(job.Profile.WithBaseline(job.Baseline)))
+		// The query is in terms of the real names, so it runs first. Scrubbing keeps every index.
+		selection.Profile = scrub.Profile(job.Profile)
 	}
 	out := newOutput(ctx, w)
 	defer out.writing.Close()

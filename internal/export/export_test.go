@@ -62,10 +62,10 @@ func readable(t failer, format string, job Job) string {
 	return text
 }
 
-// profileFormats are all that depend on a profile.
+// profileFormats are all that depend on a profile, and on no file.
 func profileFormats() (names []string) {
 	for _, format := range formats {
-		if format.write != nil {
+		if format.write != nil && format.Name != "disassembly" && format.Name != "instructions" {
 			names = append(names, format.Name)
 		}
 	}

@@ -76,7 +76,6 @@ type narrower struct {
 func newNarrower(s *view.Selection) *narrower {
 	from := s.Profile
 	to := &model.Profile{Capture: from.Capture, Name: title(from), Slide: from.Slide, Mentioned: from.Mentioned}
-	to.Text, to.Saved.Filters = s.Text(), s.Filters()
 	to.Threads, to.LabelSets, to.Samples, to.Stacks = nil, nil, model.Samples{}, model.Stacks{}
 	n := &narrower{
 		selection: s, from: from, to: to,
@@ -116,8 +115,12 @@ func (n *narrower) mapping(id model.MappingID) model.MappingID {
 
 func (n *narrower) function(id model.FunctionID) model.FunctionID {
 	id, added := carry(n.functions, n.from.Functions, &n.to.Functions, id)
-	if added != nil {
-		added.Module = n.module(added.Module)
+	if added == nil {
+		return id
+	}
+	if added.Module = n.module(added.Module); added.Group != 0 {
+		group := n.function(added.Group)
+		n.to.Functions[id].Group = group
 	}
 	return id
 }
@@ -183,7 +186,7 @@ func (n *narrower) addLogPlaces() {
 	}
 	var places []model.Place
 	for id, place := range n.from.Places {
-		if place.InputLine != 0 && !inStack[id] && n.to.Text[place.InputLine-1] != model.LeftOutLine {
+		if place.InputLine != 0 && !inStack[id] {
 			places = append(places, place)
 		}
 	}

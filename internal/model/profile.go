@@ -50,6 +50,8 @@ type Function struct {
 	Symbol string // as the file spells it
 	Name   string // demangled in full
 	Module ModuleID
+	// Group, unless it is 0, is what tables and graphs show in its stead: for an address in stripped code, its function.
+	Group FunctionID
 }
 
 // Reason is why a place has no name.

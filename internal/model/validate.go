@@ -31,6 +31,9 @@ func (p *Profile) Validate() error {
 		if int(f.Module) >= len(p.Modules) {
 			return fmt.Errorf("function %d has no module", i)
 		}
+		if f.Group != 0 && (int(f.Group) >= len(p.Functions) || p.Functions[f.Group].Group != 0) {
+			return fmt.Errorf("function %d is in a group that is not there", i)
+		}
 	}
 	for i, m := range p.Mappings {
 		if int(m.Module) >= len(p.Modules) {

@@ -17,14 +17,15 @@ type jitPlaces struct {
 	bound   *match.Binding
 	known   intern.Pairs
 	batches []batch // by the table's serial
+	added   []jitAddress
 }
 
 // nameJITCode names what no ELF symbol does from the JIT tables of each sample's process, as they were at its time.
 // One address may then be several places, so the profile gets stacks of its own.
-func nameJITCode(ctx context.Context, b *match.Binding, f *frames) error {
+func nameJITCode(ctx context.Context, b *match.Binding, f *frames) ([]jitAddress, error) {
 	owned, err := b.JITTables(ctx)
 	if len(owned) == 0 {
-		return err
+		return nil, err
 	}
 	p, recorded, places := b.Profile, b.Recording, jitPlaces{bound: b}
 	p.Samples, p.Stacks = model.Samples{Values: recorded.Samples.Values}, model.Stacks{}
@@ -34,7 +35,7 @@ func nameJITCode(ctx context.Context, b *match.Binding, f *frames) error {
 	var stack []model.LocationID
 	for _, chunk := range recorded.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
-			return err
+			return nil, err
 		}
 		for _, sample := range chunk {
 			if thread := &p.Threads[sample.Thread]; owned[thread.PID] != nil {
@@ -63,7 +64,7 @@ func nameJITCode(ctx context.Context, b *match.Binding, f *frames) error {
 			f.set(&p.Places[int(first)+i], calls)
 		}
 	}
-	return nil
+	return places.added, nil
 }
 
 func (j *jitPlaces) at(id model.LocationID, tables []*match.JITTable, thread *model.Thread, time uint64) model.LocationID {
@@ -81,7 +82,7 @@ func (j *jitPlaces) at(id model.LocationID, tables []*match.JITTable, thread *mo
 		if isNew {
 			place := p.Places[id]
 			place.Module = j.module(place.Module, table, thread)
-			p.Places = append(p.Places, place)
+			p.Places, j.added = append(p.Places, place), append(j.added, jitAddress{table.Table, table.Address(code, address)})
 			for len(j.batches) <= int(table.Serial) {
 				j.batches = append(j.batches, batch{})
 			}

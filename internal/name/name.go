@@ -17,8 +17,9 @@ type Result struct {
 	Uses    match.Uses
 	Refused finding.List // the user's assignments that a build-id overruled
 
-	objects []*object.Object // by module
-	linked  []uint64         // by place
+	objects   []*object.Object // by module
+	linked    []uint64         // by place
+	generated []jitAddress     // of the places after those
 }
 
 // notLinked stands for the link-time address of a place that has none.
@@ -60,10 +61,14 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	if err := frames.setAll(ctx, answers); err != nil {
 		return Result{}, err
 	}
-	if err := nameJITCode(ctx, bound, frames); err != nil { // last, because it takes only what is left unnamed
+	if err := frames.groupStrippedCode(ctx, linked); err != nil {
 		return Result{}, err
 	}
-	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked}
+	generated, err := nameJITCode(ctx, bound, frames) // last, because it takes only what is left unnamed
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked, generated: generated}
 	result.Refused = describe(bound, k, frames)
 	for _, m := range bound.Modules {
 		if result.objects = append(result.objects, nil); m.Object != nil {

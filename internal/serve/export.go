@@ -11,32 +11,16 @@ import (
 )
 
 func init() {
-	register("formats", listFormats)
+	register("formats", func(context.Context, *Server, nothing) ([]export.Format, error) { return export.Formats(), nil })
 	register("export", exportProfile)
-	question("private", page.GetPrivateDetails)
-	question("scrubbedText", page.GetScrubbedText)
-	question("scrubbedView", page.GetScrubbedView)
-}
-
-type offeredFormat struct {
-	export.Format
-	AllEvents bool `json:"allEvents"`
-}
-
-func listFormats(context.Context, *Server, nothing) (formats []offeredFormat, _ error) {
-	for _, f := range export.Formats() {
-		formats = append(formats, offeredFormat{f, f.HoldsAllEvents()})
-	}
-	return formats, nil
+	register("private", privateDetails)
 }
 
 type exportOptions struct {
-	export.Options
 	Recording string     `json:"recording,omitempty"` // "" is the default one
 	Query     view.Query `json:"query,omitzero"`
 	Scrub     bool       `json:"scrub,omitempty"`
-	Source    bool       `json:"source,omitempty"`   // a saved report carries source text
-	Baseline  string     `json:"baseline,omitempty"` // and this recording
+	Source    bool       `json:"source,omitempty"` // a saved report carries source text
 }
 
 type exportRequest struct {
@@ -49,17 +33,14 @@ type exportRequest struct {
 func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, error) {
 	ctx, done := s.progress.begin(ctx)
 	defer done()
-	job := export.Job{Query: args.Query, Scrub: args.Scrub, Options: args.Options}
+	job := export.Job{Query: args.Query, Scrub: args.Scrub}
 	var err error
 	if job.Page, err = source.Read(s.host.File(args.Page.ID, args.Page.Size), 0, uint64(args.Page.Size)); err != nil {
 		return "", err
 	}
 	if result, err := s.refresh(ctx, args.Recording); err == nil {
-		job.Profile = result.Profile
+		job.Profile, job.Code = result.Profile, result
 	} else if args.Format != "collector" {
-		return "", err
-	}
-	if job.Baseline, err = s.baseline(ctx, job.Profile, args.Recording, args.Baseline); err != nil {
 		return "", err
 	}
 	if args.Source {
@@ -73,4 +54,24 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 	}
 	all := export.Formats()
 	return all[slices.IndexFunc(all, func(f export.Format) bool { return f.Name == args.Format })].MediaType, nil
+}
+
+type privateDetail struct {
+	Kind   string   `json:"kind"`
+	Values []string `json:"values"`
+	More   int      `json:"more"`
+}
+
+// privateDetails lists the first few of each kind of detail that scrubbing removes.
+func privateDetails(ctx context.Context, s *Server, r page.Request) ([]privateDetail, error) {
+	p, err := s.profile(ctx, r.Recording)
+	if err != nil {
+		return nil, err
+	}
+	details := []privateDetail{}
+	for _, detail := range export.Details(p) {
+		shown := min(len(detail.Values), 12)
+		details = append(details, privateDetail{detail.Kind, detail.Values[:shown], len(detail.Values) - shown})
+	}
+	return details, nil
 }

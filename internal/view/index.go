@@ -36,7 +36,6 @@ type Index struct {
 
 	sites     []site   // of every place, end to end, and then cutSite
 	firstSite []uint32 // by place, with one more for the end
-	counting  int      // see countingEvent
 
 	// These are made on first use.
 	start, end  uint64 // the first and last samples' times, once spanKnown
@@ -61,7 +60,6 @@ type Index struct {
 // NewIndex prepares a profile for queries. Its cost grows with the places, not with the samples or stacks.
 func NewIndex(p *model.Profile) *Index {
 	x := &Index{Profile: p, sites: make([]site, 0, len(p.Places)), firstSite: make([]uint32, 1, len(p.Places)+1)}
-	x.counting = countingEvent(p)
 	libraries := make([]bool, len(p.Modules))
 	for i := range p.Modules {
 		libraries[i] = isSystemLibrary(p.Modules[i].Module)
@@ -77,7 +75,7 @@ func NewIndex(p *model.Profile) *Index {
 			if traits&Kernel == 0 && (libraries[place.Module] || frame.File != "" && sources.isSystem(frame.File)) {
 				traits |= system
 			}
-			x.sites = append(x.sites, site{frame.Function, traits})
+			x.sites = append(x.sites, site{x.Shown(frame.Function), traits})
 		}
 		x.firstSite = append(x.firstSite, uint32(len(x.sites)))
 	}
@@ -130,11 +128,8 @@ func (x *Index) sitesOf(place model.LocationID) []site {
 	return x.sites[x.firstSite[place]:x.firstSite[place+1]]
 }
 
-// Span returns the times of the first and last samples, also if a report has left them out. Samples without a time do not count.
-func (x *Index) Span() (start, end uint64) {
-	if saved := x.Profile.Saved; saved.End != 0 {
-		return saved.Start, saved.End
-	}
+// span returns the times of the first and last samples. Samples without a time do not count.
+func (x *Index) span() (start, end uint64) {
 	if !x.spanKnown && x.Profile.Timed {
 		start = math.MaxUint64
 		for _, chunk := range x.Profile.Samples.Chunks() {

@@ -182,10 +182,11 @@ func (x *Index) find(name string) []model.FunctionID {
 func (x *Index) functionsWhere(wanted func(model.FunctionID, *model.Function) bool) (found []model.FunctionID) {
 	for id := range model.FunctionID(len(x.Profile.Functions)) {
 		if wanted(id, &x.Profile.Functions[id]) {
-			found = append(found, id)
+			found = append(found, x.Shown(id))
 		}
 	}
-	return found
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // Reference returns the text by which a Query names one function and none of its namesakes.

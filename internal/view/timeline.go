@@ -17,13 +17,12 @@ type Track struct {
 	IsThread  bool   `json:"isThread"`
 	Name      string `json:"name"`
 	Container string `json:"container"` // or else the cgroup
-	Threads   int    `json:"threads"`   // of a process
-	Weight    int64  `json:"weight"`    // within the query's times
+	Weight    int64  `json:"weight"`
 }
 
-// A Timeline is who ran when. Times and threads are chosen from it, so it has them all, and only its weights follow the time range.
+// A Timeline is who ran when. It is what times and threads are chosen from, so it ignores those parts of a query.
 type Timeline struct {
-	// Tracks has the processes, each followed by its threads if it has several. The heaviest over all times come first.
+	// Tracks has the processes, heaviest first, each followed by its threads if it has several.
 	Tracks []Track
 	Total  int64
 
@@ -36,14 +35,14 @@ func (x *Index) Seconds() float64 {
 	if !x.Profile.Timed {
 		return 0
 	}
-	start, end := x.Span()
+	start, end := x.span()
 	return (float64(end-start) + 1) / 1e9
 }
 
 // ForTimeline returns the parts of a query that a timeline depends on.
 func (q Query) ForTimeline() Query {
 	return Query{
-		Event: q.Event, Container: q.Container, Label: q.Label, Space: q.Space, HideIdle: q.HideIdle, From: q.From, To: q.To,
+		Event: q.Event, Container: q.Container, Label: q.Label, Space: q.Space, HideIdle: q.HideIdle,
 		Rewrite: Rewrite{Focus: q.Focus, FocusModule: q.FocusModule},
 	}
 }
@@ -57,19 +56,18 @@ func (s *Selection) Timeline(ctx context.Context) (*Timeline, error) {
 		return nil, err
 	}
 	t := &Timeline{selection: wider}
-	t.arrange(s.byThread, s.inRange)
+	t.arrange(s.byThread)
 	return t, nil
 }
 
 // A trackGroup gathers the model's threads, of which a thread that changed its name has several.
 type trackGroup struct {
 	Track
-	overall int64 // the weight at any time
 	members []int
 	threads []*trackGroup // of a process
 }
 
-func (t *Timeline) arrange(sums []tally, inRange []int64) {
+func (t *Timeline) arrange(sums []tally) {
 	p := t.selection.Profile
 	var used []int
 	for i, sum := range sums {
@@ -97,19 +95,16 @@ func (t *Timeline) arrange(sums []tally, inRange []int64) {
 			byTID[[2]int32{th.PID, th.TID}], process.threads = thread, append(process.threads, thread)
 		}
 		thread.members = append(thread.members, i)
-		for _, group := range []*trackGroup{thread, process} {
-			group.overall += sums[i].weight
-			group.Weight += inRange[i]
-		}
-		t.Total += inRange[i]
+		thread.Weight += sums[i].weight
+		process.Weight += sums[i].weight
+		t.Total += sums[i].weight
 	}
 
-	heaviestFirst := func(a, b *trackGroup) int { return cmp.Compare(b.overall, a.overall) }
+	heaviestFirst := func(a, b *trackGroup) int { return cmp.Compare(b.Weight, a.Weight) }
 	slices.SortStableFunc(processes, heaviestFirst)
 	t.tracksOf = slices.Repeat([][2]int32{{-1, -1}}, len(sums))
 	for _, process := range processes {
 		tracks := [2]int32{int32(len(t.Tracks)), -1}
-		process.Threads = len(process.threads)
 		t.Tracks = append(t.Tracks, process.Track)
 		slices.SortStableFunc(process.threads, heaviestFirst)
 		for _, thread := range process.threads {

@@ -23,6 +23,7 @@ func withSections(t *testing.T, more func(*encoder)) (*model.Profile, error) {
 func everySection() *model.Profile {
 	p := shop()
 	p.Saved = model.Saved{Filters: []string{"thread 41", "idle left out"}, Start: 5, End: 9e9, Baseline: exporttest.Crash()}
+	p.Functions[3].Group = 2
 	return p
 }
 

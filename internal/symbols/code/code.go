@@ -54,6 +54,15 @@ const (
 	Intel
 )
 
+// ParseSyntax returns the syntax that is called "att" or "intel". The default, "", is AT&T's.
+func ParseSyntax(name string) (Syntax, error) {
+	syntax, known := map[string]Syntax{"": ATT, "att": ATT, "intel": Intel}[name]
+	if !known {
+		return ATT, fmt.Errorf(`the syntax is "att" or "intel", not %q`, name)
+	}
+	return syntax, nil
+}
+
 // An Instruction is a decoded instruction, or bytes that are none.
 type Instruction struct {
 	Address uint64

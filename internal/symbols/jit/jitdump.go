@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"debug/elf"
 	"errors"
 	"io"
 	"slices"
@@ -24,7 +25,7 @@ const (
 	recordMove  = 1
 	recordLines = 2
 
-	// maxLoad and maxLines bound how much of a record is looked at. A load's machine code is never needed.
+	// maxLoad and maxLines bound how much of a record is looked at. A load's machine code is read only for a listing.
 	maxLoad  = 64 << 10
 	maxLines = 64 << 20
 
@@ -64,7 +65,7 @@ func ReadDump(ctx context.Context, src source.Source) (*Table, error) {
 	c := cursor.New("jitdump header", header, r.order)
 	c.Skip(8) // magic, version
 	first := max(c.U32(), headerSize)
-	c.Skip(4) // machine
+	r.table.file, r.table.machine = src, elf.Machine(c.U32())
 	if c.U32() == v8Padding {
 		r.lineShift = v8LineShift
 	}
@@ -116,7 +117,7 @@ func (r *dumpReader) readRecords(ctx context.Context, src source.Source, offset 
 		c := cursor.New("jitdump record", body, r.order)
 		switch kind {
 		case recordLoad:
-			r.load(&c, time)
+			r.load(&c, time, uint64(offset+recordHeaderSize), uint64(offset+size))
 		case recordMove:
 			r.move(&c, time)
 		case recordLines:
@@ -130,15 +131,20 @@ func (r *dumpReader) readRecords(ctx context.Context, src source.Source, offset 
 	return nil
 }
 
-func (r *dumpReader) load(c *cursor.Cursor, time uint64) {
+// load reads the body of a record, which lies in the file from at to end.
+func (r *dumpReader) load(c *cursor.Cursor, time, at, end uint64) {
 	c.Skip(16) // pid, tid, vma
 	start, size, index := c.U64(), c.U64(), c.U64()
+	at += uint64(c.Pos())
 	name, _, _ := bytes.Cut(c.Rest(), []byte{0})
+	if at += uint64(len(name)) + 1; at > end || size > end-at { // it has no code
+		at = 0
+	}
 	positions := r.pending[start]
 	delete(r.pending, start)
 	if c.Err() == nil && size > 0 && size <= ^start {
 		r.byIndex[index] = len(r.table.loads)
-		r.table.loads = append(r.table.loads, load{start, start + size, time, string(name), positions})
+		r.table.loads = append(r.table.loads, load{start: start, end: start + size, time: time, name: string(name), positions: positions, stored: at})
 	}
 }
 
@@ -148,9 +154,12 @@ func (r *dumpReader) move(c *cursor.Cursor, time uint64) {
 	if c.Err() != nil || size > ^from || size > ^to {
 		return
 	}
-	moved := load{start: to, end: to + size, time: time}
+	moved := load{start: to, end: to + size, time: time, moved: true}
 	if i, ok := r.byIndex[index]; ok && r.table.loads[i].start == from {
 		moved.name, moved.positions = r.table.loads[i].name, r.table.loads[i].positions
+		if r.table.loads[i].end == from+size {
+			moved.stored = r.table.loads[i].stored
+		}
 	}
 	r.table.loads = append(r.table.loads, load{start: from, end: from + size, time: time}, moved)
 	r.byIndex[index] = len(r.table.loads) - 1

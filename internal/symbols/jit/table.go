@@ -2,9 +2,11 @@
 package jit
 
 import (
+	"debug/elf"
 	"slices"
 	"sort"
 
+	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
@@ -14,6 +16,9 @@ type Table struct {
 	PID     int32           // of the process that wrote a jitdump, in its own namespace
 	Timed   bool            // loads have times on CLOCK_MONOTONIC
 	Warning finding.Finding // if only part of the file could be read; its File is for the caller to fill in
+
+	file    source.Source // a jitdump, which has the machine code
+	machine elf.Machine
 
 	loads     []load // oldest first
 	laterWins bool   // a perf map has no times, and its later lines replace earlier ones
@@ -32,6 +37,8 @@ type load struct {
 	time       uint64
 	name       string
 	positions  []position // in order of offset
+	stored     uint64     // where in the file its machine code is, or 0
+	moved      bool
 }
 
 type position struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/pcln"
+	"github.com/symdrop/symdrop/internal/unwind/cfi"
 )
 
 // A Finder supplies the files that debug information refers to.
@@ -43,6 +44,7 @@ type Object struct {
 	stubs     func() []Symbol
 	goTable   func() *pcln.Table
 	inference func() []elffile.Segment
+	frames    func() *cfi.Table
 
 	debug *debugInfo // nil without DWARF
 	notes notes
@@ -64,6 +66,7 @@ func New(files []*elffile.File, finder Finder, scratch source.Scratch) *Object {
 	o.stubs = sync.OnceValue(o.loadStubs)
 	o.goTable = sync.OnceValue(o.loadGoTable)
 	o.inference = sync.OnceValue(o.inferSegments)
+	o.frames = sync.OnceValue(o.loadEHFrame)
 	return o
 }
 

@@ -3,16 +3,17 @@
 export interface Calls {
   add: { args: { files: SharedFile[] }; result: object };
   backtrace: { args: Request; result: Backtrace };
-  calls: { args: Request; result: CallRows };
+  calls: { args: Request; result: { length: number; first: number; rows: Call[] } };
   changes: { args: Request; result: Changes };
   choose: { args: { choices: Record<string, Choices> }; result: object };
   detail: { args: Request; result: Detail | null };
   export: { args: ExportRequest; result: string };
   flame: { args: Request; result: Flame };
-  formats: { args: object; result: OfferedFormat[] };
+  formats: { args: object; result: Format[] };
   function: { args: Request; result: Function | null };
-  functions: { args: Request; result: Functions };
+  functions: { args: Request; result: { length: number; first: number; rows: Function[] } };
   listedNames: { args: object; result: Record<number, string> };
+  listing: { args: ListingRequest; result: Listing };
   match: { args: Request; result: Match };
   modules: { args: Request; result: { length: number; first: number; rows: Module[] } };
   overview: { args: Request; result: Overview };
@@ -20,8 +21,6 @@ export interface Calls {
   private: { args: Request; result: PrivateDetail[] };
   remove: { args: { names: string[] }; result: object };
   resolve: { args: object; result: object };
-  scrubbedText: { args: Request; result: { length: number; first: number; rows: string[] } };
-  scrubbedView: { args: Request; result: ScrubbedView };
   source: { args: { path: string }; result: SourceFile };
   status: { args: object; result: Status };
   summary: { args: Request; result: Summary };
@@ -74,15 +73,6 @@ export interface Call {
   weight: number;
 }
 
-/** page.CallRows */
-export interface CallRows {
-  length: number;
-  first: number;
-  rows: Call[];
-  selected: Selected;
-  frameless: number;
-}
-
 /** page.Change */
 export interface Change {
   name: string;
@@ -100,7 +90,6 @@ export interface Changes {
   length: number;
   first: number;
   rows: Change[];
-  selected: Selected;
   baselineEvent: string;
 }
 
@@ -130,12 +119,10 @@ export interface Detail {
   name: string;
   fullName?: string;
   module: string;
-  shortName: string;
   symbol: string;
   next: string;
   self: number;
   total: number;
-  unit: string;
   callers: Neighbour[];
   callees: Neighbour[];
   lines: Line[];
@@ -150,26 +137,18 @@ export interface Event {
 
 /** serve.exportOptions */
 export interface ExportOptions {
-  function?: string;
-  inverted?: boolean;
-  zoom?: number[];
   recording?: string;
   query?: Query;
   scrub?: boolean;
   source?: boolean;
-  baseline?: string;
 }
 
 /** serve.exportRequest */
 export interface ExportRequest {
-  function?: string;
-  inverted?: boolean;
-  zoom?: number[];
   recording?: string;
   query?: Query;
   scrub?: boolean;
   source?: boolean;
-  baseline?: string;
   format: string;
   page: SharedFile;
 }
@@ -197,7 +176,6 @@ export interface FileStatus {
 export interface Flame {
   names: Name[];
   zoomed: number;
-  unit: string;
   before: Float64Array;
   depth: Uint32Array;
   key: Uint32Array;
@@ -231,13 +209,24 @@ export interface Function {
   line: number;
 }
 
-/** page.Functions */
-export interface Functions {
-  length: number;
-  first: number;
-  rows: Function[];
-  selected: Selected;
-  frameless: number;
+/** page.Instruction */
+export interface Instruction {
+  address: string;
+  bytes: string;
+  arrows: string;
+  text: string;
+  reference: string;
+  target: number;
+  samples: number;
+  self: number;
+  total: number;
+  current: boolean;
+  file: string;
+  line: number;
+  inlined: string;
+  ownFile: string;
+  ownLine: number;
+  foreign: boolean;
 }
 
 /** page.Line */
@@ -246,8 +235,54 @@ export interface Line {
   line: number;
   self: number;
   total: number;
-  selfAmount: number;
-  totalAmount: number;
+}
+
+/** page.Listing */
+export interface Listing {
+  length: number;
+  first: number;
+  rows: Instruction[];
+  unavailable: string;
+  note: string;
+  bodies: Neighbour[];
+  hasSyntaxes: boolean;
+  hot: number[];
+  lineRow: number;
+  heaviest: number;
+  digits: number;
+}
+
+/** page.ListingOptions */
+export interface ListingOptions {
+  place?: number;
+  body?: number;
+  syntax?: string;
+  file?: string;
+  line?: number;
+}
+
+/** serve.listingRequest */
+export interface ListingRequest {
+  recording: string;
+  baseline: string;
+  query: Query;
+  search: string;
+  function: string;
+  inverted: boolean;
+  path: number[];
+  pixels: number;
+  opened: Record<number, boolean>;
+  from: number;
+  to: number;
+  sort: string;
+  reverse: boolean;
+  first: number;
+  count: number;
+  place?: number;
+  body?: number;
+  syntax?: string;
+  file?: string;
+  line?: number;
 }
 
 /** page.Match */
@@ -292,22 +327,6 @@ export interface Neighbour {
   share: number;
 }
 
-/** serve.offeredFormat */
-export interface OfferedFormat {
-  name: string;
-  extension: string;
-  mediaType: string;
-  about: string;
-  allEvents: boolean;
-}
-
-/** export.Options */
-export interface Options {
-  function?: string;
-  inverted?: boolean;
-  zoom?: number[];
-}
-
 /** page.Overview */
 export interface Overview {
   backtrace: boolean;
@@ -323,11 +342,9 @@ export interface Overview {
   unplaced: boolean;
   facts: Fact[];
   warnings: string[];
-  noun: string;
-  report?: Report;
 }
 
-/** page.PrivateDetail */
+/** serve.privateDetail */
 export interface PrivateDetail {
   kind: string;
   values: string[];
@@ -369,18 +386,10 @@ export interface Recording {
   kind: number;
 }
 
-/** page.Report */
-export interface Report {
-  view: string;
-  filters: string[];
-  baseline: string;
-}
-
 /** page.Request */
 export interface Request {
   recording: string;
   baseline: string;
-  swapped: boolean;
   query: Query;
   search: string;
   function: string;
@@ -406,19 +415,6 @@ export interface Rewrite {
   chargeSystem?: boolean;
 }
 
-/** page.ScrubbedView */
-export interface ScrubbedView {
-  path: number[];
-  opened: Record<number, boolean>;
-  function: string;
-}
-
-/** page.Selected */
-export interface Selected {
-  function: string;
-  row: number;
-}
-
 /** serve.sharedFile */
 export interface SharedFile {
   id: number;
@@ -430,7 +426,6 @@ export interface SharedFile {
 export interface SourceFile {
   name: string;
   lines: string[];
-  tied: string[];
 }
 
 /** serve.status */
@@ -445,7 +440,6 @@ export interface Summary {
   samples: number;
   idle: number;
   cuts: Cut[];
-  filters: string[];
   named: number;
   missing: number;
   advice: string;
@@ -458,7 +452,6 @@ export interface Track {
   isThread: boolean;
   name: string;
   container: string;
-  threads: number;
   weight: number;
 }
 
@@ -476,6 +469,11 @@ export const modelKind = {
   sampled: 0,
   trace: 1,
   dump: 2,
+} as const;
+
+/** model.LocationID */
+export const modelLocationID = {
+  provisional: 2147483648,
 } as const;
 
 /** view.Traits */

@@ -1,13 +1,11 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { reference, Trait } from '../api';
-import { useSides } from '../baseline';
 import { useScene } from '../context';
 import { percent } from '../format';
 import { freshContext, runKey, useSize, useView } from '../hooks';
 import { Segments } from '../parts/controls';
-import { select, turn } from '../selection';
-import { ancestry, type Box, boxAt, type Layout, layOut, widest } from './boxes';
+import { ancestry, type Box, boxAt, type Layout, layOut } from './boxes';
 import { paint, rowHeight } from './paint';
 import { Tooltip } from './tooltip';
 
@@ -19,11 +17,10 @@ interface Pointing {
   y: number;
 }
 
-/** In Compare, it is coloured by the change from the other recording. Children go into its toolbar. */
-export function FlameGraph({ children }: { children?: ComponentChildren }) {
-  const { state, subject: selected, dark, go } = useScene();
-  const { inverted, zoom, search } = state;
-  const sides = useSides();
+/** With a baseline, it is coloured by the change from that recording. Children go into its toolbar. */
+export function FlameGraph({ baseline, children }: { baseline?: string; children?: ComponentChildren }) {
+  const { state, dark, go } = useScene();
+  const { inverted, zoom, search, selected } = state;
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const { width, height } = useSize(scroller);
@@ -31,7 +28,7 @@ export function FlameGraph({ children }: { children?: ComponentChildren }) {
 
   // Rounded, so that resizing the window asks seldom.
   const pixels = Math.ceil(width / 256) * 256;
-  const flame = useView('flame', pixels ? { ...sides, inverted, path: zoom, search, pixels } : undefined);
+  const flame = useView('flame', pixels ? { baseline, inverted, path: zoom, search, pixels } : undefined);
   const layout = useMemo(() => flame && layOut(flame), [flame]);
   const [latest, setPointing] = useState<Pointing>();
   const pointing = latest?.layout === layout ? latest : undefined;
@@ -59,7 +56,7 @@ export function FlameGraph({ children }: { children?: ComponentChildren }) {
 
   function zoomTo(box: Box) {
     const keys = ancestry(box).map(({ key }) => key);
-    go({ zoom: keys.slice(1), ...select(box.traits & Trait.synthetic ? '' : reference(box)) });
+    go({ zoom: keys.slice(1), selected: box.traits & Trait.synthetic ? '' : reference(box) });
   }
 
   function under({ offsetX: x, offsetY: y }: MouseEvent): Pointing | undefined {
@@ -73,12 +70,12 @@ export function FlameGraph({ children }: { children?: ComponentChildren }) {
     const scroll = Math.min(Math.max(scrollTop, top + rowHeight - height), top);
     scroller.current?.scrollTo({ top: scroll });
     setPointing({ layout, box, x: box.x * width, y: top + rowHeight / 2 - scroll });
-    if (!(box.traits & Trait.synthetic)) go(select(reference(box)), 'moving');
+    if (!(box.traits & Trait.synthetic)) go({ selected: reference(box) }, true);
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (!layout) return;
-    const box = pointing?.box ?? (state.selected || search ? widest(layout, selected) : undefined) ?? layout.zoomed;
+    const box = pointing?.box ?? layout.zoomed;
     const row = layout.rows[box.depth] ?? [];
     const outer = layout.zoomed.parent;
     runKey(event, {
@@ -86,7 +83,7 @@ export function FlameGraph({ children }: { children?: ComponentChildren }) {
       ArrowUp: () => stepTo(box.parent),
       ArrowLeft: () => stepTo(row[row.indexOf(box) - 1]),
       ArrowRight: () => stepTo(row[row.indexOf(box) + 1]),
-      Enter: pointing && (() => zoomTo(box)),
+      Enter: () => zoomTo(box),
       Backspace: outer && (() => zoomTo(outer)),
     });
   }
@@ -128,7 +125,7 @@ export function FlameGraph({ children }: { children?: ComponentChildren }) {
           </div>
         </div>
         {flame && !layout && <p class="empty">No samples pass the filters.</p>}
-        {pointing && <Tooltip {...pointing} unit={flame?.unit ?? ''} room={{ width, height }} />}
+        {pointing && <Tooltip {...pointing} room={{ width, height }} />}
       </div>
     </section>
   );
@@ -144,7 +141,7 @@ export function Direction() {
         ['down', 'Top-down'],
         ['up', 'Bottom-up'],
       ]}
-      onChange={(direction) => go(turn(direction === 'up'))}
+      onChange={(direction) => go({ inverted: direction === 'up', zoom: [] })}
     />
   );
 }

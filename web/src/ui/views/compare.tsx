@@ -1,17 +1,16 @@
 import { named } from '../../engine/files';
 import type { NamedFile } from '../../engine/types';
 import { type Change, reference } from '../api';
-import { type Baseline, useBaseline } from '../baseline';
 import { type Shell, useScene } from '../context';
 import { FlameGraph } from '../flame/graph';
 import { points } from '../format';
 import { useView } from '../hooks';
 import { changeColour } from '../palette';
 import { FunctionName, Share } from '../parts/cells';
-import { FilePicker, Select } from '../parts/controls';
+import { Button, FilePicker, Select } from '../parts/controls';
 import { Split } from '../parts/split';
 import { type Column, Table, useRange } from '../parts/table';
-import { select, showSource } from '../selection';
+import { showRecording } from '../state';
 
 /** Adds another machine's files in a folder of their own, since both may have a perf.data and a kallsyms. */
 export function addBaseline({ engine }: Shell, files: Promise<NamedFile[]>): Promise<void> {
@@ -20,8 +19,9 @@ export function addBaseline({ engine }: Shell, files: Promise<NamedFile[]>): Pro
 
 export function CompareView() {
   const scene = useScene();
-  const { state, go } = scene;
-  const { baseline, candidates } = useBaseline();
+  const { recordings, recording, state, go } = scene;
+  const others = recordings.map(({ name }) => name).filter((name) => name !== recording);
+  const baseline = others.find((name) => name === state.baseline) ?? others[0];
   if (!baseline) {
     const add = (files: File[]) => addBaseline(scene, Promise.resolve(files.map(named)));
     return (
@@ -43,41 +43,30 @@ export function CompareView() {
     );
   }
   const graph = (
-    <FlameGraph>
+    <FlameGraph baseline={baseline}>
       <span class="muted">Baseline</span>
       <Select
         label="Baseline"
-        value={baseline.id}
-        options={candidates.map(({ id, name }) => [id, name])}
+        value={baseline}
+        options={others.map((name) => [name, name])}
         onChange={(name) => go({ baseline: name })}
       />
-      <button
-        type="button"
+      <Button
         title="Draw the baseline, to see what is gone from this recording"
-        aria-pressed={Boolean(state.swapped)}
-        onClick={() => go({ swapped: !state.swapped })}
+        onClick={() => go({ ...showRecording(baseline), baseline: recording, view: 'compare' })}
       >
         Swap
-      </button>
+      </Button>
     </FlameGraph>
   );
   return <Split top={graph} bottom={<Changes baseline={baseline} />} />;
 }
 
-function Changes({ baseline }: { baseline: Baseline }) {
-  const { state, recording, event, subject, dark, go } = useScene();
-  const { search, swapped, compareSort: sort, compareReverse: reverse } = state;
+function Changes({ baseline }: { baseline: string }) {
+  const { state, recording, event, dark, go } = useScene();
+  const { search, sort, reverse } = state;
   const [range, setRange] = useRange();
-  const rows = useView('changes', {
-    baseline: baseline.id,
-    swapped,
-    search,
-    sort,
-    reverse,
-    function: search ? subject : state.selected,
-    ...range,
-  });
-  const [from, to] = swapped ? [recording, baseline.name] : [baseline.name, recording];
+  const rows = useView('changes', { baseline, search, sort, reverse, ...range });
   const change = (by: number) => (
     <span class="share" style={{ '--share': `${Math.abs(by) * 100}%`, '--bar': changeColour(dark, Math.sign(by)) }}>
       {points(by)}
@@ -86,18 +75,8 @@ function Changes({ baseline }: { baseline: Baseline }) {
   const figure = { width: '104px', class: 'figure' };
   const columns: Column<Change>[] = [
     { ...figure, title: 'Self change', sort: '', cell: (row) => change(row.selfAfter - row.selfBefore) },
-    {
-      ...figure,
-      title: swapped ? 'This self' : 'Baseline self',
-      sort: 'before',
-      cell: (row) => <Share of={row.selfBefore} />,
-    },
-    {
-      ...figure,
-      title: swapped ? 'Baseline self' : 'This self',
-      sort: 'after',
-      cell: (row) => <Share of={row.selfAfter} />,
-    },
+    { ...figure, title: 'Baseline self', sort: 'before', cell: (row) => <Share of={row.selfBefore} /> },
+    { ...figure, title: 'This self', sort: 'after', cell: (row) => <Share of={row.selfAfter} /> },
     {
       ...figure,
       title: 'Total change',
@@ -114,14 +93,10 @@ function Changes({ baseline }: { baseline: Baseline }) {
       <div class="bar">
         <h2>Changes</h2>
         <p class="hint">
-          From {from} to {to}, in points of each one's total.
+          From {baseline} to {recording}, in points of each one's total.
           {narrowed && ' The baseline is not narrowed by thread, time or label.'}
         </p>
-        {rows?.baselineEvent && (
-          <b class="next">
-            The baseline measures {rows.baselineEvent}, not {event.name}.
-          </b>
-        )}
+        {rows && rows.baselineEvent !== event.name && <b class="next">The baseline measures {rows.baselineEvent}.</b>}
       </div>
       <Table
         label="Changes"
@@ -130,11 +105,9 @@ function Changes({ baseline }: { baseline: Baseline }) {
         onRange={setRange}
         subject={`${search} ${sort} ${reverse}`}
         empty="No function passes the search and the filters."
-        isSelected={(row) => reference(row) === subject}
-        selected={rows?.selected}
-        order={{ sort, reverse, onChange: (compareSort, compareReverse) => go({ compareSort, compareReverse }) }}
-        onSelect={(row, gesture) => go(select(reference(row)), gesture)}
-        onOpen={(row) => go(showSource(reference(row)))}
+        isSelected={(row) => reference(row) === state.selected}
+        onSelect={(row) => go({ selected: reference(row) }, true)}
+        onOpen={(row) => go({ selected: reference(row), view: 'source' })}
       />
     </section>
   );
