@@ -25,8 +25,10 @@ type Job struct {
 	Query   view.Query
 	Options
 	Code  listing.Files // nil without the files
-	Scrub bool          // leave out what Details lists
+	Scrub bool          // leave out what scrub.Details lists
 	Page  []byte        // the viewer, for html
+	// Baseline is a recording to compare with, which html carries along.
+	Baseline *model.Profile
 	// Source returns the text of a source file for html to carry, or nil. If it is nil itself, html carries none.
 	Source func(ctx context.Context, path string) []string
 }
@@ -53,13 +55,13 @@ const (
 )
 
 var formats = []Format{
-	{"top", ".txt", plainText, "the heaviest functions, and what is missing", writeTop},
+	{"top", ".top.txt", plainText, "the heaviest functions, and what is missing", writeTop},
 	{"text", ".txt", plainText, "a trace or a dump's backtraces, with names and lines", writeText},
 	{"folded", ".folded", plainText, "folded stacks, for flamegraph.pl and its kin", writeFolded},
 	{"jsonl", ".jsonl", "application/jsonl", "every sample as a line of JSON", writeJSONL},
 	{"pprof", ".pb.gz", "application/gzip", "a symbolized profile for go tool pprof", writePprof},
 	{"speedscope", ".speedscope.json", "application/json", "each thread's samples, for speedscope", writeSpeedscope},
-	{"perf-script", ".perf.txt", plainText, "perf script's text, for Firefox Profiler", writePerfScript},
+	{"perf-script", ".perf.txt", plainText, "perf script's text, for Firefox Profiler, which ignores weights", writePerfScript},
 	{"svg", ".svg", "image/svg+xml", "the flame graph as a picture", writeSVG},
 	{"csv", ".csv", "text/csv; charset=utf-8", "the function table, for a spreadsheet", writeCSV},
 	{"disassembly", ".s.txt", plainText, "one function's instructions, with their samples", writeDisassembly},
@@ -76,6 +78,11 @@ var collector string
 // Formats lists the formats.
 func Formats() []Format { return slices.Clone(formats) }
 
+// HoldsAllEvents reports whether the format writes every event unless the query chooses one. The others write one.
+func (f Format) HoldsAllEvents() bool {
+	return f.Name == "jsonl" || f.Name == "pprof" || f.Name == "html"
+}
+
 // Default returns the format that suits a profile best.
 func Default(p *model.Profile) string {
 	if p.Kind == model.Sampled {
@@ -83,9 +90,6 @@ func Default(p *model.Profile) string {
 	}
 	return "text"
 }
-
-// Details lists what Job.Scrub removes from a profile.
-func Details(p *model.Profile) []scrub.Detail { return scrub.Details(p) }
 
 // Write exports a job. After an error, w may hold part of the export.
 func Write(ctx context.Context, w io.Writer, format string, job Job) error {
@@ -116,8 +120,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		return err
 	}
 	if job.Scrub {
-		// The query is in terms of the real names, so it runs first. Scrubbing keeps every index.
-		selection.Profile = scrub.Profile(job.Profile)
+		selection.UseScrubbed(scrub.Profile(job.Profile.WithBaseline(job.Baseline)))
 	}
 	out := newOutput(ctx, w)
 	defer out.writing.Close()

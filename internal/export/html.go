@@ -9,22 +9,21 @@ import (
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/report"
+	"github.com/symdrop/symdrop/internal/view"
 )
 
 func writeHTML(ctx context.Context, out *output, r request) error {
 	if len(r.job.Page) == 0 {
 		return errors.New("html needs the viewer, which this build does not hold: build symdrop with make, or save the report from the page")
 	}
-	p, err := narrow(ctx, r.Selection, r.Query.Event == "")
+	p, err := reportOf(ctx, r.Selection, r.Query.Event == "")
 	if err != nil {
 		return err
 	}
-	// Its reader would otherwise take the shares for those of the whole recording.
-	if kept, all := p.Samples.Len(), r.Profile.Samples.Len(); kept < all {
-		p.Warnings = append(slices.Clip(p.Warnings), finding.Finding{Kind: finding.ReportFiltered, Count: int64(kept), Total: int64(all)})
-	}
-	if !reflect.ValueOf(r.Query.Rewrite).IsZero() {
-		p.Warnings = append(slices.Clip(p.Warnings), finding.Finding{Kind: finding.ReportRewritten})
+	if r.job.Baseline != nil {
+		if p.Saved.Baseline, err = r.savedBaseline(ctx); err != nil {
+			return err
+		}
 	}
 	if r.job.Source != nil {
 		p.Sources = r.sources(ctx, p)
@@ -34,6 +33,37 @@ func writeHTML(ctx context.Context, out *output, r request) error {
 		return err
 	}
 	return report.WritePage(out, r.job.Page, data)
+}
+
+// reportOf returns the profile that a report holds of a selection.
+func reportOf(ctx context.Context, s *view.Selection, everyEvent bool) (*model.Profile, error) {
+	p, err := narrow(ctx, s, everyEvent)
+	if err != nil {
+		return nil, err
+	}
+	p.Saved.Start, p.Saved.End = s.Profile.Saved.Start, s.Profile.Saved.End
+	// Its reader would otherwise take the shares and the times for those of the whole recording.
+	if p.Samples.Len() < s.Profile.Samples.Len() {
+		filtered := finding.Finding{Kind: finding.ReportFiltered, Count: view.Count(p), Total: view.Count(s.Profile)}
+		p.Warnings = append(slices.Clip(p.Warnings), filtered)
+		p.Saved.Start, p.Saved.End = s.Span()
+	}
+	if !reflect.ValueOf(s.Query.Rewrite).IsZero() {
+		p.Warnings = append(slices.Clip(p.Warnings), finding.Finding{Kind: finding.ReportRewritten})
+	}
+	return p, nil
+}
+
+// savedBaseline filters the baseline as a comparison does.
+func (r request) savedBaseline(ctx context.Context) (*model.Profile, error) {
+	s, err := view.Select(ctx, r.job.Baseline, r.ForBaseline(r.job.Baseline))
+	if err != nil {
+		return nil, err
+	}
+	if r.job.Scrub {
+		s.UseScrubbed(r.Profile.Saved.Baseline)
+	}
+	return reportOf(ctx, s, r.Query.Event == "")
 }
 
 // sources returns the text of the files that a narrowed profile's frames are in.

@@ -71,9 +71,13 @@ func writeMissing(ctx context.Context, out *output, r request) error {
 		return err
 	}
 	p := r.Profile
+	filters, selected := strings.Join(r.Filters(), ", "), ""
+	if filters != "" {
+		selected = amount(r.Selection)
+	}
 	for _, fact := range [][2]string{
 		{"Recording", title(p)}, {"Host", p.Facts.Host}, {"Kernel", p.Facts.KernelRelease}, {"Machine", p.Facts.Arch},
-		{"Named", percent(summary.Named) + " of frames"},
+		{"Filters", filters}, {"Selected", selected}, {"Named", percent(summary.Named) + " of frames"},
 	} {
 		if fact[1] != "" {
 			out.printf("%-10s %s\n", fact[0], escape.Terminal(fact[1]))
@@ -117,6 +121,7 @@ func writeDebuginfod(ctx context.Context, out *output, r request) error {
 		return err
 	}
 	out.printf("%s", debuginfodStart)
+	writeFilters(out, "# ", r.Filters(), "")
 	for _, m := range lacking(r.Profile, summary) {
 		if !writeFetch(out, "debuginfo", m.BuildID, m.Label) {
 			out.printf("# No build-id was recorded for %s.\n", escape.Terminal(m.Label))

@@ -76,6 +76,7 @@ type narrower struct {
 func newNarrower(s *view.Selection) *narrower {
 	from := s.Profile
 	to := &model.Profile{Capture: from.Capture, Name: title(from), Slide: from.Slide, Mentioned: from.Mentioned}
+	to.Text, to.Saved.Filters = s.Text(), s.Filters()
 	to.Threads, to.LabelSets, to.Samples, to.Stacks = nil, nil, model.Samples{}, model.Stacks{}
 	n := &narrower{
 		selection: s, from: from, to: to,
@@ -186,7 +187,7 @@ func (n *narrower) addLogPlaces() {
 	}
 	var places []model.Place
 	for id, place := range n.from.Places {
-		if place.InputLine != 0 && !inStack[id] {
+		if place.InputLine != 0 && !inStack[id] && n.to.Text[place.InputLine-1] != model.LeftOutLine {
 			places = append(places, place)
 		}
 	}

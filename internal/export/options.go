@@ -1,9 +1,14 @@
 package export
 
+import "github.com/symdrop/symdrop/internal/view"
+
 // Options are the user's choices for an export, beside the query. The command's flags and the page's options both end here.
 type Options struct {
 	// Function is the one that a format is about, given as in a view.Rewrite. The default is the hottest.
 	Function string `json:"function,omitempty"`
 	// Syntax is how x86 instructions are spelled: "att", which is the default, or "intel".
 	Syntax string `json:"syntax,omitempty"`
+	// Inverted and Zoom are the direction of svg's flame graph, and the path to the frame that fills it.
+	Inverted bool       `json:"inverted,omitempty"`
+	Zoom     []view.Key `json:"zoom,omitempty"`
 }

@@ -19,6 +19,8 @@ func writePerfScript(ctx context.Context, out *output, r request) error {
 	if err != nil {
 		return err
 	}
+	const rule = "# ========\n" // Firefox Profiler knows a header by it
+	writeFilters(out, rule+"# ", r.Filters(), rule)
 	threads := newTextCache(len(p.Threads), func(out []byte, id uint32) []byte {
 		t := &p.Threads[id]
 		// A line that starts with a space is a frame to every reader, and one that starts with # a comment.

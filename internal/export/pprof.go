@@ -24,7 +24,7 @@ func writePprof(ctx context.Context, out *output, r request) error {
 	}
 	b := &pprofBuilder{
 		p: p, names: fullNames(p), twins: twinModules(p),
-		out:       &profile.Profile{TimeNanos: p.Facts.StartTime, DurationNanos: p.Facts.Duration, Comments: p.Warnings.Strings()},
+		out:       &profile.Profile{TimeNanos: p.Facts.StartTime, DurationNanos: p.Facts.Duration, Comments: comments(p)},
 		locations: make([]*profile.Location, len(p.Places)),
 		mappings:  map[mappingKey]*profile.Mapping{},
 		functions: map[functionKey]*profile.Function{},
@@ -227,4 +227,11 @@ func (b *pprofBuilder) putProgramFirst() {
 		mappings[0], mappings[at] = mappings[at], mappings[0]
 		mappings[0].ID, mappings[at].ID = mappings[at].ID, mappings[0].ID
 	}
+}
+
+func comments(p *model.Profile) []string {
+	if len(p.Saved.Filters) == 0 {
+		return p.Warnings.Strings()
+	}
+	return append(p.Warnings.Strings(), filterSentence(p.Saved.Filters))
 }

@@ -75,8 +75,9 @@ func unmarshal(t failer, text string, value any) {
 }
 
 var (
-	perfScriptHeader = regexp.MustCompile(`^[^\s#].* \d+/\d+ (?:\[\d+\] )?\d+\.\d+: (\d+) \S+:$`)
-	perfScriptFrame  = regexp.MustCompile(`^\t *[0-9a-f]+ (.+) \([^()]*\)$`)
+	perfScriptHeader   = regexp.MustCompile(`^[^\s#].* \d+/\d+ (?:\[\d+\] )?\d+\.\d+: (\d+) \S+:$`)
+	perfScriptComments = regexp.MustCompile(`^(?:#.*\n)+`)
+	perfScriptFrame    = regexp.MustCompile(`^\t *[0-9a-f]+ (.+) \([^()]*\)$`)
 )
 
 // readers decode each format that holds whole stacks, and fail on anything that is not well formed.
@@ -150,6 +151,9 @@ var readers = map[string]func(t failer, text string, w stackWeights){
 		}
 	},
 	"perf-script": func(t failer, text string, w stackWeights) {
+		if text = perfScriptComments.ReplaceAllString(text, ""); text == "" {
+			return
+		}
 		for block := range strings.SplitSeq(strings.TrimSuffix(text, "\n\n"), "\n\n") {
 			lines := strings.Split(block, "\n")
 			header := perfScriptHeader.FindStringSubmatch(lines[0])

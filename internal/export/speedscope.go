@@ -36,7 +36,7 @@ func writeSpeedscope(ctx context.Context, out *output, r request) error {
 	}
 	p := s.Profile
 	out.printf(`{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"symdrop","name":%s,`,
-		escape.AppendJSON(nil, p.Name))
+		escape.AppendJSON(nil, withFilters(p.Name, r.Filters())))
 	writeSpeedscopeFrames(out, p, distinctNames(p, s.Name))
 
 	cut := len(p.Functions) // the frame after the functions

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/export/escape"
@@ -41,33 +42,60 @@ const (
 
 // writeSVG draws with attributes alone, and no script or style sheet, which wikis strip.
 func writeSVG(ctx context.Context, out *output, r request) error {
-	tree, err := r.Tree(ctx, view.TopDown)
+	direction := view.TopDown
+	if r.job.Inverted {
+		direction = view.BottomUp
+	}
+	tree, err := r.Tree(ctx, direction)
 	if err != nil {
 		return err
 	}
-	boxes, err := tree.Flame(ctx, nil, narrowestBox/graphWidth)
+	boxes, err := tree.Flame(ctx, r.job.Zoom, narrowestBox/graphWidth)
 	if err != nil {
 		return err
 	}
-	depth := 0
+	depth, caption := 0, svgCaption(r, tree)
 	for _, box := range boxes {
 		depth = max(depth, box.Depth)
 	}
 	out.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d"`+
 		` font-family="ui-monospace,Menlo,Consolas,monospace" font-size="11" fill="#1c2128">`+"\n",
-		svgWidth, graphTop+(depth+1)*rowHeight+svgMargin)
+		svgWidth, graphTop+(depth+1+len(caption))*rowHeight+svgMargin)
 	out.printf(`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n"+`<text x="%d" y="22" font-size="14">%s</text>`+"\n",
-		svgMargin, escape.XML(heading(r.Selection)))
+		svgMargin, escape.XML(title(r.Profile)+": "+amount(r.Selection)))
 	writeLegend(out)
 	for _, box := range boxes {
-		name := tree.Name(box.Node)
-		if box.Traits&view.Synthetic == 0 {
-			name = r.name(box.Function)
-		}
-		writeBox(out, r, box, name)
+		writeBox(out, r, box, r.nodeName(tree, box.Node))
+	}
+	for i, line := range caption {
+		out.printf(`<text x="%d" y="%d">%s</text>`+"\n", svgMargin, graphTop+(depth+2+i)*rowHeight, escape.XML(string(line)))
 	}
 	out.printf("</svg>\n")
 	return nil
+}
+
+func (r request) nodeName(tree *view.Tree, n *view.Node) string {
+	if n.Traits&view.Synthetic != 0 {
+		return tree.Name(n)
+	}
+	return r.name(n.Function)
+}
+
+// svgCaption says in what the graph differs from the plain one, in lines that fit its width.
+func svgCaption(r request, tree *view.Tree) [][]rune {
+	const lettersPerLine = 175
+	var sentences []string
+	if filters := r.Filters(); len(filters) > 0 {
+		sentences = append(sentences, filterSentence(filters))
+	}
+	if r.job.Inverted {
+		sentences = append(sentences, "Bottom-up: below each function are its callers.")
+	}
+	if path := tree.Follow(r.job.Zoom); len(path) > 1 {
+		zoomed := path[len(path)-1]
+		sentences = append(sentences, fmt.Sprintf("Zoomed to %s (%s).", elide(r.nodeName(tree, zoomed), maxName), percent(r.Share(zoomed.Total))))
+	}
+	return slices.Collect(slices.Chunk([]rune(strings.Join(sentences, " ")), lettersPerLine))
 }
 
 func writeLegend(out *output) {

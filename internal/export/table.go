@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/symdrop/symdrop/internal/export/escape"
@@ -34,6 +35,9 @@ func writeTop(ctx context.Context, out *output, r request) error {
 		return nil
 	}
 	writeTopRemarks(out, r, summary)
+	if frameless := framelessWeight(r, rows); frameless != 0 {
+		out.printf("%s is in no row: its frames are all hidden, or it has none.\n", percent(r.Share(frameless)))
+	}
 
 	cells := [][5]string{{"Self", "Total", "Module", "Hottest line", "Function"}}
 	moduleWidth, lineWidth := len(cells[0][2]), len(cells[0][3])
@@ -71,17 +75,12 @@ func writeTop(ctx context.Context, out *output, r request) error {
 	return nil
 }
 
-// heading says what a table or graph adds up.
-func heading(s *view.Selection) string {
-	p := s.Profile
-	text := title(p) + ": " + plural(s.Samples, "sample")
-	if event := p.Events[s.Event].Name; event != "samples" {
-		text += " of " + event
+func framelessWeight(r request, rows []view.FunctionRow) int64 {
+	weight := r.Total
+	for _, row := range rows {
+		weight -= row.Self
 	}
-	if s.Total != s.Samples {
-		text += ", " + quantity(s.Total, p.Events[s.Event].Unit) + " in all"
-	}
-	return text
+	return weight
 }
 
 func writeTopRemarks(out *output, r request, summary *view.Summary) {
@@ -106,15 +105,22 @@ func writeCSV(ctx context.Context, out *output, r request) error {
 	if err != nil {
 		return err
 	}
-	out.printf("function,module,self,total,self_percent,total_percent,hottest_file,hottest_line,symbol\r\n")
+	title, filters := "", ""
+	if phrases := r.Filters(); len(phrases) > 0 {
+		title, filters = ",filters", ","+escape.Cell(strings.Join(phrases, ", "))
+	}
+	out.printf("function,module,self,total,self_percent,total_percent,hottest_file,hottest_line,symbol%s\r\n", title)
 	for _, row := range rows {
 		line := ""
 		if row.Line != 0 {
 			line = fmt.Sprint(row.Line)
 		}
-		out.printf("%s,%s,%d,%d,%.3f,%.3f,%s,%s,%s\r\n", escape.Cell(r.name(row.Function)), escape.Cell(row.Module),
+		out.printf("%s,%s,%d,%d,%.3f,%.3f,%s,%s,%s%s\r\n", escape.Cell(r.name(row.Function)), escape.Cell(row.Module),
 			row.Self, row.Total, 100*r.Share(row.Self), 100*r.Share(row.Total),
-			escape.Cell(row.File), line, escape.Cell(r.Profile.Functions[row.Function].Symbol))
+			escape.Cell(row.File), line, escape.Cell(r.Profile.Functions[row.Function].Symbol), filters)
+	}
+	if weight := framelessWeight(r, rows); weight != 0 {
+		out.printf("[no frames],,%[1]d,%[1]d,%.3[2]f,%.3[2]f,,,%[3]s\r\n", weight, 100*r.Share(weight), filters)
 	}
 	return nil
 }

@@ -18,9 +18,11 @@ func writeText(ctx context.Context, out *output, r request) error {
 		return err
 	}
 	if s.Profile.Kind == model.Sampled && len(s.Profile.Text) == 0 {
+		out.printf("%s\n", escape.Terminal(heading(r.Selection)))
 		writeHeaviestStacks(out, s)
 		return nil
 	}
+	writeFilters(out, "", r.Filters(), "\n")
 	if s.Profile.Kind == model.Dump && s.Profile.Facts.Crash != "" {
 		out.printf("%s\n\n", escape.Terminal(s.Profile.Facts.Crash))
 	}
@@ -57,7 +59,6 @@ func writeHeaviestStacks(out *output, s *view.Selection) {
 		stacks = append(stacks, stack{id, weight})
 	}
 	slices.SortStableFunc(stacks, func(a, b stack) int { return cmp.Compare(b.weight, a.weight) })
-	out.printf("%s\n", escape.Terminal(heading(s)))
 	for i := 0; i < len(stacks) && out.err == nil; i++ {
 		weight := stacks[i].weight
 		out.printf("\n%s (%s):\n", percent(s.Share(weight)), escape.Terminal(quantity(weight, s.Profile.Events[0].Unit)))

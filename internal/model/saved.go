@@ -16,3 +16,13 @@ type Saved struct {
 
 // LeftOutLine stands in a Capture's Text for a line that a filter or scrubbing removed, so that the others keep their numbers.
 const LeftOutLine = "[…]"
+
+// WithBaseline returns a shallow copy that has another baseline, or none.
+func (p *Profile) WithBaseline(baseline *Profile) *Profile {
+	both := *p
+	if baseline != nil {
+		baseline = baseline.WithBaseline(nil)
+	}
+	both.Saved.Baseline = baseline
+	return &both
+}

@@ -11,16 +11,32 @@ import (
 )
 
 func init() {
-	register("formats", func(context.Context, *Server, nothing) ([]export.Format, error) { return export.Formats(), nil })
+	register("formats", listFormats)
 	register("export", exportProfile)
-	register("private", privateDetails)
+	question("private", page.GetPrivateDetails)
+	question("scrubbedText", page.GetScrubbedText)
+	question("scrubbedView", page.GetScrubbedView)
+}
+
+type offeredFormat struct {
+	export.Format
+	AllEvents bool `json:"allEvents"`
+}
+
+func listFormats(context.Context, *Server, nothing) (formats []offeredFormat, _ error) {
+	for _, f := range export.Formats() {
+		formats = append(formats, offeredFormat{f, f.HoldsAllEvents()})
+	}
+	return formats, nil
 }
 
 type exportOptions struct {
+	export.Options
 	Recording string     `json:"recording,omitempty"` // "" is the default one
 	Query     view.Query `json:"query,omitzero"`
 	Scrub     bool       `json:"scrub,omitempty"`
-	Source    bool       `json:"source,omitempty"` // a saved report carries source text
+	Source    bool       `json:"source,omitempty"`   // a saved report carries source text
+	Baseline  string     `json:"baseline,omitempty"` // and this recording
 }
 
 type exportRequest struct {
@@ -33,7 +49,7 @@ type exportRequest struct {
 func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, error) {
 	ctx, done := s.progress.begin(ctx)
 	defer done()
-	job := export.Job{Query: args.Query, Scrub: args.Scrub}
+	job := export.Job{Query: args.Query, Scrub: args.Scrub, Options: args.Options}
 	var err error
 	if job.Page, err = source.Read(s.host.File(args.Page.ID, args.Page.Size), 0, uint64(args.Page.Size)); err != nil {
 		return "", err
@@ -41,6 +57,9 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 	if result, err := s.refresh(ctx, args.Recording); err == nil {
 		job.Profile, job.Code = result.Profile, result
 	} else if args.Format != "collector" {
+		return "", err
+	}
+	if job.Baseline, err = s.baseline(ctx, job.Profile, args.Recording, args.Baseline); err != nil {
 		return "", err
 	}
 	if args.Source {
@@ -54,24 +73,4 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 	}
 	all := export.Formats()
 	return all[slices.IndexFunc(all, func(f export.Format) bool { return f.Name == args.Format })].MediaType, nil
-}
-
-type privateDetail struct {
-	Kind   string   `json:"kind"`
-	Values []string `json:"values"`
-	More   int      `json:"more"`
-}
-
-// privateDetails lists the first few of each kind of detail that scrubbing removes.
-func privateDetails(ctx context.Context, s *Server, r page.Request) ([]privateDetail, error) {
-	p, err := s.profile(ctx, r.Recording)
-	if err != nil {
-		return nil, err
-	}
-	details := []privateDetail{}
-	for _, detail := range export.Details(p) {
-		shown := min(len(detail.Values), 12)
-		details = append(details, privateDetail{detail.Kind, detail.Values[:shown], len(detail.Values) - shown})
-	}
-	return details, nil
 }

@@ -2,8 +2,10 @@ package serve
 
 import (
 	"context"
+	"errors"
 
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/session"
 	"github.com/symdrop/symdrop/internal/view/page"
 )
 
@@ -30,22 +32,35 @@ func question[Answer any](name string, ask func(context.Context, page.Scene) (An
 		if err != nil {
 			return none, err
 		}
-		var baseline *model.Profile
-		if r.Baseline != "" {
-			if baseline, err = s.profile(ctx, r.Baseline); err != nil {
-				return none, err
-			}
+		baseline, err := s.baseline(ctx, shown, r.Recording, r.Baseline)
+		if err != nil {
+			return none, err
 		}
 		return page.Ask(ctx, &s.viewer, ask, &r, shown, baseline)
 	})
 }
 
+// baseline returns the profile to compare with, or nil. The one inside a saved report goes by the report's own name.
+func (s *Server) baseline(ctx context.Context, shown *model.Profile, recording, name string) (*model.Profile, error) {
+	switch {
+	case name == "" || shown == nil:
+		return nil, nil
+	case name == recording:
+		return shown.Saved.Baseline, nil
+	}
+	return s.profile(ctx, name)
+}
+
 type sourceFile struct {
 	Name  string   `json:"name"` // empty if no dropped file fits
 	Lines []string `json:"lines"`
+	Tied  []string `json:"tied"` // the different files that fit equally well
 }
 
 func sourceText(ctx context.Context, s *Server, args struct{ Path string }) (sourceFile, error) {
 	name, lines, err := s.session.Source(ctx, args.Path)
-	return sourceFile{name, append([]string{}, lines...)}, err
+	if tie, ok := errors.AsType[session.SourceTie](err); ok {
+		return sourceFile{Lines: []string{}, Tied: tie}, nil
+	}
+	return sourceFile{name, append([]string{}, lines...), []string{}}, err
 }

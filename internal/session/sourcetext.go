@@ -14,8 +14,13 @@ import (
 
 const maxSourceFile = 32 << 20
 
+// A SourceTie is the error that several different files fit a source file's path equally well. It has their names.
+type SourceTie []string
+
+func (t SourceTie) Error() string { return strings.Join(t, " and ") + " fit equally well, and differ" }
+
 // Source returns the dropped text whose name shares the longest ending with a source file's path, or else a saved report's copy.
-// The name is "" if there is none, or if several different files fit equally well.
+// The name is "" if there is none.
 func (s *Session) Source(ctx context.Context, sourcePath string) (name string, lines []string, err error) {
 	s.mu.Lock()
 	candidates := s.current.byBase[path.Base(sourcePath)]
@@ -27,7 +32,8 @@ func (s *Session) Source(ctx context.Context, sourcePath string) (name string, l
 	s.mu.Unlock()
 
 	var text string
-	for i, f := range longestEnding(sourcePath, candidates) {
+	best := longestEnding(sourcePath, candidates)
+	for i, f := range best {
 		own, err := readText(ctx, f)
 		if err != nil {
 			return "", nil, fmt.Errorf("%s: %w", f.Name, err)
@@ -35,10 +41,17 @@ func (s *Session) Source(ctx context.Context, sourcePath string) (name string, l
 		if i == 0 {
 			name, text, lines = f.Name, own, strings.Split(own, "\n")
 		} else if own != text {
-			return "", nil, nil
+			return "", nil, tieOf(best)
 		}
 	}
 	return name, lines, nil
+}
+
+func tieOf(files []*catalog.File) (tie SourceTie) {
+	for _, f := range files {
+		tie = append(tie, f.Name)
+	}
+	return tie
 }
 
 func longestEnding(sourcePath string, candidates []*catalog.File) (best []*catalog.File) {

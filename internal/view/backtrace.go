@@ -20,13 +20,13 @@ const (
 	NoteLine    LineKind = "note"
 )
 
-// A BacktraceLine is one line of the backtrace view. A frame has both Text and Frame; its Text is its number or is empty.
+// A BacktraceLine is one line of the backtrace view. A frame's Text is its number, which only the innermost call at an address has.
 type BacktraceLine struct {
 	Kind   LineKind
 	Text   string
 	Frame  Frame
 	Traits Traits
-	// InStack says that it is a frame, or text in which one was found.
+	// InStack says that it is a frame, or text in which one was found. Only then is there a Frame.
 	InStack bool
 }
 
@@ -52,9 +52,14 @@ func Backtrace(ctx context.Context, s *Selection) ([]BacktraceLine, error) {
 			placesOn[line] = append(placesOn[line], model.LocationID(id))
 		}
 	}
-	for i, text := range p.Text {
-		lines = append(lines, BacktraceLine{Kind: TextLine, Text: text, InStack: len(placesOn[int32(i+1)]) > 0})
-		for _, id := range placesOn[int32(i+1)] {
+	for number, text := range s.TextLines() {
+		line, places := BacktraceLine{Kind: TextLine, Text: text}, placesOn[number]
+		if len(places) > 0 {
+			frames := p.Places[places[0]].Frames
+			line.InStack, line.Frame = true, Frame{Frame: frames[len(frames)-1], Place: places[0]}
+		}
+		lines = append(lines, line)
+		for _, id := range places {
 			lines = s.appendPlace(lines, id, text)
 		}
 	}
@@ -69,13 +74,14 @@ func (s *Selection) appendStack(lines []BacktraceLine, sample *model.Sample) []B
 		title += " · " + thread.Comm
 	}
 	lines = append(lines, BacktraceLine{Kind: HeadingLine, Text: title})
-	number := 0
+	number, innermost := 0, true
 	for _, frame := range s.Frames(nil, sample.Stack) {
 		line := s.frameLine(frame)
-		if !frame.Inlined {
+		if innermost {
 			line.Text = fmt.Sprintf("#%d", number)
 			number++
 		}
+		innermost = !frame.Inlined
 		lines = append(lines, line)
 	}
 	if s.Cut(sample.Stack) {

@@ -12,8 +12,11 @@ import (
 func (s *Selection) ForBaseline(baseline *model.Profile) Query {
 	q := s.Query
 	other := Query{Space: q.Space, HideIdle: q.HideIdle, Rewrite: q.Rewrite, ShortNames: q.ShortNames}
-	if event := EventNames(s.Profile)[s.Event]; slices.Contains(EventNames(baseline), event) {
+	event, names := EventNames(s.Profile)[s.Event], EventNames(baseline)
+	if slices.Contains(names, event) {
 		other.Event = event
+	} else if i := slices.IndexFunc(names, func(name string) bool { return SameEvent(name, event) }); i >= 0 {
+		other.Event = names[i]
 	}
 	return other
 }

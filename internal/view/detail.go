@@ -28,6 +28,8 @@ type LineWeight struct {
 	File        string
 	Line        int32
 	Self, Total int64
+
+	SelfSamples, TotalSamples int64
 }
 
 // onceAStack sums weights by number, and counts a stack once however often it recurses.
@@ -75,7 +77,7 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	d := &Detail{Function: found[0]}
 	lineOf, lines := s.lines()
 	callers, callees := make(onceAStack, len(wanted)), make(onceAStack, len(wanted))
-	lineTotals, lineSelves := make(onceAStack, len(lines)), make([]int64, len(lines))
+	lineTotals, lineCounts, lineSelves := make(onceAStack, len(lines)), make(onceAStack, len(lines)), make([]tally, len(lines))
 	err := s.eachPath(ctx, shared, func(stack model.StackID, path []uint32, weight int64) {
 		if !reaches(path, own) {
 			return
@@ -85,6 +87,7 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 				continue
 			}
 			lineTotals.add(lineOf[at], stack, weight, 0)
+			lineCounts.add(lineOf[at], stack, s.byStack[stack].samples, 0)
 			if i > 0 {
 				caller := s.sites[path[i-1]]
 				callers.add(uint32(caller.function), stack, weight, caller.traits)
@@ -94,7 +97,7 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 				callees.add(uint32(callee.function), stack, weight, callee.traits)
 			} else {
 				d.Self += weight
-				lineSelves[lineOf[at]] += weight
+				lineSelves[lineOf[at]].add(weight, s.byStack[stack].samples)
 			}
 		}
 		d.Total += weight
@@ -106,7 +109,8 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	d.Callers, d.Callees = callers.neighbours(), callees.neighbours()
 	for i, sum := range lineTotals {
 		if sum.lastStack != 0 && lines[i].File != "" {
-			d.Lines = append(d.Lines, LineWeight{lines[i].File, lines[i].Line, lineSelves[i], sum.weight})
+			own := lineSelves[i]
+			d.Lines = append(d.Lines, LineWeight{lines[i].File, lines[i].Line, own.weight, sum.weight, own.samples, lineCounts[i].weight})
 		}
 	}
 	d.Lines = mergeLines(d.Lines)
@@ -121,6 +125,8 @@ func mergeLines(lines []LineWeight) []LineWeight {
 		if last := len(merged) - 1; last >= 0 && merged[last].File == line.File && merged[last].Line == line.Line {
 			merged[last].Self += line.Self
 			merged[last].Total += line.Total
+			merged[last].SelfSamples += line.SelfSamples
+			merged[last].TotalSamples += line.TotalSamples
 		} else {
 			merged = append(merged, line)
 		}

@@ -28,6 +28,7 @@ type FunctionTable struct {
 	selection *Selection
 	sums      []functionSum // by function
 	lines     []lineSum
+	frameless int64
 }
 
 type functionSum struct {
@@ -62,7 +63,7 @@ func (s *Selection) FunctionTable(ctx context.Context) (*FunctionTable, error) {
 		return s.functions, nil
 	}
 	lineOf, lines := s.lines()
-	t := &FunctionTable{s, make([]functionSum, len(s.Profile.Functions)), make([]lineSum, len(lines))}
+	t := &FunctionTable{selection: s, sums: make([]functionSum, len(s.Profile.Functions)), lines: make([]lineSum, len(lines))}
 	bySite, err := t.sumSites(ctx)
 	if err != nil {
 		return nil, err
@@ -106,6 +107,8 @@ func (t *FunctionTable) sumSites(ctx context.Context) ([]siteSum, error) {
 			leaf := path[len(path)-1]
 			t.sums[s.sites[leaf].function].self += weight
 			t.lines[s.lineOfSite[leaf]].self += weight
+		} else {
+			t.frameless += weight
 		}
 		if !survey.recursive[stack] {
 			return
@@ -140,6 +143,9 @@ func (t *FunctionTable) IDs() []model.FunctionID {
 	}
 	return ids
 }
+
+// Frameless returns the weight that is in no row: that of the samples whose frames are all hidden, or that had none.
+func (t *FunctionTable) Frameless() int64 { return t.frameless }
 
 // Has reports whether a function is in the selection.
 func (t *FunctionTable) Has(id model.FunctionID) bool { return t.sums[id].seen }

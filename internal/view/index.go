@@ -36,6 +36,7 @@ type Index struct {
 
 	sites     []site   // of every place, end to end, and then cutSite
 	firstSite []uint32 // by place, with one more for the end
+	counting  int      // see countingEvent
 
 	// These are made on first use.
 	start, end  uint64 // the first and last samples' times, once spanKnown
@@ -60,6 +61,7 @@ type Index struct {
 // NewIndex prepares a profile for queries. Its cost grows with the places, not with the samples or stacks.
 func NewIndex(p *model.Profile) *Index {
 	x := &Index{Profile: p, sites: make([]site, 0, len(p.Places)), firstSite: make([]uint32, 1, len(p.Places)+1)}
+	x.counting = countingEvent(p)
 	libraries := make([]bool, len(p.Modules))
 	for i := range p.Modules {
 		libraries[i] = isSystemLibrary(p.Modules[i].Module)
@@ -128,8 +130,11 @@ func (x *Index) sitesOf(place model.LocationID) []site {
 	return x.sites[x.firstSite[place]:x.firstSite[place+1]]
 }
 
-// span returns the times of the first and last samples. Samples without a time do not count.
-func (x *Index) span() (start, end uint64) {
+// Span returns the times of the first and last samples, also if a report has left them out. Samples without a time do not count.
+func (x *Index) Span() (start, end uint64) {
+	if saved := x.Profile.Saved; saved.End != 0 {
+		return saved.Start, saved.End
+	}
 	if !x.spanKnown && x.Profile.Timed {
 		start = math.MaxUint64
 		for _, chunk := range x.Profile.Samples.Chunks() {

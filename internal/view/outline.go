@@ -36,13 +36,12 @@ func (t *Tree) Outline(ctx context.Context, opened map[uint64]bool) ([]OutlineRo
 		if !row.Open {
 			continue
 		}
-		idOf := func(key Key) uint64 { return intern.Mix(intern.Mix(row.ID, 1), uint64(key)) >> 16 }
-		children, lighter := t.listed(row.Node, opened[idOf(0)])
+		children, lighter := t.listed(row.Node, opened[rowID(row.ID, lighterKey)])
 		if lighter != nil {
-			pending = append(pending, OutlineRow{lighter, idOf(0), len(rows) - 1, row.Depth + 1, false, true})
+			pending = append(pending, OutlineRow{lighter, rowID(row.ID, lighterKey), len(rows) - 1, row.Depth + 1, false, true})
 		}
 		for _, child := range slices.Backward(children) {
-			id := idOf(child.Key)
+			id := rowID(row.ID, child.Key)
 			open, chosen := opened[id]
 			if !chosen {
 				open = t.direction == TopDown && t.selection.Share(child.Total) >= heavyShare
@@ -53,9 +52,19 @@ func (t *Tree) Outline(ctx context.Context, opened map[uint64]bool) ([]OutlineRo
 	return rows, nil
 }
 
+// lighterKey is that of the row that stands for a node's lighter children.
+const lighterKey Key = 0
+
+// rowID returns a row's ID from its parent's. The root's is 0.
+func rowID(parent uint64, key Key) uint64 {
+	return intern.Mix(intern.Mix(parent, 1), uint64(key)) >> 16
+}
+
+func lightestListed(n *Node) int64 { return n.Total >> 12 }
+
 // listed returns a node's children. Unless all are wanted, one node stands in for those below 1/4096 of its weight.
 func (t *Tree) listed(n *Node, all bool) (children []*Node, lighter *Node) {
-	lightest := n.Total >> 12
+	lightest := lightestListed(n)
 	if all || lightest <= 0 {
 		return t.Children(n), nil
 	}

@@ -23,15 +23,20 @@ type Selection struct {
 	functions *FunctionTable
 	summary   *Summary
 	trees     [2]*Tree // by Direction
+
+	// These are set by UseScrubbed.
+	unscrubbed *model.Profile
+	phrases    []string
 }
 
 // sums is what the pass over the samples gives.
 type sums struct {
 	Total   int64 // the weight of the selected samples
-	Samples int64 // how many they are
+	Samples int64 // how many they are, in the sense of Noun
 
 	byStack  []tally
 	byThread []tally // for the timeline, so whatever the query says of threads and times
+	inRange  []int64 // by thread: the weight within the query's times
 	idle     int64   // the weight of the idle samples that pass every other filter
 }
 
@@ -42,9 +47,9 @@ type summed struct {
 
 type tally struct{ weight, samples int64 }
 
-func (t *tally) add(weight int64) {
+func (t *tally) add(weight, samples int64) {
 	t.weight += weight
-	t.samples++
+	t.samples += samples
 }
 
 // A filter is a Query as tables, for the loop over samples.
@@ -82,11 +87,12 @@ func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
 	}
 	x.latest = nil
 	s.byStack, s.byThread = make([]tally, x.Profile.Stacks.Len()), make([]tally, len(x.Profile.Threads))
+	s.inRange = make([]int64, len(x.Profile.Threads))
 	for first, chunk := range x.Profile.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
 			return nil, err
 		}
-		s.add(chunk, s.values(first))
+		s.add(first, chunk, s.values(first))
 	}
 	x.latest = &summed{q.forSamples(), s.sums}
 	return s, nil
@@ -134,7 +140,7 @@ func (x *Index) compile(ctx context.Context, q Query) (s *Selection, err error) 
 
 // clockAt turns seconds since the first sample into a time on the recorder's clock.
 func (x *Index) clockAt(seconds float64) uint64 {
-	start, _ := x.span()
+	start, _ := x.Span()
 	offset := uint64(math.Round(min(seconds*1e9, 1<<63)))
 	return start + min(offset, math.MaxUint64-start)
 }
@@ -161,9 +167,9 @@ func (f *filter) passes(sample *model.Sample) bool {
 		f.labels[sample.Labels] && (f.stacks == nil || f.stacks[sample.Stack])
 }
 
-func (s *Selection) add(chunk []model.Sample, values []int64) {
+func (s *Selection) add(first int, chunk []model.Sample, values []int64) {
 	threads, labels, stacks, from, to := s.threads, s.labels, s.stacks, s.from, s.to
-	event, byStack, byThread := s.Event, s.byStack, s.byThread
+	event, byStack, byThread, inRange := s.Event, s.byStack, s.byThread, s.inRange
 	var all tally
 	for i := range chunk {
 		sample := &chunk[i]
@@ -171,17 +177,22 @@ func (s *Selection) add(chunk []model.Sample, values []int64) {
 		if !counts || !labels[sample.Labels] || stacks != nil && !stacks[sample.Stack] {
 			continue
 		}
-		byThread[sample.Thread].add(weight)
+		byThread[sample.Thread].add(weight, 1)
 		if sample.Time < from || sample.Time > to {
 			continue
 		}
+		inRange[sample.Thread] += weight
 		thread := threads[sample.Thread]
 		if thread.idle {
 			s.idle += weight
 		}
 		if thread.passes {
-			byStack[sample.Stack].add(weight)
-			all.add(weight)
+			count := int64(1)
+			if s.counting >= 0 {
+				count = s.count(first + i)
+			}
+			byStack[sample.Stack].add(weight, count)
+			all.add(weight, count)
 		}
 	}
 	s.Total += all.weight

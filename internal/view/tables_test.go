@@ -45,7 +45,7 @@ func TestDescribeCountsRecursionOnce(t *testing.T) {
 	}
 	wantLines(t, neighbours(d.Callers), "main 14 false", "walk 4 false")
 	wantLines(t, neighbours(d.Callees), "hash 8 true", "walk 4 false")
-	want := []LineWeight{{"a.c", 10, 0, 4}, {"a.c", 11, 0, 8}, {"a.c", 12, 4, 4}, {"a.c", 13, 2, 2}}
+	want := []LineWeight{{"a.c", 10, 0, 4, 0, 1}, {"a.c", 11, 0, 8, 0, 1}, {"a.c", 12, 4, 4, 1, 1}, {"a.c", 13, 2, 2, 1, 1}}
 	if d.Self != 6 || d.Total != 14 || !slices.Equal(d.Lines, want) {
 		t.Errorf("got %+v", d)
 	}
@@ -134,7 +134,7 @@ func TestTimeline(t *testing.T) {
 		sample{Stack: "a", Thread: model.Thread{PID: 9, TID: 9, Comm: "db", Container: "c1"}, Second: 2, Weight: 8},
 	))
 	timeline := must(must(x.Select(t.Context(), Query{TIDs: []int32{2}, From: 1})).Timeline(t.Context()))
-	want := []Track{{9, -1, false, "db", "c1", 8}, {1, -1, false, "web", "", 7}, {1, 2, true, "worker", "", 4}, {1, 1, true, "web", "", 3}}
+	want := []Track{{9, -1, false, "db", "c1", 1, 8}, {1, -1, false, "web", "", 2, 4}, {1, 2, true, "worker", "", 0, 4}, {1, 1, true, "web", "", 0, 0}}
 	if !slices.Equal(timeline.Tracks, want) {
 		t.Errorf("got %v, want %v", timeline.Tracks, want)
 	}
@@ -160,7 +160,7 @@ func TestBacktraceOfADump(t *testing.T) {
 	thread := model.Thread{Title: "Thread 7 (SIGSEGV)", Comm: "web"}
 	p := viewtest.Profile(sample{Stack: "libc`0x1 run>crash", Thread: thread, End: model.MissingFile})
 	p.Kind = model.Dump
-	wantLines(t, backtraceLines(t, p), "heading: Thread 7 (SIGSEGV) · web", "frame:  crash", "frame: #0 run", "frame: #1 0x1",
+	wantLines(t, backtraceLines(t, p), "heading: Thread 7 (SIGSEGV) · web", "frame: #0 crash", "frame:  run", "frame: #1 0x1",
 		"note: The stack is cut here: the unwind tables are in libc, which is missing. Drop libc.", "text: ")
 }
 

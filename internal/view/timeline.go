@@ -17,12 +17,13 @@ type Track struct {
 	IsThread  bool   `json:"isThread"`
 	Name      string `json:"name"`
 	Container string `json:"container"` // or else the cgroup
-	Weight    int64  `json:"weight"`
+	Threads   int    `json:"threads"`   // of a process
+	Weight    int64  `json:"weight"`    // within the query's times
 }
 
-// A Timeline is who ran when. It is what times and threads are chosen from, so it ignores those parts of a query.
+// A Timeline is who ran when. Times and threads are chosen from it, so it has them all, and only its weights follow the time range.
 type Timeline struct {
-	// Tracks has the processes, heaviest first, each followed by its threads if it has several.
+	// Tracks has the processes, each followed by its threads if it has several. The heaviest over all times come first.
 	Tracks []Track
 	Total  int64
 
@@ -35,14 +36,14 @@ func (x *Index) Seconds() float64 {
 	if !x.Profile.Timed {
 		return 0
 	}
-	start, end := x.span()
+	start, end := x.Span()
 	return (float64(end-start) + 1) / 1e9
 }
 
 // ForTimeline returns the parts of a query that a timeline depends on.
 func (q Query) ForTimeline() Query {
 	return Query{
-		Event: q.Event, Container: q.Container, Label: q.Label, Space: q.Space, HideIdle: q.HideIdle,
+		Event: q.Event, Container: q.Container, Label: q.Label, Space: q.Space, HideIdle: q.HideIdle, From: q.From, To: q.To,
 		Rewrite: Rewrite{Focus: q.Focus, FocusModule: q.FocusModule},
 	}
 }
@@ -56,18 +57,19 @@ func (s *Selection) Timeline(ctx context.Context) (*Timeline, error) {
 		return nil, err
 	}
 	t := &Timeline{selection: wider}
-	t.arrange(s.byThread)
+	t.arrange(s.byThread, s.inRange)
 	return t, nil
 }
 
 // A trackGroup gathers the model's threads, of which a thread that changed its name has several.
 type trackGroup struct {
 	Track
+	overall int64 // the weight at any time
 	members []int
 	threads []*trackGroup // of a process
 }
 
-func (t *Timeline) arrange(sums []tally) {
+func (t *Timeline) arrange(sums []tally, inRange []int64) {
 	p := t.selection.Profile
 	var used []int
 	for i, sum := range sums {
@@ -95,16 +97,19 @@ func (t *Timeline) arrange(sums []tally) {
 			byTID[[2]int32{th.PID, th.TID}], process.threads = thread, append(process.threads, thread)
 		}
 		thread.members = append(thread.members, i)
-		thread.Weight += sums[i].weight
-		process.Weight += sums[i].weight
-		t.Total += sums[i].weight
+		for _, group := range []*trackGroup{thread, process} {
+			group.overall += sums[i].weight
+			group.Weight += inRange[i]
+		}
+		t.Total += inRange[i]
 	}
 
-	heaviestFirst := func(a, b *trackGroup) int { return cmp.Compare(b.Weight, a.Weight) }
+	heaviestFirst := func(a, b *trackGroup) int { return cmp.Compare(b.overall, a.overall) }
 	slices.SortStableFunc(processes, heaviestFirst)
 	t.tracksOf = slices.Repeat([][2]int32{{-1, -1}}, len(sums))
 	for _, process := range processes {
 		tracks := [2]int32{int32(len(t.Tracks)), -1}
+		process.Threads = len(process.threads)
 		t.Tracks = append(t.Tracks, process.Track)
 		slices.SortStableFunc(process.threads, heaviestFirst)
 		for _, thread := range process.threads {

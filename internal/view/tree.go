@@ -142,11 +142,15 @@ func (t *Tree) heavier(a, b *Node) int {
 }
 
 func (t *Tree) newNode(g *group, walkers []walker) *Node {
-	n := &Node{Function: g.function, Traits: g.traits &^ system, Key: cutKey, Total: g.weight, rest: walkers, heaviest: math.MaxInt64}
-	if g.traits&Synthetic == 0 {
-		n.Key = t.selection.key(g.function) | Key(g.traits&Inexact)
+	key := t.selection.keyOfSite(g.site)
+	return &Node{Function: g.function, Traits: g.traits &^ system, Key: key, Total: g.weight, rest: walkers, heaviest: math.MaxInt64}
+}
+
+func (x *Index) keyOfSite(s site) Key {
+	if s.traits&Synthetic != 0 {
+		return cutKey
 	}
-	return n
+	return x.key(s.function) | Key(s.traits&Inexact)
 }
 
 // Follow returns the root and the nodes that a path leads through, as far as the tree has them.

@@ -14,7 +14,7 @@ type words []string
 func wordsOf(pattern string) words {
 	re, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
-		return maxWord(pattern)
+		return longestWord(pattern)
 	}
 	return requiredWords(re)
 }
@@ -22,7 +22,7 @@ func wordsOf(pattern string) words {
 func requiredWords(re *syntax.Regexp) (required words) {
 	switch re.Op {
 	case syntax.OpLiteral:
-		return maxWord(string(re.Rune))
+		return longestWord(string(re.Rune))
 	case syntax.OpCapture, syntax.OpPlus:
 		return requiredWords(re.Sub[0])
 	case syntax.OpConcat:
@@ -44,7 +44,7 @@ func requiredWords(re *syntax.Regexp) (required words) {
 	return required
 }
 
-func maxWord(text string) words {
+func longestWord(text string) words {
 	all := strings.FieldsFunc(text, func(c rune) bool {
 		return c != '_' && (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z')
 	})

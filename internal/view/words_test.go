@@ -15,9 +15,9 @@ func TestWordsNeverRuleOutAMatch(t *testing.T) {
 	names := text("a", "b", "A", "B", "::", "(", "é", "\u212a")
 	rapid.Check(t, func(r *rapid.T) {
 		pattern := patterns.Draw(r, "pattern")
-		match, _ := compileSearch(pattern)
+		match, _ := compileSearch(pattern, false)
 		for _, name := range rapid.SliceOfN(names, 20, 20).Draw(r, "names") {
-			if match(name) && !wordsOf(pattern).mayMatch(name) {
+			if match(name) && !wordsOf(pattern).mayMatch(name) && !longestWord(pattern).mayMatch(name) {
 				r.Fatalf("%q matches %q, which lacks %q", pattern, name, wordsOf(pattern))
 			}
 		}

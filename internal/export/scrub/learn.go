@@ -19,6 +19,8 @@ type scrubber struct {
 	names   dictionary                 // of processes, hosts and the like
 	folders dictionary                 // each with its last separator
 	counts  map[string]int             // of the stand-ins, by their first word
+
+	functions map[string]bool // the words of the functions' names on the line that is being scrubbed
 }
 
 // mentions are the ways in which logs and traces give details. The first group of each is the detail.
@@ -41,8 +43,16 @@ var mentions = []struct {
 // maxComm is where Linux cuts a process's name.
 const maxComm = 15
 
+// learn takes in a baseline as well, so that a program has one stand-in on both sides of a comparison.
 func learn(p *model.Profile) *scrubber {
 	s := &scrubber{found: map[string]map[string]bool{}, counts: map[string]int{}}
+	for ; p != nil; p = p.Saved.Baseline {
+		s.learn(p)
+	}
+	return s
+}
+
+func (s *scrubber) learn(p *model.Profile) {
 	s.learnName(hosts, "host", p.Facts.Host)
 	s.learnThreads(p.Threads)
 	s.learnName(commands, "command", p.Facts.CommandLine) // after the processes: it may be just a program's name
@@ -69,7 +79,6 @@ func learn(p *model.Profile) *scrubber {
 	s.learnLabels(p.LabelSets)
 	s.learnPaths(p)
 	s.learnDropped(p)
-	return s
 }
 
 func (s *scrubber) note(kind, value string) {

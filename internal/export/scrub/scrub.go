@@ -41,21 +41,22 @@ func Details(p *model.Profile) []Detail {
 }
 
 // Profile returns a copy without the Details. Every index means the same in both, and they share their samples and stacks.
-func Profile(p *model.Profile) *model.Profile {
-	s := learn(p)
+func Profile(p *model.Profile) *model.Profile { return learn(p).profile(p) }
+
+func (s *scrubber) profile(p *model.Profile) *model.Profile {
 	clean := *p
 	clean.Name, clean.Mentioned, clean.Sources = "recording", nil, nil
 	clean.Facts.Host, clean.Facts.CommandLine = "", ""
 	clean.LabelSets = make([][]model.Label, len(p.LabelSets))
 	clean.Modules = s.modules(p.Modules) // first, because it teaches s the new labels
 	clean.Facts.Crash, clean.Slide.How = s.text(p.Facts.Crash), p.Slide.How.Map(s.text)
-	clean.Warnings, clean.Text = p.Warnings.Map(s.text), mapped(p.Text, s.text)
+	clean.Warnings = p.Warnings.Map(s.text)
 	clean.Events = mapped(p.Events, func(e model.Event) model.Event {
 		e.Name = s.pathsIn(e.Name)
 		return e
 	})
 	clean.Threads = mapped(p.Threads, func(t model.Thread) model.Thread {
-		t.Comm, t.Process, t.Title = s.name(t.Comm), s.name(t.Process), s.text(t.Title)
+		t.Comm, t.Process, t.Title = s.name(t.Comm), s.name(t.Process), s.title(p, t.Title)
 		t.Cgroup, t.Container = s.name(t.Cgroup), s.name(t.Container)
 		return t
 	})
@@ -78,6 +79,14 @@ func Profile(p *model.Profile) *model.Profile {
 		})
 		return place
 	})
+	clean.Text = s.log(&clean)
+	if clean.Saved.View = ""; len(p.Saved.Filters) > 0 { // they may name what the report no longer holds
+		clean.Saved.Filters = []string{"those of an earlier report"}
+	}
+	if p.Saved.Baseline != nil {
+		clean.Saved.Baseline = s.profile(p.Saved.Baseline)
+		clean.Saved.Baseline.Name = "baseline"
+	}
 	return &clean
 }
 

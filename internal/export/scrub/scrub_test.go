@@ -63,7 +63,7 @@ func TestText(t *testing.T) {
 	} {
 		b := exporttest.NewBuilder(model.Trace, model.Event{})
 		b.Text = []string{line}
-		if got := Profile(b.Profile).Text[0]; got != want {
+		if got := learn(b.Profile).text(line); got != want {
 			t.Errorf("got  %q\nwant %q", got, want)
 		}
 	}

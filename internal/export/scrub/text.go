@@ -74,7 +74,7 @@ func (s *scrubber) scan(text string, names bool, met func(folder string)) string
 			}
 		}
 		switch {
-		case len(name) > len(folder) && telling(name):
+		case len(name) > len(folder) && telling(name) && !s.isFunction(text, at, at+len(name)):
 			out = append(out, s.name(name)...)
 			at += len(name)
 		case folder != "":

@@ -34,4 +34,5 @@ func readBaseline(d *decoder, p *model.Profile) {
 	}
 	d.inBaseline = true
 	p.Saved.Baseline = d.profile(version)
+	p.Saved.Baseline.Saved.Reopened = true
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/symdrop/symdrop/internal/view"
 )
 
-// A BacktraceLine is a row of the backtrace view. Only a frame has a name and a position.
+// A BacktraceLine is a row of the backtrace view. Only a frame, or text that holds one, has a name and a position.
 type BacktraceLine struct {
 	Kind view.LineKind `json:"kind"`
 	Text string        `json:"text"`
@@ -62,11 +62,16 @@ func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 		if lineMatches(line, search) {
 			row.Traits |= view.Matched
 		}
+		if line.InStack {
+			row.Name, row.File, row.Line = nameOf(selection, line.Frame.Function), line.Frame.File, line.Frame.Line
+		}
+		if line.Kind == view.NoteLine {
+			row.Text = usable(selection.Profile, line.Text)
+		}
 		if line.Kind == view.FrameLine {
 			place := selection.Profile.Places[line.Frame.Place]
-			row.Name, row.File, row.Line = nameOf(selection, line.Frame.Function), line.Frame.File, line.Frame.Line
 			row.Reason = reasons[place.Reason]
-			if place.Flags&model.NoAddress == 0 && !line.Frame.Inlined {
+			if place.Flags&model.NoAddress == 0 && (line.Text != "" || place.InputLine != 0 && !line.Frame.Inlined) {
 				row.Address = fmt.Sprintf("%#x", place.Address)
 			}
 		}
@@ -76,7 +81,7 @@ func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 
 func lineMatches(line view.BacktraceLine, search *view.Search) bool {
 	if line.Kind == view.FrameLine {
-		return search.Matches(line.Frame.Function)
+		return search.MatchesFrame(line.Frame.Frame)
 	}
 	return search.MatchesText(line.Text)
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
+	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
 
@@ -22,6 +24,8 @@ type Change struct {
 // Changes is some rows of a comparison, and what was measured on the other side.
 type Changes struct {
 	Rows[Change]
+	Selected Selected `json:"selected"`
+	// BaselineEvent is what the baseline measures, if that is not what the recording does.
 	BaselineEvent string `json:"baselineEvent"`
 }
 
@@ -30,11 +34,7 @@ func GetChanges(ctx context.Context, s Scene) (Changes, error) {
 	if s.baseline == nil {
 		return Changes{}, errors.New("there is no recording to compare with")
 	}
-	after, err := s.selected(ctx)
-	if err != nil {
-		return Changes{}, err
-	}
-	before, err := s.baselineOf(ctx, after)
+	before, after, err := s.compared(ctx)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -60,9 +60,27 @@ func GetChanges(ctx context.Context, s Scene) (Changes, error) {
 		sortFront(changes, sorted, order)
 		return changes, err
 	}, before, after, s.Search, s.Sort, s.Reverse, sorted)
+	if err != nil {
+		return Changes{}, err
+	}
+	found := [2][]model.FunctionID{after.Find(s.Function), before.Find(s.Function)}
+	selected := rank(changes, order, func(c view.Change) bool {
+		return !c.Gone && slices.Contains(found[0], c.Function) || c.Gone && slices.Contains(found[1], c.Function)
+	})
 	return Changes{window(changes, s.Request, func(c view.Change) Change {
 		return Change{name(c), c.Traits, c.SelfBefore, c.SelfAfter, c.TotalBefore, c.TotalAfter}
-	}), view.EventNames(before.Profile)[before.Event]}, err
+	}), Selected{s.Function, selected}, otherEvent(before, after, s.Swapped)}, nil
+}
+
+func otherEvent(before, after *view.Selection, swapped bool) string {
+	own, other := after.Profile.Events[after.Event].Name, before.Profile.Events[before.Event].Name
+	switch {
+	case view.SameEvent(own, other):
+		return ""
+	case swapped:
+		return own
+	}
+	return other
 }
 
 // changeOrder puts the greatest change in own share first, unless another column is named.

@@ -2,6 +2,8 @@ package page
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
@@ -14,6 +16,7 @@ type Columnar interface{ Columns() map[string]any }
 type Flame struct {
 	Names  []Name `json:"names"`
 	Zoomed int    `json:"zoomed"`
+	Unit   string `json:"unit"`
 
 	x, width         []float32
 	self, total      []float64
@@ -41,7 +44,7 @@ func GetFlame(ctx context.Context, s Scene) (Flame, error) {
 	if err != nil {
 		return Flame{}, err
 	}
-	f := Flame{Zoomed: len(tree.Follow(s.Path)) - 1}
+	f := Flame{Zoomed: len(tree.Follow(s.Path)) - 1, Unit: selection.Profile.Events[selection.Event].Unit}
 	names := map[model.FunctionID]uint32{}
 	for _, box := range boxes {
 		name, known := names[box.Function]
@@ -61,7 +64,7 @@ func GetFlame(ctx context.Context, s Scene) (Flame, error) {
 	if s.baseline == nil {
 		return f, nil
 	}
-	baseline, err := s.baselineOf(ctx, selection)
+	baseline, _, err := s.compared(ctx)
 	if err != nil {
 		return Flame{}, err
 	}
@@ -74,7 +77,7 @@ func GetFlame(ctx context.Context, s Scene) (Flame, error) {
 }
 
 func (s Scene) searched(ctx context.Context) (*view.Selection, *view.Search, error) {
-	selection, err := s.selected(ctx)
+	selection, err := s.drawn(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -121,14 +124,25 @@ type Call struct {
 	Weight int64       `json:"weight"`
 }
 
-// GetCalls returns some visible rows of the call tree.
-func GetCalls(ctx context.Context, s Scene) (Rows[Call], error) {
+// CallRows is some visible rows of the call tree.
+type CallRows struct {
+	Rows[Call]
+	Selected  Selected `json:"selected"`
+	Frameless float64  `json:"frameless"` // as in Functions
+}
+
+// GetCalls returns some rows of the call tree, which is open to the search's matches and to the request's function.
+func GetCalls(ctx context.Context, s Scene) (CallRows, error) {
 	selection, tree, search, err := s.tree(ctx)
 	if err != nil {
-		return Rows[Call]{}, err
+		return CallRows{}, err
 	}
-	rows, err := s.outline.get(func() ([]view.OutlineRow, error) { return tree.Outline(ctx, s.Opened) }, tree, s.Opened)
-	return window(rows, s.Request, func(row view.OutlineRow) Call {
+	functions := selection.Find(s.Function)
+	rows, err := s.outline.get(func() ([]view.OutlineRow, error) {
+		return s.revealed(ctx, tree, search, functions)
+	}, tree, s.Opened, s.Search, s.Function)
+	selected := Selected{s.Function, rowOf(rows, functions)}
+	return CallRows{window(rows, s.Request, func(row view.OutlineRow) Call {
 		name := nameOfNode(selection, tree, row.Node)
 		if row.Lighter {
 			name = Name{Name: "[lighter calls]"}
@@ -138,7 +152,38 @@ func GetCalls(ctx context.Context, s Scene) (Rows[Call], error) {
 			ID: row.ID, Parent: row.Parent, Depth: row.Depth, Open: row.Open, Leaf: row.Leaf() && !row.Lighter,
 			Self: selection.Share(row.Self), Total: selection.Share(row.Total), Weight: row.Total,
 		}
-	}), err
+	}), selected, selection.Share(tree.Root.Self)}, err
+}
+
+// revealed leaves the last word on each branch to the user.
+func (s Scene) revealed(ctx context.Context, tree *view.Tree, search *view.Search, functions []model.FunctionID) ([]view.OutlineRow, error) {
+	opened := map[uint64]bool{}
+	if search.Active() {
+		if err := tree.Reveal(ctx, opened, search.Matches, true); err != nil {
+			return nil, err
+		}
+	}
+	maps.Copy(opened, s.Opened)
+	rows, err := tree.Outline(ctx, opened)
+	if err != nil || len(functions) == 0 || rowOf(rows, functions) >= 0 {
+		return rows, err
+	}
+	if err := tree.Reveal(ctx, opened, func(id model.FunctionID) bool { return slices.Contains(functions, id) }, false); err != nil {
+		return nil, err
+	}
+	maps.Copy(opened, s.Opened)
+	return tree.Outline(ctx, opened)
+}
+
+// rowOf returns the heaviest row of some functions, or -1.
+func rowOf(rows []view.OutlineRow, functions []model.FunctionID) int {
+	found := -1
+	for i, row := range rows {
+		if row.Traits&view.Synthetic == 0 && slices.Contains(functions, row.Function) && (found < 0 || row.Total > rows[found].Total) {
+			found = i
+		}
+	}
+	return found
 }
 
 // Tracks is some rows of the timeline.

@@ -27,13 +27,15 @@ type Overview struct {
 	Unplaced     bool     `json:"unplaced"` // some of them want the kernel's slide
 	Facts        []Fact   `json:"facts"`
 	Warnings     []string `json:"warnings"`
+	Noun         string   `json:"noun"`             // what an event's Samples counts
+	Report       *Report  `json:"report,omitempty"` // nil unless it was read from a saved report
 }
 
 // An Event is one choice of what to measure.
 type Event struct {
 	Name    string `json:"name"`
 	Unit    string `json:"unit"`
-	Samples int    `json:"samples"`
+	Samples int64  `json:"samples"`
 }
 
 // A Fact is a line in the list of facts.
@@ -52,9 +54,10 @@ func GetOverview(_ context.Context, s Scene) (Overview, error) {
 	o := Overview{
 		Backtrace: p.Kind != model.Sampled, Dump: p.Kind == model.Dump, Weighted: p.Kind == model.Sampled,
 		Seconds: s.index.Seconds(), DefaultEvent: names[p.DefaultEvent], Threads: len(p.Threads),
-		Labels: view.Labels(p, maxChoices), Containers: containers(p), Warnings: append([]string{}, p.Warnings.Strings()...),
+		Labels: view.Labels(p, maxChoices), Containers: containers(p), Warnings: usableOf(p, p.Warnings),
+		Noun: view.Noun(p), Report: reportOf(p),
 	}
-	for i, count := range samplesByEvent(p) {
+	for i, count := range s.index.CountsByEvent() {
 		o.Events = append(o.Events, Event{names[i], p.Events[i].Unit, count})
 	}
 	for i := 0; i < p.Samples.Len() && !o.Weighted; i++ {
@@ -64,29 +67,10 @@ func GetOverview(_ context.Context, s Scene) (Overview, error) {
 		place := &p.Places[i]
 		inKernel := place.Flags&model.InKernel != 0 || p.Modules[place.Module].Kind.InKernel()
 		o.Kernel = o.Kernel || inKernel
-		o.Unplaced = o.Unplaced || place.Reason == model.NoKernelBase
+		o.Unplaced = o.Unplaced || place.Reason == model.NoKernelBase && o.Report == nil
 	}
 	o.Facts = facts(p, o)
 	return o, nil
-}
-
-func samplesByEvent(p *model.Profile) []int {
-	counts := make([]int, len(p.Events))
-	for event, values := range p.Samples.Values {
-		for _, value := range values {
-			if value != 0 {
-				counts[event]++
-			}
-		}
-	}
-	if p.Samples.Values == nil {
-		for _, chunk := range p.Samples.Chunks() {
-			for i := range chunk {
-				counts[chunk[i].Event]++
-			}
-		}
-	}
-	return counts
 }
 
 func containers(p *model.Profile) []string {
@@ -145,6 +129,7 @@ type Summary struct {
 	Samples int64      `json:"samples"`
 	Idle    float64    `json:"idle"`
 	Cuts    []view.Cut `json:"cuts"`
+	Filters []string   `json:"filters"` // a phrase for each
 	Coverage
 }
 
@@ -161,7 +146,7 @@ func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
 	var frames, gains, greatest int64
 	for _, m := range summary.Modules {
 		frames += m.Frames
-		if m.Next.IsZero() {
+		if m.Next.IsZero() || p.Saved.Reopened {
 			continue
 		}
 		if m.Unnamed > 0 {
@@ -206,7 +191,11 @@ func GetSummary(ctx context.Context, s Scene) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	return Summary{selection.Total, selection.Samples, selection.Idle(), selection.Cuts(), coverage}, nil
+	cuts := selection.Cuts()
+	for i := range cuts {
+		cuts[i].Cure = usable(selection.Profile, cuts[i].Cure)
+	}
+	return Summary{selection.Total, selection.Samples, selection.Idle(), cuts, selection.Filters(), coverage}, nil
 }
 
 // A Module is a row of the Modules view.
@@ -253,7 +242,8 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 			Namesake: m.ID != 0 && names[m.Name()] > 1,
 			Self:     selection.Share(m.Self), Total: selection.Share(m.Total), Unnamed: float64(m.Unnamed) / float64(max(m.Frames, 1)),
 			Files: append([]string{}, m.Files...), Match: m.Match, Detail: m.Detail,
-			Notes: append([]string{}, m.Notes.Strings()...), Next: m.Next.String(), Processes: listProcesses(m.PIDs, processes),
+			Notes: usableOf(selection.Profile, m.Notes), Next: nextStep(selection.Profile, m.ModuleStatus),
+			Processes: listProcesses(m.PIDs, processes),
 		}
 	}), nil
 }

@@ -50,7 +50,7 @@ func TestFunctionRows(t *testing.T) {
 	} {
 		rows := ask(t, &v, GetFunctions, c.request, p)
 		got := fmt.Sprint(rows.Length, ":")
-		for _, row := range rows.Rows {
+		for _, row := range rows.Rows.Rows {
 			got += " " + row.Name.Name
 		}
 		if got != c.want {

@@ -62,6 +62,21 @@ func sortFront[T any](list []T, n int, order func(a, b T) int) {
 	slices.SortFunc(list[:end], order)
 }
 
+// rank returns where an element belongs in a list of which only the front is sorted, or -1 if there is none.
+func rank[T any](list []T, order func(a, b T) int, wanted func(T) bool) int {
+	at := slices.IndexFunc(list, wanted)
+	if at < 0 {
+		return -1
+	}
+	ahead := 0
+	for _, other := range list {
+		if order(other, list[at]) < 0 {
+			ahead++
+		}
+	}
+	return ahead
+}
+
 // rowsToSort reaches past the window, in steps so that scrolling sorts seldom.
 func (r *Request) rowsToSort() int {
 	rows := 256
@@ -71,15 +86,23 @@ func (r *Request) rowsToSort() int {
 	return rows
 }
 
+// Functions is some rows of the function table.
+type Functions struct {
+	Rows[Function]
+	Selected Selected `json:"selected"`
+	// Frameless is the share that is in no row, since its samples have no frame left.
+	Frameless float64 `json:"frameless"`
+}
+
 // GetFunctions returns some of the functions that pass the search.
-func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
+func GetFunctions(ctx context.Context, s Scene) (Functions, error) {
 	selection, err := s.selected(ctx)
 	if err != nil {
-		return Rows[Function]{}, err
+		return Functions{}, err
 	}
 	table, err := selection.FunctionTable(ctx)
 	if err != nil {
-		return Rows[Function]{}, err
+		return Functions{}, err
 	}
 	column := functionOrders[s.Sort]
 	order := func(a, b model.FunctionID) int {
@@ -99,7 +122,15 @@ func GetFunctions(ctx context.Context, s Scene) (Rows[Function], error) {
 		sortFront(ids, sorted, order)
 		return ids, err
 	}, table, s.Search, s.Sort, s.Reverse, sorted)
-	return window(ids, s.Request, func(id model.FunctionID) Function { return functionOf(selection, table, id) }), err
+	if err != nil {
+		return Functions{}, err
+	}
+	found := selection.Find(s.Function)
+	return Functions{
+		window(ids, s.Request, func(id model.FunctionID) Function { return functionOf(selection, table, id) }),
+		Selected{s.Function, rank(ids, order, func(id model.FunctionID) bool { return slices.Contains(found, id) })},
+		selection.Share(table.Frameless()),
+	}, nil
 }
 
 // subject is the request's function, or else the hottest that passes the search. It is empty if there is none.
@@ -135,7 +166,7 @@ func (s Scene) found(ctx context.Context, selection *view.Selection) (*view.Func
 
 // GetFunction returns the row of the request's subject, or nil if the selection does not have it.
 func GetFunction(ctx context.Context, s Scene) (*Function, error) {
-	selection, err := s.selected(ctx)
+	selection, err := s.drawn(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -159,13 +190,15 @@ func GetFunction(ctx context.Context, s Scene) (*Function, error) {
 // A Detail is one function's callers, callees and lines. Its shares are of the whole selection.
 type Detail struct {
 	Name
-	Symbol  string      `json:"symbol"`
-	Next    string      `json:"next"` // what to drop to learn more of its module
-	Self    float64     `json:"self"`
-	Total   float64     `json:"total"`
-	Callers []Neighbour `json:"callers"`
-	Callees []Neighbour `json:"callees"`
-	Lines   []Line      `json:"lines"`
+	ShortName string      `json:"shortName"`
+	Symbol    string      `json:"symbol"`
+	Next      string      `json:"next"` // what to drop to learn more of its module
+	Self      float64     `json:"self"`
+	Total     float64     `json:"total"`
+	Unit      string      `json:"unit"` // of the lines' amounts; empty if they are numbers of samples
+	Callers   []Neighbour `json:"callers"`
+	Callees   []Neighbour `json:"callees"`
+	Lines     []Line      `json:"lines"`
 }
 
 // A Neighbour is a caller or a callee.
@@ -175,17 +208,20 @@ type Neighbour struct {
 	Share  float64     `json:"share"`
 }
 
-// A Line is a source line's shares.
+// A Line is a source line's shares, and the amounts that they stand for.
 type Line struct {
 	File  string  `json:"file"`
 	Line  int32   `json:"line"`
 	Self  float64 `json:"self"`
 	Total float64 `json:"total"`
+
+	SelfAmount  int64 `json:"selfAmount"`
+	TotalAmount int64 `json:"totalAmount"`
 }
 
 // GetDetail describes the request's subject. It is nil if the recording has none of that name.
 func GetDetail(ctx context.Context, s Scene) (*Detail, error) {
-	selection, err := s.selected(ctx)
+	selection, err := s.drawn(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -203,13 +239,21 @@ func GetDetail(ctx context.Context, s Scene) (*Detail, error) {
 	}
 	function := selection.Profile.Functions[d.Function]
 	detail := &Detail{
-		Name: nameOf(selection, d.Function), Symbol: function.Symbol, Next: selection.Profile.Modules[function.Module].Next.String(),
+		Name: nameOf(selection, d.Function), ShortName: view.ShortName(&function), Symbol: function.Symbol,
+		Next: nextStep(selection.Profile, &selection.Profile.Modules[function.Module]),
 		Self: selection.Share(d.Self), Total: selection.Share(d.Total),
 		Callers: window(d.Callers, heaviest, neighbour).Rows, Callees: window(d.Callees, heaviest, neighbour).Rows,
 		Lines: make([]Line, len(d.Lines)),
 	}
+	if view.Noun(selection.Profile) == "record" {
+		detail.Unit = cmp.Or(selection.Profile.Events[selection.Event].Unit, "count")
+	}
 	for i, line := range d.Lines {
-		detail.Lines[i] = Line{line.File, line.Line, selection.Share(line.Self), selection.Share(line.Total)}
+		self, total := line.SelfSamples, line.TotalSamples
+		if detail.Unit != "" {
+			self, total = line.Self, line.Total
+		}
+		detail.Lines[i] = Line{line.File, line.Line, selection.Share(line.Self), selection.Share(line.Total), self, total}
 	}
 	return detail, nil
 }

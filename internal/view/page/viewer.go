@@ -15,6 +15,7 @@ import (
 type Request struct {
 	Recording string     `json:"recording"`
 	Baseline  string     `json:"baseline"` // the recording to compare with, if any
+	Swapped   bool       `json:"swapped"`  // the baseline is what is drawn, and is compared with the recording
 	Query     view.Query `json:"query"`
 	Search    string     `json:"search"`
 	Function  string     `json:"function"`
@@ -48,6 +49,12 @@ func window[From, To any](all []From, r *Request, convert func(From) To) Rows[To
 	return Rows[To]{len(all), first, rows}
 }
 
+// A Selected says where in a long list the request's function is.
+type Selected struct {
+	Function string `json:"function"`
+	Row      int    `json:"row"` // -1 if it is in none
+}
+
 // A Viewer keeps what was computed for the recording on show and for its baseline. Its zero value is ready.
 type Viewer struct {
 	mutex           sync.Mutex
@@ -70,6 +77,7 @@ type side struct {
 	backtrace memo[[]view.BacktraceLine]
 	listing   memo[*decoded]
 	stops     memo[[]int]
+	scrubbed  memo[[]string]
 }
 
 // A memo remembers the latest result, so that scrolling through a list does not compute it again.
@@ -143,6 +151,26 @@ func (s Scene) baselineOf(ctx context.Context, shown *view.Selection) (*view.Sel
 	return s.baseline.selectWith(ctx, shown.ForBaseline(s.baseline.index.Profile))
 }
 
+// compared returns the two sides of a comparison.
+func (s Scene) compared(ctx context.Context) (before, after *view.Selection, err error) {
+	if after, err = s.selected(ctx); err != nil {
+		return nil, nil, err
+	}
+	if before, err = s.baselineOf(ctx, after); s.Swapped {
+		return after, before, err
+	}
+	return before, after, err
+}
+
+// drawn is the selection, or the baseline's if the two are swapped.
+func (s Scene) drawn(ctx context.Context) (*view.Selection, error) {
+	if s.baseline == nil || !s.Swapped {
+		return s.selected(ctx)
+	}
+	_, after, err := s.compared(ctx)
+	return after, err
+}
+
 func (s Scene) direction() view.Direction {
 	if s.Inverted {
 		return view.BottomUp
@@ -174,7 +202,7 @@ func nameOfNode(s *view.Selection, t *view.Tree, n *view.Node) Name {
 }
 
 func traitsOfNode(n *view.Node, search *view.Search) view.Traits {
-	if n.Traits&view.Synthetic == 0 && search.Matches(n.Function) {
+	if search.MatchesNode(n) {
 		return n.Traits | view.Matched
 	}
 	return n.Traits

@@ -3,15 +3,15 @@
 export interface Calls {
   add: { args: { files: SharedFile[] }; result: object };
   backtrace: { args: Request; result: Backtrace };
-  calls: { args: Request; result: { length: number; first: number; rows: Call[] } };
+  calls: { args: Request; result: CallRows };
   changes: { args: Request; result: Changes };
   choose: { args: { choices: Record<string, Choices> }; result: object };
   detail: { args: Request; result: Detail | null };
   export: { args: ExportRequest; result: string };
   flame: { args: Request; result: Flame };
-  formats: { args: object; result: Format[] };
+  formats: { args: object; result: OfferedFormat[] };
   function: { args: Request; result: Function | null };
-  functions: { args: Request; result: { length: number; first: number; rows: Function[] } };
+  functions: { args: Request; result: Functions };
   listedNames: { args: object; result: Record<number, string> };
   listing: { args: ListingRequest; result: Listing };
   match: { args: Request; result: Match };
@@ -21,6 +21,8 @@ export interface Calls {
   private: { args: Request; result: PrivateDetail[] };
   remove: { args: { names: string[] }; result: object };
   resolve: { args: object; result: object };
+  scrubbedText: { args: Request; result: { length: number; first: number; rows: string[] } };
+  scrubbedView: { args: Request; result: ScrubbedView };
   source: { args: { path: string }; result: SourceFile };
   status: { args: object; result: Status };
   summary: { args: Request; result: Summary };
@@ -73,6 +75,15 @@ export interface Call {
   weight: number;
 }
 
+/** page.CallRows */
+export interface CallRows {
+  length: number;
+  first: number;
+  rows: Call[];
+  selected: Selected;
+  frameless: number;
+}
+
 /** page.Change */
 export interface Change {
   name: string;
@@ -90,6 +101,7 @@ export interface Changes {
   length: number;
   first: number;
   rows: Change[];
+  selected: Selected;
   baselineEvent: string;
 }
 
@@ -119,10 +131,12 @@ export interface Detail {
   name: string;
   fullName?: string;
   module: string;
+  shortName: string;
   symbol: string;
   next: string;
   self: number;
   total: number;
+  unit: string;
   callers: Neighbour[];
   callees: Neighbour[];
   lines: Line[];
@@ -137,18 +151,28 @@ export interface Event {
 
 /** serve.exportOptions */
 export interface ExportOptions {
+  function?: string;
+  syntax?: string;
+  inverted?: boolean;
+  zoom?: number[];
   recording?: string;
   query?: Query;
   scrub?: boolean;
   source?: boolean;
+  baseline?: string;
 }
 
 /** serve.exportRequest */
 export interface ExportRequest {
+  function?: string;
+  syntax?: string;
+  inverted?: boolean;
+  zoom?: number[];
   recording?: string;
   query?: Query;
   scrub?: boolean;
   source?: boolean;
+  baseline?: string;
   format: string;
   page: SharedFile;
 }
@@ -176,6 +200,7 @@ export interface FileStatus {
 export interface Flame {
   names: Name[];
   zoomed: number;
+  unit: string;
   before: Float64Array;
   depth: Uint32Array;
   key: Uint32Array;
@@ -209,6 +234,15 @@ export interface Function {
   line: number;
 }
 
+/** page.Functions */
+export interface Functions {
+  length: number;
+  first: number;
+  rows: Function[];
+  selected: Selected;
+  frameless: number;
+}
+
 /** page.Instruction */
 export interface Instruction {
   address: string;
@@ -235,6 +269,8 @@ export interface Line {
   line: number;
   self: number;
   total: number;
+  selfAmount: number;
+  totalAmount: number;
 }
 
 /** page.Listing */
@@ -265,6 +301,7 @@ export interface ListingOptions {
 export interface ListingRequest {
   recording: string;
   baseline: string;
+  swapped: boolean;
   query: Query;
   search: string;
   function: string;
@@ -327,6 +364,23 @@ export interface Neighbour {
   share: number;
 }
 
+/** serve.offeredFormat */
+export interface OfferedFormat {
+  name: string;
+  extension: string;
+  mediaType: string;
+  about: string;
+  allEvents: boolean;
+}
+
+/** export.Options */
+export interface Options {
+  function?: string;
+  syntax?: string;
+  inverted?: boolean;
+  zoom?: number[];
+}
+
 /** page.Overview */
 export interface Overview {
   backtrace: boolean;
@@ -342,9 +396,11 @@ export interface Overview {
   unplaced: boolean;
   facts: Fact[];
   warnings: string[];
+  noun: string;
+  report?: Report;
 }
 
-/** serve.privateDetail */
+/** page.PrivateDetail */
 export interface PrivateDetail {
   kind: string;
   values: string[];
@@ -386,10 +442,18 @@ export interface Recording {
   kind: number;
 }
 
+/** page.Report */
+export interface Report {
+  view: string;
+  filters: string[];
+  baseline: string;
+}
+
 /** page.Request */
 export interface Request {
   recording: string;
   baseline: string;
+  swapped: boolean;
   query: Query;
   search: string;
   function: string;
@@ -415,6 +479,19 @@ export interface Rewrite {
   chargeSystem?: boolean;
 }
 
+/** page.ScrubbedView */
+export interface ScrubbedView {
+  path: number[];
+  opened: Record<number, boolean>;
+  function: string;
+}
+
+/** page.Selected */
+export interface Selected {
+  function: string;
+  row: number;
+}
+
 /** serve.sharedFile */
 export interface SharedFile {
   id: number;
@@ -426,6 +503,7 @@ export interface SharedFile {
 export interface SourceFile {
   name: string;
   lines: string[];
+  tied: string[];
 }
 
 /** serve.status */
@@ -440,6 +518,7 @@ export interface Summary {
   samples: number;
   idle: number;
   cuts: Cut[];
+  filters: string[];
   named: number;
   missing: number;
   advice: string;
@@ -452,6 +531,7 @@ export interface Track {
   isThread: boolean;
   name: string;
   container: string;
+  threads: number;
   weight: number;
 }
 

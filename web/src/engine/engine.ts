@@ -5,7 +5,7 @@ import type { Calls } from './calls.gen';
 import { abortError, Core } from './core';
 import { DroppedFiles, type Entry, label, renameChoices } from './dropped';
 import { named } from './files';
-import type { Answer, Args, Choices, EngineState, ExportOptions, Format, NamedFile, Progress, Status } from './types';
+import type { Answer, Args, Choices, EngineState, ExportOptions, NamedFile, Progress, Status } from './types';
 
 type Files = Iterable<File | NamedFile>;
 
@@ -119,10 +119,6 @@ export class Engine {
   async call<Name extends keyof Calls>(name: Name, args?: Args<Name>, signal?: AbortSignal): Promise<Answer<Name>> {
     await this.#exportHeadStart;
     return this.#core.call(name, args, signal);
-  }
-
-  formats(): Promise<Format[]> {
-    return this.call('formats');
   }
 
   /** Waits for pending work, and returns the bytes that the command would write. */

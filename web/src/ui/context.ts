@@ -15,8 +15,11 @@ export interface Shell {
   recordings: Recording[];
   revision: number;
   state: State;
-  /** Changes the state. A step of typing or dragging replaces the last one in the history. */
-  go(change: State, replace?: boolean): void;
+  /**
+   * Changes the state, as a new step in the history or in place of the last.
+   * The changes of one named gesture, such as "typing", are one step as long as nothing comes between them.
+   */
+  go(change: State, replace?: boolean | string): void;
   dark: boolean;
   openDialog(name?: DialogName): void;
   /** Shows that a question failed, until it is called again without a message. */
@@ -33,6 +36,9 @@ export interface Scene {
   event: Overview['events'][number];
   view: View;
   views: View[];
+  /** The selection, as a reference: the function that the user picked, or else the hottest that the view marks. */
+  subject?: string;
+  marksHottest: boolean;
 }
 
 export const ShellContext = createContext<Shell | undefined>(undefined);

@@ -57,3 +57,18 @@ export function withoutSharedFolders(paths: string[]): [path: string, rest: stri
   while (!paths.every((path) => path.startsWith(folder))) folder = folder.replace(/[^/]*\/$/, '');
   return paths.map((path) => [path, path.slice(folder.length)]);
 }
+
+/** Splits a C++ or Rust name before the last "::" that is in no brackets. */
+export function splitScope(name: string): [scope: string, own: string] {
+  let [depth, at] = [0, 0];
+  for (const { 0: mark, index } of name.matchAll(/::|[<({]|(?<!-)[>)}]/g)) {
+    if (mark !== '::') depth += '<({'.includes(mark) ? 1 : -1;
+    else if (depth === 0) at = index;
+  }
+  return [name.slice(0, at), name.slice(at)];
+}
+
+/** Text from a user's file, without the characters that would break a line or reorder it. */
+export function oneLine(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, ' ').trimEnd();
+}

@@ -93,7 +93,7 @@ export function runKey(event: KeyboardEvent, actions: Record<string, (() => void
 /** Whether an event comes from somewhere that takes text. */
 export function isTyping(event: Event): boolean {
   const [origin] = event.composedPath();
-  return origin instanceof Element && origin.matches('textarea, select, input:not([type=checkbox], [type=radio])');
+  return origin instanceof Element && origin.matches('textarea, input:not([type=checkbox], [type=radio])');
 }
 
 /** Sizes and clears a canvas, and returns a context that draws in CSS pixels. */

@@ -1,6 +1,7 @@
 import { render } from 'preact';
 import type { Engine } from '../engine/engine';
 import { App, type Theme } from './app';
+import { keepFocus } from './focus';
 import { readState, type State, writeState } from './state';
 import base from './styles/base.css';
 import chrome from './styles/chrome.css';
@@ -39,22 +40,26 @@ export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): 
 
   let options: Options = {};
   let state: State = {};
+  let gesture: boolean | string = false;
+  const stopKeepingFocus = keepFocus(container);
 
   function draw() {
     const { theme = 'auto', dropTarget = container } = options;
     render(<App engine={engine} state={state} go={go} theme={theme} events={dropTarget} />, container);
   }
 
-  function go(change: State, replace = false) {
+  function go(change: State, replace: boolean | string = false) {
     const before = writeState(state);
     const after = writeState({ ...state, ...change });
     if (after === before) return;
     state = readState(after);
-    options.onState?.(after, replace);
+    options.onState?.(after, replace === true || (replace !== false && replace === gesture));
+    gesture = replace;
     draw();
   }
 
   function update(changed: Options) {
+    gesture = false;
     if (changed.state !== undefined) state = readState(changed.state);
     for (const field of ['view', 'search'] as const) {
       if (field in changed) state = { ...state, [field]: changed[field] };
@@ -67,6 +72,7 @@ export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): 
   return {
     update,
     unmount() {
+      stopKeepingFocus();
       render(null, container);
       container.remove();
       root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet);

@@ -24,11 +24,28 @@ export interface State extends Omit<Query, 'shortNames'> {
   search?: string;
   /** The selected function, as a reference. */
   selected?: string;
+  /** Its selected line. */
+  file?: string;
+  line?: number;
+  /** The key of the selected module. */
+  module?: string;
   inverted?: boolean;
   /** The keys that lead to the zoomed box. */
   zoom?: number[];
+  /** The ids of the call tree's rows that the user opened or closed. */
+  opened?: number[];
+  closed?: number[];
   sort?: string;
   reverse?: boolean;
+  compareSort?: string;
+  compareReverse?: boolean;
+  /** Whether a comparison draws the baseline, and counts changes towards it. */
+  swapped?: boolean;
+  /** The seconds that the timeline is zoomed to. */
+  axisFrom?: number;
+  axisTo?: number;
+  /** The graph's part of the height, in percent. */
+  split?: number;
   /** Whether the timeline shows processes and threads. */
   tracks?: boolean;
 }
@@ -42,7 +59,7 @@ interface Codec<T> {
 const text: Codec<string> = { write: (value) => [value], read: ([first]) => first };
 const texts: Codec<string[]> = { write: (values) => values, read: (values) => values };
 const flag: Codec<boolean> = { write: () => ['1'], read: ([first]) => first === '1' };
-const seconds: Codec<number> = {
+const positive: Codec<number> = {
   write: (value) => [String(value)],
   read: ([first]) => (Number(first) > 0 && Number(first) < Infinity ? Number(first) : undefined),
 };
@@ -59,6 +76,7 @@ function integers(radix: number, least: number, most: number): Codec<number[]> {
 }
 
 const ids = integers(10, -1, 2 ** 31 - 1);
+const rowIds = integers(36, 0, Number.MAX_SAFE_INTEGER);
 
 type Codecs<T> = { [Field in keyof Required<T>]: Codec<NonNullable<T[Field]>> };
 
@@ -68,8 +86,8 @@ const queryCodecs: Codecs<Omit<Query, 'shortNames'>> = {
   tids: ids,
   container: text,
   label: text,
-  from: seconds,
-  to: seconds,
+  from: positive,
+  to: positive,
   space: { write: (space) => [space], read: ([first]) => (['kernel', 'user'] as const).find((s) => s === first) },
   hideIdle: flag,
   focus: text,
@@ -88,11 +106,22 @@ const codecs: Codecs<State> = {
   fullNames: flag,
   search: text,
   selected: text,
+  file: text,
+  line: positive,
+  module: text,
   inverted: flag,
   sort: text,
   reverse: flag,
+  compareSort: text,
+  compareReverse: flag,
+  swapped: flag,
   tracks: flag,
+  axisFrom: positive,
+  axisTo: positive,
+  split: positive,
   zoom: integers(36, 0, 2 ** 32 - 1),
+  opened: rowIds,
+  closed: rowIds,
 };
 
 function isSet(value: unknown): boolean {
@@ -133,7 +162,11 @@ export const noFilters: State = {
   focusModule: '',
   hide: [],
   hideModules: [],
+  chargeSystem: false,
 };
+
+/** The change that puts every field back to its default. */
+export const blank: State = Object.fromEntries(Object.keys(codecs).map((field) => [field, undefined]));
 
 export function isFiltered(state: State): boolean {
   return Object.keys(noFilters).some((field) => isSet(state[field as keyof State]));
@@ -141,5 +174,6 @@ export function isFiltered(state: State): boolean {
 
 /** The change that shows another recording, in which this one's threads, times and events mean nothing. */
 export function showRecording(recording: string): State {
-  return { ...noFilters, recording, baseline: '', event: '', selected: '', zoom: [], view: '' };
+  const { fullNames, foldInlined, ...reset } = blank;
+  return { ...reset, recording };
 }

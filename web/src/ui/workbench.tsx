@@ -1,6 +1,6 @@
 import type { ComponentChildren, ComponentType } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Overview } from './api';
+import { type Overview, reference } from './api';
 import { Findings, UnusedDrop } from './chrome/banners';
 import { FilterBar } from './chrome/filter-bar';
 import { Header, Tabs } from './chrome/header';
@@ -8,8 +8,11 @@ import { StatusBar } from './chrome/status-bar';
 import { Timeline } from './chrome/timeline';
 import { type DialogName, type Scene, SceneContext, useShell } from './context';
 import { ExportDialog } from './dialogs/export';
-import { isTyping, runKey, useAnswer, useEvent } from './hooks';
-import { noFilters, queryOf, type View, viewTitles } from './state';
+import { useAnswer } from './hooks';
+import { useKeys } from './keys';
+import { useSavedView } from './saved-view';
+import { subjectOf } from './selection';
+import { queryOf, type View, viewTitles } from './state';
 import { BacktraceView } from './views/backtrace';
 import { CallTreeView } from './views/call-tree';
 import { CompareView } from './views/compare';
@@ -17,7 +20,6 @@ import { FactsView } from './views/facts';
 import { FilesView } from './views/files';
 import { FlameView } from './views/flame';
 import { FunctionsView } from './views/functions';
-import { focusOn, hideFunction } from './views/inspector';
 import { ModulesView } from './views/modules';
 import { SourceView } from './views/source';
 
@@ -34,6 +36,7 @@ const components: Record<View, ComponentType> = {
 };
 
 const viewsOfWeights: View[] = ['flame', 'functions', 'tree', 'compare'];
+const viewsOfFunctions: View[] = [...viewsOfWeights, 'source'];
 
 function viewsFor(overview: Overview): View[] {
   return (Object.keys(viewTitles) as View[]).filter((view) =>
@@ -50,7 +53,7 @@ interface Props {
 
 /** The page once it has a recording. */
 export function Workbench({ recording, banners, dialog, events }: Props) {
-  const { state, go, openDialog } = useShell();
+  const { state } = useShell();
   const root = useRef<HTMLDivElement>(null);
   const overview = useAnswer('overview', { recording });
   // A link may name an event of another recording.
@@ -61,26 +64,19 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
   const views = overview ? viewsFor(overview) : [];
   const view = views.find((name) => name === state.view) ?? views[0];
 
-  useEvent<KeyboardEvent>(events, 'keydown', (key) => {
-    if (dialog || key.defaultPrevented || isTyping(key)) return;
-    const { selected = '' } = state;
-    runKey(key, {
-      ...Object.fromEntries(views.map((name, i) => [i + 1, () => go({ view: name })])),
-      '/': () => root.current?.querySelector<HTMLElement>('[type=search]')?.focus(),
-      e: () => openDialog('export'),
-      i: () => go({ inverted: !state.inverted, zoom: [] }),
-      t: () => go({ tracks: !state.tracks }),
-      n: () => go({ fullNames: !state.fullNames }),
-      x: () => go(noFilters),
-      0: () => go({ zoom: [] }),
-      f: selected !== '' && (() => go(focusOn(selected))),
-      h: selected !== '' && (() => go(hideFunction(state, selected))),
-      s: () => go({ view: 'source' }),
-      Escape: () => go(state.search ? { search: '' } : { zoom: [], selected: '' }),
-    });
-  });
+  const marksHottest = viewsOfFunctions.includes(view ?? 'facts');
+  const hottest = useAnswer(
+    'function',
+    marksHottest && !state.selected ? { recording, query, ...subjectOf(state) } : undefined,
+  );
+  const subject = hottest ? reference(hottest) : state.selected;
+  const scene: Scene | undefined = overview &&
+    event &&
+    view && { recording, query, overview, summary, event, view, views, subject, marksHottest };
+  useKeys(events, root, dialog ? undefined : scene);
+  useSavedView(overview);
 
-  if (!overview || !event || !view) {
+  if (!scene) {
     return (
       <div class="page" inert={Boolean(dialog)}>
         <Header recording={recording} />
@@ -88,8 +84,7 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
       </div>
     );
   }
-  const scene: Scene = { recording, query, overview, summary, event, view, views };
-  const Shown = components[view];
+  const Shown = components[scene.view];
   const filtered = view !== 'files' && view !== 'facts';
   return (
     <SceneContext.Provider value={scene}>
@@ -101,8 +96,8 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
         <UnusedDrop />
         <Findings />
         {filtered && <FilterBar />}
-        {filtered && view !== 'modules' && overview.seconds > 0 && !overview.backtrace && <Timeline />}
-        <main aria-label={viewTitles[view]}>
+        {filtered && view !== 'modules' && scene.overview.seconds > 0 && !scene.overview.backtrace && <Timeline />}
+        <main aria-label={viewTitles[scene.view]}>
           <Shown />
         </main>
         <StatusBar />

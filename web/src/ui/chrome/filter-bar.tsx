@@ -1,8 +1,10 @@
 import type { Query, Track } from '../api';
+import { useSides } from '../baseline';
 import { useScene } from '../context';
 import { count, percent } from '../format';
 import { runKey, useView } from '../hooks';
 import { Button, Menu, type Option, Select, Switch } from '../parts/controls';
+import { endSearch, searchFor } from '../selection';
 import { isFiltered, noFilters, type State } from '../state';
 
 export function FilterBar() {
@@ -65,9 +67,11 @@ export function FilterBar() {
   );
 }
 
-export function trackName({ name, isThread, pid, tid }: Track): string {
+/** A process and its main thread have one name and one id, so each also says what it is. */
+export function trackName({ name, isThread, pid, tid, threads }: Track): string {
   const id = isThread ? tid : pid;
-  return id < 0 ? name || 'unknown' : `${name} ${id}`.trim();
+  const role = isThread ? tid === pid && 'main thread' : threads > 1 && count(threads, 'thread');
+  return (id < 0 ? name || 'unknown' : `${name} ${id}`.trim()) + (role ? ` (${role})` : '');
 }
 
 export function onlyTrack({ isThread, pid, tid }: Track): State {
@@ -85,7 +89,7 @@ function ThreadChoice() {
   const options = rows.map(
     (track): Option => [
       keyOf(onlyTrack(track)),
-      `${track.isThread ? '\u2003' : ''}${trackName(track)} · ${percent(track.weight / total)}`,
+      `${track.isThread ? '\u2003' : ''}${trackName(track)} · ${percent(track.weight / (total || 1))}`,
     ],
   );
   function choose(key: string) {
@@ -118,7 +122,10 @@ function Chips() {
   const { focus, focusModule, hide = [], hideModules = [], from = 0, to } = state;
   const withoutModule = (name: string) => name.slice(name.indexOf('`') + 1);
   const chips: [verb: string, what: string, undo: State][] = [];
-  if (from || to) chips.push(['Time', `${from}–${to ?? overview.seconds.toFixed(3)} s`, { from: 0, to: 0 }]);
+  const end = Number(overview.seconds.toFixed(3));
+  const times = from >= overview.seconds ? `from ${from} s, after the end` : `${from}–${Math.min(to ?? end, end)} s`;
+  if (overview.seconds > 0 && (from || to)) chips.push(['Time', times, { from: 0, to: 0 }]);
+  const saved = overview.report?.filters.join(', ');
   if (focus) chips.push(['Focus', withoutModule(focus), { focus: '', zoom: [] }]);
   if (focusModule) chips.push(['Focus', focusModule, { focusModule: '', zoom: [] }]);
   for (const name of hide) chips.push(['Hide', withoutModule(name), { hide: hide.filter((other) => other !== name) }]);
@@ -127,6 +134,11 @@ function Chips() {
   if (state.chargeSystem) chips.push(['Hide', 'system code', { chargeSystem: false }]);
   return (
     <>
+      {saved && (
+        <span class="chip saved" title={`The report holds only what these filters let through: ${saved}`}>
+          <span class="muted">Saved with</span> <span class="what">{saved}</span>
+        </span>
+      )}
       {chips.map(([verb, what, undo]) => (
         <button key={verb + what} type="button" class="chip" title={`Undo: ${verb} ${what}`} onClick={() => go(undo)}>
           <span class="muted">{verb}</span> <span class="what">{what}</span> ✕
@@ -142,16 +154,22 @@ function Chips() {
 }
 
 function Search() {
-  const { state, view, go } = useScene();
+  const scene = useScene();
+  const { state, view, go } = scene;
   const { search = '' } = state;
-  const match = useView('match', search && view !== 'backtrace' ? { search } : undefined);
+  const sides = useSides();
+  const match = useView('match', search && view !== 'backtrace' ? { ...sides, search } : undefined);
   if (view === 'modules') return null;
   function leave(input: HTMLElement) {
     input.closest('.page')?.querySelector<HTMLElement>('main [tabindex="0"]')?.focus();
   }
   return (
     <div class="search">
-      <output title={match?.literal ? 'That is no regular expression, so it is taken as plain text.' : undefined}>
+      <output
+        title={
+          match?.literal ? 'That is a whole name or no regular expression, so it is taken as plain text.' : undefined
+        }
+      >
         {match && `${percent(match.share)} match${match.literal ? ' as text' : ''}`}
       </output>
       <input
@@ -160,10 +178,10 @@ function Search() {
         placeholder="Search (regex)   /"
         spellcheck={false}
         value={search}
-        onInput={(event) => go({ search: event.currentTarget.value }, search !== '')}
+        onInput={(event) => go(searchFor(event.currentTarget.value), 'searching')}
         onKeyDown={(event) => {
           const input = event.currentTarget;
-          runKey(event, { Enter: () => leave(input), Escape: () => (search ? go({ search: '' }) : leave(input)) });
+          runKey(event, { Enter: () => leave(input), Escape: () => (search ? go(endSearch(scene)) : leave(input)) });
         }}
       />
     </div>

@@ -7,13 +7,13 @@ import { Button } from '../parts/controls';
 import { countCut } from './banners';
 
 export function StatusBar() {
-  const { summary, overview, event, view, dark, go } = useScene();
+  const { state, summary, overview, event, view, dark, go } = useScene();
   const cut = countCut(summary);
-  const noun = overview.backtrace ? 'stack' : 'sample';
+  const counted = event.name === 'samples';
   const legend: [string, string][] =
     view === 'compare'
       ? [
-          ['less than the baseline', changeColour(dark, -1)],
+          [state.swapped ? 'less than this recording' : 'less than the baseline', changeColour(dark, -1)],
           ['more', changeColour(dark, 1)],
         ]
       : [
@@ -27,9 +27,11 @@ export function StatusBar() {
     <footer class="status">
       <p>
         {summary && summary.samples !== event.samples && `${count(summary.samples)} of `}
-        {count(event.samples, noun)}
-        {summary && summary.total !== summary.samples && ` · ${weight(summary.total, event.unit)}`}
-        {!overview.backtrace && ` of ${event.name}`}
+        {count(event.samples, overview.noun)}
+        {summary &&
+          summary.total !== summary.samples &&
+          ` · ${counted ? count(summary.total, 'sample') : weight(summary.total, event.unit)}`}
+        {!overview.backtrace && !counted && ` of ${event.name}`}
       </p>
       {cut > 0 && (
         <Button kind="link" title="Why, and the cure" onClick={() => go({ view: 'facts' })}>

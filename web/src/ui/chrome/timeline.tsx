@@ -24,9 +24,11 @@ export function Timeline() {
   const { width } = useSize(axis);
 
   const whole: Span = [0, overview.seconds];
-  const [zoomed, setZoomed] = useState<Span>();
+  const zoomed: Span | undefined = state.axisTo ? [state.axisFrom ?? 0, state.axisTo] : undefined;
+  const setZoomed = ([axisFrom, axisTo]: Span) => go({ axisFrom, axisTo });
   const chosen: Span | undefined = state.from || state.to ? [state.from ?? 0, state.to ?? overview.seconds] : undefined;
-  const shown = zoomed && chosen && chosen[0] >= zoomed[0] && chosen[1] <= zoomed[1] ? zoomed : whole;
+  const shown =
+    zoomed && chosen && zoomed[0] < zoomed[1] && chosen[0] >= zoomed[0] && chosen[1] <= zoomed[1] ? zoomed : whole;
   const [dragged, dragging] = useDrag(shown, width, ([from, to]) => go({ from, to }));
 
   // Buckets that hold only a sample or two would show noise.
@@ -55,8 +57,8 @@ export function Timeline() {
           >
             Threads
           </button>
-          {chosen && (
-            <Button kind="link" onClick={() => setZoomed(shown === whole ? chosen : undefined)}>
+          {chosen && chosen[0] < chosen[1] && (
+            <Button kind="link" onClick={() => setZoomed(shown === whole ? chosen : [0, 0])}>
               {shown === whole ? 'Zoom in' : 'Zoom out'}
             </Button>
           )}
@@ -71,7 +73,7 @@ export function Timeline() {
         <ul style={{ height: `${length * trackHeight}px`, paddingTop: `${first * trackHeight}px` }}>
           {rows.map((track, i) => (
             <li key={first + i}>
-              <TrackButton track={track} share={track.weight / total} />
+              <TrackButton track={track} share={track.weight / (total || 1)} />
               {plot(i + 1, trackHeight - 3)}
             </li>
           ))}
@@ -115,12 +117,19 @@ function TimeFields({ span }: { span?: Span }) {
   }
   return (
     <div class="times">
-      <Seconds label="From second" value={span?.[0]} otherwise="0" onChange={(value) => change('from', value)} />–
+      <Seconds
+        label="From second"
+        value={span?.[0]}
+        otherwise="0"
+        before={overview.seconds}
+        onChange={(value) => change('from', value)}
+      />
+      –
       <Seconds
         label="To second"
         value={span?.[1] === overview.seconds ? undefined : span?.[1]}
         otherwise={overview.seconds.toFixed(3)}
-        onChange={(value) => change('to', value)}
+        onChange={(value) => change('to', value < overview.seconds ? value : 0)}
       />
       s
     </div>
@@ -131,15 +140,23 @@ interface SecondsProps {
   label: string;
   value?: number;
   otherwise: string;
+  /** The recording's length, if a time from there on is refused. */
+  before?: number;
   onChange(value: number): void;
 }
 
-function Seconds({ label, value, otherwise, onChange }: SecondsProps) {
+function Seconds({ label, value, otherwise, before = Infinity, onChange }: SecondsProps) {
   const input = useRef<HTMLInputElement>(null);
   // Set only when it changes, so that a redraw leaves alone what is being typed.
   useLayoutEffect(() => {
     if (input.current) input.current.value = value ? String(value) : '';
+    input.current?.setCustomValidity('');
   }, [value]);
+  function submit(field: HTMLInputElement) {
+    const seconds = field.valueAsNumber || 0;
+    field.setCustomValidity(seconds < before ? '' : `The recording ends at ${before.toFixed(3)} s.`);
+    if (field.reportValidity()) onChange(seconds);
+  }
   return (
     <input
       ref={input}
@@ -148,7 +165,8 @@ function Seconds({ label, value, otherwise, onChange }: SecondsProps) {
       step="any"
       aria-label={label}
       placeholder={otherwise}
-      onChange={(event) => onChange(event.currentTarget.valueAsNumber || 0)}
+      onInput={(event) => event.currentTarget.setCustomValidity('')}
+      onChange={(event) => submit(event.currentTarget)}
     />
   );
 }

@@ -1,38 +1,58 @@
-import { useEffect, useState } from 'preact/hooks';
-import type { Format } from '../../engine/types';
+import { useState } from 'preact/hooks';
+import type { OfferedFormat } from '../api';
+import { useBaseline } from '../baseline';
 import { useScene } from '../context';
 import { baseName, count } from '../format';
 import { useAnswer } from '../hooks';
-import { Action, CopyButton, Dialog, Fields, Segments, Switch } from '../parts/controls';
+import { Action, CopyButton, Dialog, type Option, Segments, Select, Switch } from '../parts/controls';
 import { save } from '../parts/transfer';
-import { withView } from '../saved-view';
+import { scrubView, viewToSave, withView } from '../saved-view';
+import { branchesOf } from '../selection';
 import { isFiltered, noFilters } from '../state';
+import { useExportChoices } from './export-choices';
+import { KeptText, PrivateDetails } from './export-privacy';
 
 /** These ask for files and hold no samples, so they are in the Modules view. */
 const elsewhere = ['missing', 'debuginfod', 'collector'];
 
+/** Some formats have no place for the filters, so the file's name has them too. */
+function fileName(recording: string, filters: string[], scrub: boolean): string {
+  if (scrub) return filters.length > 0 ? 'profile.filtered' : 'profile';
+  const words = filters.join(' ').match(/\w+(?:\.\d+)?/g) ?? [];
+  return [baseName(recording).replace(/\.[^.]*$/, ''), words.join('-').slice(0, 60)].filter(Boolean).join('.');
+}
+
 export function ExportDialog() {
-  const { engine, state, recording, query, summary, event, openDialog } = useScene();
-  const [formats, setFormats] = useState<Format[]>([]);
-  useEffect(() => {
-    engine.formats().then(setFormats, (error: Error) => engine.notify(error.message));
-  }, [engine]);
-  const offered = formats
+  const { engine, state, recording, query: shown, overview, event: shownEvent, view, openDialog } = useScene();
+  const offered = (useAnswer('formats', {}) ?? [])
     .filter(({ name }) => !elsewhere.includes(name))
     .sort((a, b) => Number(b.name === 'html') - Number(a.name === 'html'));
-  const [chosen, setChosen] = useState('html');
-  const [scope, setScope] = useState('filtered');
-  const [scrub, setScrub] = useState(false);
-  const [shortNames, setShortNames] = useState(false);
-  const [source, setSource] = useState(false);
-
+  const [{ format: chosen, scrub, shortNames }, choose] = useExportChoices();
   const format = offered.find(({ name }) => name === chosen);
-  const options = { recording, query: { ...query, ...(scope === 'all' && noFilters), shortNames } };
-  const details = useAnswer('private', { recording });
+  const [scope, setScope] = useState('filtered');
+  const [event, setEvent] = useState(shown.event ?? '');
+  const [source, setSource] = useState(false);
+  const [compared, setCompared] = useState(view === 'compare');
+  const other = useBaseline().baseline;
+  const baseline = chosen === 'html' && compared ? other?.id : undefined;
+
+  const filtered = scope === 'filtered';
+  const query = { ...shown, ...(!filtered && noFilters), event, shortNames };
+  const summary = useAnswer('summary', { recording, query: { ...shown, event } });
+
+  async function writeReport(): Promise<Blob> {
+    const report = await engine.export('html', { recording, query, scrub, source, baseline });
+    const saved = viewToSave({ ...state, view: view === 'compare' && !baseline ? '' : state.view }, filtered);
+    if (!scrub) return withView(report, saved);
+    const { inverted, zoom: path, selected } = state;
+    const swapped = view === 'compare' && state.swapped;
+    const request = { recording, baseline, swapped, query, inverted, path, opened: branchesOf(state) };
+    return withView(report, scrubView(saved, await engine.call('scrubbedView', { ...request, function: selected })));
+  }
   async function write(): Promise<Blob> {
     try {
-      if (chosen !== 'html') return await engine.export(chosen, { ...options, scrub });
-      return await withView(await engine.export(chosen, { ...options, scrub, source }), state, scrub);
+      if (chosen === 'html') return await writeReport();
+      return await engine.export(chosen, { recording, query, scrub, inverted: state.inverted, zoom: state.zoom });
     } catch (error) {
       openDialog(); // it would cover the message
       throw error;
@@ -40,9 +60,15 @@ export function ExportDialog() {
   }
   async function saveFile() {
     openDialog(); // it would cover the progress bar and Cancel
-    save(await write(), `${scrub ? 'profile' : baseName(recording).replace(/\.[^.]*$/, '')}${format?.extension}`);
+    const [file, { filters }] = await Promise.all([write(), engine.call('summary', { recording, query })]);
+    save(file, fileName(recording, filters, scrub) + format?.extension);
   }
 
+  const all = overview.events.find(({ name }) => name === (event || overview.defaultEvent)) ?? shownEvent;
+  const severalEvents = overview.events.length > 1;
+  // The counts are of one event.
+  const counted = (n = 0) => (severalEvents && format?.allEvents && !event ? '' : ` (${count(n)})`);
+  const filters = (filtered ? summary?.filters : overview.report?.filters) ?? [];
   return (
     <Dialog title="Export">
       <div class="export">
@@ -50,7 +76,7 @@ export function ExportDialog() {
           <legend>Format</legend>
           {offered.map(({ name, about }) => (
             <label key={name}>
-              <input type="radio" name="format" checked={name === chosen} onChange={() => setChosen(name)} />
+              <input type="radio" name="format" checked={name === chosen} onChange={() => choose({ format: name })} />
               <b>{name}</b>
               <span class="muted">{about}</span>
             </label>
@@ -58,33 +84,39 @@ export function ExportDialog() {
         </fieldset>
         <div class="options">
           <h3>Samples</h3>
-          {isFiltered(state) ? (
+          {severalEvents && format && <EventChoice format={format} event={event} onChange={setEvent} />}
+          {isFiltered(state) && (
             <Segments
               label="Samples"
               value={scope}
               options={[
-                ['filtered', `As filtered (${count(summary?.samples ?? 0)})`],
-                ['all', `All (${count(event.samples)})`],
+                ['filtered', `As filtered${counted(summary?.samples)}`],
+                ['all', `All${counted(all.samples)}`],
               ]}
               onChange={setScope}
             />
-          ) : (
-            <p>All of them: no filter is set.</p>
           )}
-          <Switch on={shortNames} onChange={setShortNames}>
+          {filters.length > 0 && <p>Filters: {filters.join(', ')}.</p>}
+          {summary?.filters.length === 0 && (
+            <p>{severalEvents ? 'No filter is set.' : 'All of them: no filter is set.'}</p>
+          )}
+          {chosen === 'perf-script' && (
+            <p class="next">
+              Firefox Profiler counts each sample once and ignores its period, so the weights of a pprof or folded file
+              are lost there. speedscope and pprof keep them.
+            </p>
+          )}
+          <Switch on={shortNames} onChange={(on) => choose({ shortNames: on })}>
             Shorten C++ and Rust names
           </Switch>
+          {chosen === 'html' && other && (
+            <Switch on={compared} onChange={setCompared}>
+              Include the baseline, {other.name}
+            </Switch>
+          )}
           <h3>Customer details that it may carry</h3>
-          <section class={scrub ? 'private scrubbed' : 'private'} aria-label="Customer details">
-            {details?.length === 0 && <p>None.</p>}
-            <Fields
-              fields={(details ?? []).map(({ kind, values, more }) => [
-                kind,
-                values.join(', ') + (more ? ` and ${count(more)} more` : ''),
-              ])}
-            />
-          </section>
-          <Switch on={scrub} onChange={setScrub}>
+          <PrivateDetails request={{ recording, baseline }} scrub={scrub} />
+          <Switch on={scrub} onChange={(on) => choose({ scrub: on })}>
             Scrub these details. Function and file names stay.
           </Switch>
           {chosen === 'html' && (
@@ -94,6 +126,7 @@ export function ExportDialog() {
           )}
         </div>
       </div>
+      {scrub && <KeptText request={{ recording, query }} />}
       <footer>
         {format && /^text\/(plain|csv)/.test(format.mediaType) && <CopyButton text={write} />}
         <Action kind="primary" disabled={!format} run={saveFile}>
@@ -101,5 +134,36 @@ export function ExportDialog() {
         </Action>
       </footer>
     </Dialog>
+  );
+}
+
+interface EventProps {
+  format: OfferedFormat;
+  /** Empty for all that the format holds. */
+  event: string;
+  onChange(event: string): void;
+}
+
+function EventChoice({ format, event, onChange }: EventProps) {
+  const { overview } = useScene();
+  const names = overview.events.map(({ name }) => name);
+  const holdsAll = format.allEvents || (format.name === 'text' && overview.backtrace);
+  const only = event || (holdsAll ? '' : overview.defaultEvent);
+  const options = names.map((name): Option => [name, `Only ${name}`]);
+  return (
+    <>
+      <Select
+        label="Events to export"
+        value={only}
+        options={holdsAll ? [['', `All ${names.length} events`], ...options] : options}
+        onChange={onChange}
+      />
+      {only && (
+        <p>
+          {!holdsAll && `${format.name} holds one event. `}
+          Left out: {names.filter((name) => name !== only).join(', ')}.
+        </p>
+      )}
+    </>
   );
 }

@@ -23,7 +23,7 @@ const shortcuts: [group: string, [keys: string, action: string][]][] = [
     [
       ['f', 'Focus on it'],
       ['h', 'Hide it'],
-      ['s', 'Show its source lines'],
+      ['s, Enter', 'Show its source lines'],
     ],
   ],
   [

@@ -1,4 +1,4 @@
-import type { Flame, Frame } from '../api';
+import { type Flame, type Frame, reference } from '../api';
 
 export interface Box extends Frame {
   index: number;
@@ -65,4 +65,10 @@ export function ancestry(box: Box): Box[] {
 
 export function boxAt(layout: Layout, depth: number, x: number): Box | undefined {
   return layout.rows[depth]?.find((box) => x >= box.x && x < box.x + box.width);
+}
+
+/** A function's widest box. */
+export function widest(layout: Layout, selected?: string): Box | undefined {
+  const own = layout.rows.flat().filter((box) => reference(box) === selected);
+  return own.sort((a, b) => b.width - a.width)[0];
 }

@@ -1,11 +1,13 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { reference, Trait } from '../api';
+import { useSides } from '../baseline';
 import { useScene } from '../context';
 import { percent } from '../format';
 import { freshContext, runKey, useSize, useView } from '../hooks';
 import { Segments } from '../parts/controls';
-import { ancestry, type Box, boxAt, type Layout, layOut } from './boxes';
+import { select, turn } from '../selection';
+import { ancestry, type Box, boxAt, type Layout, layOut, widest } from './boxes';
 import { paint, rowHeight } from './paint';
 import { Tooltip } from './tooltip';
 
@@ -17,10 +19,11 @@ interface Pointing {
   y: number;
 }
 
-/** With a baseline, it is coloured by the change from that recording. Children go into its toolbar. */
-export function FlameGraph({ baseline, children }: { baseline?: string; children?: ComponentChildren }) {
-  const { state, dark, go } = useScene();
-  const { inverted, zoom, search, selected } = state;
+/** In Compare, it is coloured by the change from the other recording. Children go into its toolbar. */
+export function FlameGraph({ children }: { children?: ComponentChildren }) {
+  const { state, subject: selected, dark, go } = useScene();
+  const { inverted, zoom, search } = state;
+  const sides = useSides();
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const { width, height } = useSize(scroller);
@@ -28,7 +31,7 @@ export function FlameGraph({ baseline, children }: { baseline?: string; children
 
   // Rounded, so that resizing the window asks seldom.
   const pixels = Math.ceil(width / 256) * 256;
-  const flame = useView('flame', pixels ? { baseline, inverted, path: zoom, search, pixels } : undefined);
+  const flame = useView('flame', pixels ? { ...sides, inverted, path: zoom, search, pixels } : undefined);
   const layout = useMemo(() => flame && layOut(flame), [flame]);
   const [latest, setPointing] = useState<Pointing>();
   const pointing = latest?.layout === layout ? latest : undefined;
@@ -56,7 +59,7 @@ export function FlameGraph({ baseline, children }: { baseline?: string; children
 
   function zoomTo(box: Box) {
     const keys = ancestry(box).map(({ key }) => key);
-    go({ zoom: keys.slice(1), selected: box.traits & Trait.synthetic ? '' : reference(box) });
+    go({ zoom: keys.slice(1), ...select(box.traits & Trait.synthetic ? '' : reference(box)) });
   }
 
   function under({ offsetX: x, offsetY: y }: MouseEvent): Pointing | undefined {
@@ -70,12 +73,12 @@ export function FlameGraph({ baseline, children }: { baseline?: string; children
     const scroll = Math.min(Math.max(scrollTop, top + rowHeight - height), top);
     scroller.current?.scrollTo({ top: scroll });
     setPointing({ layout, box, x: box.x * width, y: top + rowHeight / 2 - scroll });
-    if (!(box.traits & Trait.synthetic)) go({ selected: reference(box) }, true);
+    if (!(box.traits & Trait.synthetic)) go(select(reference(box)), 'moving');
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (!layout) return;
-    const box = pointing?.box ?? layout.zoomed;
+    const box = pointing?.box ?? (state.selected || search ? widest(layout, selected) : undefined) ?? layout.zoomed;
     const row = layout.rows[box.depth] ?? [];
     const outer = layout.zoomed.parent;
     runKey(event, {
@@ -83,7 +86,7 @@ export function FlameGraph({ baseline, children }: { baseline?: string; children
       ArrowUp: () => stepTo(box.parent),
       ArrowLeft: () => stepTo(row[row.indexOf(box) - 1]),
       ArrowRight: () => stepTo(row[row.indexOf(box) + 1]),
-      Enter: () => zoomTo(box),
+      Enter: pointing && (() => zoomTo(box)),
       Backspace: outer && (() => zoomTo(outer)),
     });
   }
@@ -125,7 +128,7 @@ export function FlameGraph({ baseline, children }: { baseline?: string; children
           </div>
         </div>
         {flame && !layout && <p class="empty">No samples pass the filters.</p>}
-        {pointing && <Tooltip {...pointing} room={{ width, height }} />}
+        {pointing && <Tooltip {...pointing} unit={flame?.unit ?? ''} room={{ width, height }} />}
       </div>
     </section>
   );
@@ -141,7 +144,7 @@ export function Direction() {
         ['down', 'Top-down'],
         ['up', 'Bottom-up'],
       ]}
-      onChange={(direction) => go({ inverted: direction === 'up', zoom: [] })}
+      onChange={(direction) => go(turn(direction === 'up'))}
     />
   );
 }

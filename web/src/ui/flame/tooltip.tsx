@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { reference, Trait } from '../api';
+import { useSides } from '../baseline';
 import { describeCut } from '../chrome/banners';
 import { useScene } from '../context';
 import { percent, points, position, weight } from '../format';
@@ -18,14 +19,16 @@ interface Props {
   box: Box;
   x: number;
   y: number;
+  unit: string;
   room: { width: number; height: number };
 }
 
-export function Tooltip({ box, x, y, room }: Props) {
-  const { summary, event } = useScene();
+export function Tooltip({ box, x, y, unit, room }: Props) {
+  const { summary } = useScene();
+  const sides = useSides();
   const element = useRef<HTMLDivElement>(null);
   const synthetic = box.traits & Trait.synthetic;
-  const answer = useView('function', synthetic ? undefined : { function: reference(box) });
+  const answer = useView('function', synthetic ? undefined : { ...sides, function: reference(box) });
   const row = answer && reference(answer) === reference(box) ? answer : undefined;
 
   useLayoutEffect(() => {
@@ -36,7 +39,7 @@ export function Tooltip({ box, x, y, room }: Props) {
     style.top = `${y + 16 + offsetHeight > room.height && above > 0 ? above : y + 16}px`;
   });
 
-  const amount = (part: number) => `${percent((box.share * part) / box.total)} · ${weight(part, event.unit)}`;
+  const amount = (part: number) => `${percent((box.share * part) / box.total)} · ${weight(part, unit)}`;
   const words = traitWords.filter(([trait]) => box.traits & trait).map(([, word]) => word);
   return (
     <div class="tooltip" role="tooltip" aria-live="polite" ref={element}>
@@ -46,7 +49,10 @@ export function Tooltip({ box, x, y, room }: Props) {
         fields={[
           ['Total', amount(box.total)],
           ['Self', box.self !== 0 && amount(box.self)],
-          ['Baseline', box.before !== undefined && `${percent(box.before)} (${points(box.share - box.before)} points)`],
+          [
+            sides.swapped ? 'This recording' : 'Baseline',
+            box.before !== undefined && `${percent(box.before)} (${points(box.share - box.before)} points)`,
+          ],
           ['Hottest line', row && position(row.file, row.line)],
         ]}
       />

@@ -1,6 +1,6 @@
 import type { ComponentChildren, RefObject } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Rows } from '../api';
+import type { Rows, Selected } from '../api';
 import { useShell } from '../context';
 import { runKey, useSize } from '../hooks';
 
@@ -14,6 +14,12 @@ export interface Column<T> {
   sort?: string;
   /** The least width of the table, in pixels, at which it is shown. */
   needs?: number;
+}
+
+export interface Order {
+  sort?: string;
+  reverse?: boolean;
+  onChange(sort: string, reverse: boolean): void;
 }
 
 /** The rows to fetch. */
@@ -59,7 +65,14 @@ interface Props<T> {
   rowClass?(row: T): string;
   /** By default, the row with the cursor. */
   isSelected?(row: T, index: number): boolean;
-  onSelect?(row: T): void;
+  /** The cursor can rest on a row that is not, and the selection stays where it was. */
+  selectable?(row: T): boolean;
+  /** A move by key names its gesture, so that a run of them is one step in the history. */
+  onSelect?(row: T, gesture?: string): void;
+  /** Where the selection is in the whole list. The table scrolls to it when it is another function. */
+  selected?: Selected;
+  /** By default, the state's sort and reverse. */
+  order?: Order;
   /** Enter, or a double click. */
   onOpen?(row: T): void;
   keys?(row: T, index: number, moveTo: (index: number) => void): Record<string, (() => void) | false>;
@@ -70,48 +83,59 @@ interface Props<T> {
 
 /** A table of any length. Only the rows near the viewport exist, here or anywhere on the page's thread. */
 export function Table<T>(props: Props<T>) {
-  const { label, rows, rowHeight = 22, isSelected, onSelect, onOpen } = props;
+  const { label, rows, rowHeight = 22, isSelected, selectable = () => true, onSelect, onOpen } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const { width, height, onScroll } = useScrolledRange(scroller, rowHeight, props.onRange);
   const columns = props.columns.filter(({ needs = 0 }) => width >= needs);
   const { length = 0, first = 0, rows: loaded = [] } = rows ?? {};
   const page = Math.max(Math.floor(height / rowHeight) - 2, 1);
 
-  const [cursor, setCursor] = useState(-1);
-  const current = loaded[cursor - first];
+  const [visited, setVisited] = useState(-1);
   // A jump lands on a row that is yet to be fetched.
   const selectPending = useRef(false);
-  useEffect(() => {
+  const cursor = selectPending.current ? visited : cursorOf(props, visited);
+  const current = loaded[cursor - first];
+  useLayoutEffect(() => {
     if (!selectPending.current || current === undefined) return;
     selectPending.current = false;
-    onSelect?.(current);
+    if (selectable(current)) onSelect?.(current, 'moving');
   });
 
   useLayoutEffect(() => {
-    setCursor(-1);
-    scroller.current?.scrollTo({ top: ((props.start ?? 0) - Math.floor(page / 3)) * rowHeight });
+    setVisited(-1);
+    scrollNear(props.start ?? 0);
   }, [props.subject, props.start, height > 0 && length > 0]);
+
+  useLayoutEffect(() => {
+    const top = Math.floor((scroller.current?.scrollTop ?? 0) / rowHeight);
+    if (props.selected?.function && cursor >= 0 && (cursor < top || cursor > top + page + 1)) scrollNear(cursor);
+  }, [props.selected?.function, height > 0 && length > 0]);
+
+  function scrollNear(row: number) {
+    scroller.current?.scrollTo({ top: (row - Math.floor(page / 3)) * rowHeight });
+  }
 
   function moveTo(index: number) {
     const row = Math.max(Math.min(index, length - 1), 0);
-    selectPending.current = true;
-    setCursor(row);
+    selectPending.current = row !== cursor;
+    setVisited(row);
     const element = scroller.current;
     element?.scrollTo({ top: Math.min(Math.max(element.scrollTop, (row - page) * rowHeight), row * rowHeight) });
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.target !== event.currentTarget) return;
-    const marked = loaded.findIndex((row, i) => isSelected?.(row, first + i));
-    const from = cursor < 0 && marked >= 0 ? first + marked : cursor;
     runKey(event, {
-      ArrowDown: () => moveTo(from + 1),
-      ArrowUp: () => moveTo(from - 1),
-      PageDown: () => moveTo(from + page),
-      PageUp: () => moveTo(from - page),
+      ArrowDown: () => moveTo(cursor + 1),
+      ArrowUp: () => moveTo(cursor - 1),
+      PageDown: () => moveTo(cursor + page),
+      PageUp: () => moveTo(cursor - page),
       Home: () => moveTo(0),
       End: () => moveTo(length - 1),
-      ...(current !== undefined && { Enter: () => onOpen?.(current), ...props.keys?.(current, cursor, moveTo) }),
+      ...(current !== undefined && {
+        Enter: onOpen && (() => onOpen(current)),
+        ...props.keys?.(current, cursor, moveTo),
+      }),
     });
   }
 
@@ -125,7 +149,7 @@ export function Table<T>(props: Props<T>) {
             <col key={column.title} style={{ width: column.width }} />
           ))}
         </colgroup>
-        {!props.headless && <Head columns={columns} />}
+        {!props.headless && <Head columns={columns} order={props.order} />}
         <tbody>
           {gap(Math.min(first, length))}
           {loaded.map((row, i) => (
@@ -136,8 +160,8 @@ export function Table<T>(props: Props<T>) {
               aria-rowindex={first + i + 1}
               aria-selected={isSelected ? isSelected(row, first + i) : first + i === cursor}
               onClick={() => {
-                setCursor(first + i);
-                onSelect?.(row);
+                setVisited(first + i);
+                if (selectable(row)) onSelect?.(row);
               }}
               onDblClick={() => onOpen?.(row)}
             >
@@ -156,11 +180,25 @@ export function Table<T>(props: Props<T>) {
   );
 }
 
-function Head<T>({ columns }: { columns: Column<T>[] }) {
+/** The row that keys act on: the one last visited, unless the selection has since moved elsewhere. */
+function cursorOf<T>({ rows, isSelected, selectable, selected }: Props<T>, visited: number): number {
+  const { first = 0, rows: loaded = [] } = rows ?? {};
+  const row = loaded[visited - first];
+  if (!isSelected || (row !== undefined && (isSelected(row, visited) || selectable?.(row) === false))) return visited;
+  const named = selected && selected.row >= 0 ? selected.row : visited;
+  const there = loaded[named - first];
+  if (named >= 0 && (there === undefined || isSelected(there, named))) return named;
+  const marked = loaded.findIndex((other, i) => isSelected(other, first + i));
+  return marked >= 0 ? first + marked : visited;
+}
+
+function Head<T>({ columns, order }: { columns: Column<T>[]; order?: Order }) {
   const { state, go } = useShell();
-  const sorted = columns.find(({ sort }) => sort === state.sort) ?? columns.find(({ sort }) => sort === '');
+  const { sort = '', reverse } = order ?? state;
+  const onChange = order?.onChange ?? ((sort, reverse) => go({ sort, reverse }));
+  const sorted = columns.find((column) => column.sort === sort) ?? columns.find((column) => column.sort === '');
   // Figures start with the greatest, and text with the least.
-  const direction = (sorted?.class === 'figure') === !state.reverse ? 'descending' : 'ascending';
+  const direction = (sorted?.class === 'figure') === !reverse ? 'descending' : 'ascending';
   return (
     <thead>
       <tr>
@@ -169,10 +207,7 @@ function Head<T>({ columns }: { columns: Column<T>[] }) {
             {column.sort === undefined ? (
               column.title
             ) : (
-              <button
-                type="button"
-                onClick={() => go({ sort: column.sort, reverse: column === sorted && !state.reverse })}
-              >
+              <button type="button" onClick={() => onChange(column.sort ?? '', column === sorted && !reverse)}>
                 {column.title}
               </button>
             )}

@@ -7,21 +7,20 @@ import { FunctionName } from '../parts/cells';
 import { Button, CopyButton } from '../parts/controls';
 import { SlideField } from '../parts/slide-field';
 import { type Column, Table, useRange } from '../parts/table';
+import { select, showSource } from '../selection';
 
 function Line({ line }: { line: BacktraceLine }) {
   if (line.kind !== 'frame') return <code>{line.traits & Trait.matched ? <mark>{line.text}</mark> : line.text}</code>;
   return (
     <span class="frame">
-      <code class="number">{line.text}</code>
-      <FunctionName frame={line} />
+      <code class="number">{line.text}</code> <FunctionName frame={line} />{' '}
       <span class="where" title={position(line.file, line.line)}>
         <bdi>
           <span class="muted">{line.file.slice(0, line.file.lastIndexOf('/') + 1)}</span>
           {position(baseName(line.file), line.line) || line.reason}
         </bdi>
-      </span>
-      <span class="module">{line.module}</span>
-      <code class="address">{line.address}</code>
+      </span>{' '}
+      <span class="module">{line.module}</span> <code class="address">{line.address}</code>
     </span>
   );
 }
@@ -43,6 +42,11 @@ export function BacktraceView() {
   const [stop, setStop] = useState(0);
   useEffect(() => setStop(0), [state.search, stops.length]);
   const step = (by: number) => setStop((stop + by + stops.length) % stops.length);
+  // The match that is stepped to is the selection.
+  const match = state.search ? rows?.rows[(stops[stop] ?? -1) - rows.first] : undefined;
+  useEffect(() => {
+    if (match?.inStack) go(select(reference(match), match), 'searching');
+  }, [state.search, stops[stop], match?.name]);
   const slideMatters = overview.unplaced || status.choices[recording]?.kernelSlide;
   const crash = overview.facts.find(({ name }) => name === 'Crash')?.value;
   return (
@@ -74,7 +78,12 @@ export function BacktraceView() {
         rowClass={({ kind, inStack }) => `is-${kind} ${inStack ? 'in-stack' : ''}`}
         start={stops[stop]}
         empty="No stack passes the filters."
-        onOpen={(line) => line.kind === 'frame' && go({ selected: reference(line), view: 'source' })}
+        isSelected={(row) =>
+          row.inStack && reference(row) === state.selected && (!state.line || row.line === state.line)
+        }
+        selectable={({ inStack }) => inStack}
+        onSelect={(row, gesture) => go(select(reference(row), row), gesture)}
+        onOpen={(row) => row.inStack && go(showSource(reference(row), row))}
       />
     </section>
   );

@@ -1,11 +1,12 @@
-import { useState } from 'preact/hooks';
+import { useRef } from 'preact/hooks';
 import { type Call, reference, Trait } from '../api';
 import { useScene } from '../context';
 import { Direction } from '../flame/graph';
 import { weight } from '../format';
 import { useView } from '../hooks';
-import { FunctionName, Share } from '../parts/cells';
+import { Frameless, FunctionName, Share } from '../parts/cells';
 import { type Column, Table, useRange } from '../parts/table';
+import { branchesOf, select, showSource } from '../selection';
 import { Inspector } from './inspector';
 
 export function CallTreeView() {
@@ -22,12 +23,23 @@ export function CallTreeView() {
 const mostIndents = 32;
 
 function CallTree() {
-  const { state, event, go } = useScene();
+  const { state, event, subject, go } = useScene();
   const { inverted, search } = state;
-  const [opened, setOpened] = useState<Record<number, boolean>>({});
+  // The tree opens to a function that was selected elsewhere. A pick in the tree itself moves no row.
+  const picked = useRef<string>(undefined);
+  const revealed = useRef<string>(undefined);
+  if (subject !== picked.current) revealed.current = search ? subject : state.selected;
   const [range, setRange] = useRange();
-  const rows = useView('calls', { inverted, search, opened, ...range });
-  const toggle = (row: Call) => setOpened({ ...opened, [row.id]: !row.open });
+  const rows = useView('calls', { inverted, search, opened: branchesOf(state), function: revealed.current, ...range });
+  function pick(row: Call, gesture?: string) {
+    picked.current = reference(row);
+    go(select(reference(row)), gesture);
+  }
+  function toggle({ id, open }: Call) {
+    const set = (ids: number[] = [], has = false) => [...ids.filter((other) => other !== id), ...(has ? [id] : [])];
+    go({ opened: set(state.opened, !open), closed: set(state.closed, open) });
+  }
+  const selectable = (row: Call) => !(row.traits & Trait.synthetic);
 
   const name = (row: Call) => (
     <span class="call" style={{ paddingLeft: `${(row.depth % mostIndents) * 11}px` }}>
@@ -39,7 +51,10 @@ function CallTree() {
         disabled={row.leaf}
         aria-label={inverted ? 'Callers' : 'Callees'}
         aria-expanded={row.open}
-        onClick={() => toggle(row)}
+        onClick={(click) => {
+          click.stopPropagation();
+          toggle(row);
+        }}
         onDblClick={(click) => click.stopPropagation()}
         onMouseDown={(press) => {
           press.preventDefault();
@@ -78,13 +93,17 @@ function CallTree() {
         rows={rows}
         onRange={setRange}
         empty="No samples pass the filters."
-        onSelect={(row) => row.traits & Trait.synthetic || go({ selected: reference(row) }, true)}
-        onOpen={toggle}
+        isSelected={(row) => reference(row) === subject}
+        selectable={selectable}
+        selected={rows?.selected}
+        onSelect={pick}
+        onOpen={(row) => (row.leaf && selectable(row) ? go(showSource(reference(row))) : toggle(row))}
         keys={(row, index, moveTo) => ({
           ArrowRight: !row.leaf && (() => (row.open ? moveTo(index + 1) : toggle(row))),
           ArrowLeft: () => (row.open && !row.leaf ? toggle(row) : row.parent >= 0 && moveTo(row.parent)),
         })}
       />
+      <Frameless share={rows?.frameless} />
     </section>
   );
 }

@@ -1,16 +1,17 @@
 import { named } from '../../engine/files';
 import type { NamedFile } from '../../engine/types';
 import { type Change, reference } from '../api';
+import { type Baseline, useBaseline } from '../baseline';
 import { type Shell, useScene } from '../context';
 import { FlameGraph } from '../flame/graph';
 import { points } from '../format';
 import { useView } from '../hooks';
 import { changeColour } from '../palette';
 import { FunctionName, Share } from '../parts/cells';
-import { Button, FilePicker, Select } from '../parts/controls';
+import { FilePicker, Select } from '../parts/controls';
 import { Split } from '../parts/split';
 import { type Column, Table, useRange } from '../parts/table';
-import { showRecording } from '../state';
+import { select, showSource } from '../selection';
 
 /** Adds another machine's files in a folder of their own, since both may have a perf.data and a kallsyms. */
 export function addBaseline({ engine }: Shell, files: Promise<NamedFile[]>): Promise<void> {
@@ -19,9 +20,8 @@ export function addBaseline({ engine }: Shell, files: Promise<NamedFile[]>): Pro
 
 export function CompareView() {
   const scene = useScene();
-  const { recordings, recording, state, go } = scene;
-  const others = recordings.map(({ name }) => name).filter((name) => name !== recording);
-  const baseline = others.find((name) => name === state.baseline) ?? others[0];
+  const { state, go } = scene;
+  const { baseline, candidates } = useBaseline();
   if (!baseline) {
     const add = (files: File[]) => addBaseline(scene, Promise.resolve(files.map(named)));
     return (
@@ -43,30 +43,41 @@ export function CompareView() {
     );
   }
   const graph = (
-    <FlameGraph baseline={baseline}>
+    <FlameGraph>
       <span class="muted">Baseline</span>
       <Select
         label="Baseline"
-        value={baseline}
-        options={others.map((name) => [name, name])}
+        value={baseline.id}
+        options={candidates.map(({ id, name }) => [id, name])}
         onChange={(name) => go({ baseline: name })}
       />
-      <Button
+      <button
+        type="button"
         title="Draw the baseline, to see what is gone from this recording"
-        onClick={() => go({ ...showRecording(baseline), baseline: recording, view: 'compare' })}
+        aria-pressed={Boolean(state.swapped)}
+        onClick={() => go({ swapped: !state.swapped })}
       >
         Swap
-      </Button>
+      </button>
     </FlameGraph>
   );
   return <Split top={graph} bottom={<Changes baseline={baseline} />} />;
 }
 
-function Changes({ baseline }: { baseline: string }) {
-  const { state, recording, event, dark, go } = useScene();
-  const { search, sort, reverse } = state;
+function Changes({ baseline }: { baseline: Baseline }) {
+  const { state, recording, event, subject, dark, go } = useScene();
+  const { search, swapped, compareSort: sort, compareReverse: reverse } = state;
   const [range, setRange] = useRange();
-  const rows = useView('changes', { baseline, search, sort, reverse, ...range });
+  const rows = useView('changes', {
+    baseline: baseline.id,
+    swapped,
+    search,
+    sort,
+    reverse,
+    function: search ? subject : state.selected,
+    ...range,
+  });
+  const [from, to] = swapped ? [recording, baseline.name] : [baseline.name, recording];
   const change = (by: number) => (
     <span class="share" style={{ '--share': `${Math.abs(by) * 100}%`, '--bar': changeColour(dark, Math.sign(by)) }}>
       {points(by)}
@@ -75,8 +86,18 @@ function Changes({ baseline }: { baseline: string }) {
   const figure = { width: '104px', class: 'figure' };
   const columns: Column<Change>[] = [
     { ...figure, title: 'Self change', sort: '', cell: (row) => change(row.selfAfter - row.selfBefore) },
-    { ...figure, title: 'Baseline self', sort: 'before', cell: (row) => <Share of={row.selfBefore} /> },
-    { ...figure, title: 'This self', sort: 'after', cell: (row) => <Share of={row.selfAfter} /> },
+    {
+      ...figure,
+      title: swapped ? 'This self' : 'Baseline self',
+      sort: 'before',
+      cell: (row) => <Share of={row.selfBefore} />,
+    },
+    {
+      ...figure,
+      title: swapped ? 'Baseline self' : 'This self',
+      sort: 'after',
+      cell: (row) => <Share of={row.selfAfter} />,
+    },
     {
       ...figure,
       title: 'Total change',
@@ -93,10 +114,14 @@ function Changes({ baseline }: { baseline: string }) {
       <div class="bar">
         <h2>Changes</h2>
         <p class="hint">
-          From {baseline} to {recording}, in points of each one's total.
+          From {from} to {to}, in points of each one's total.
           {narrowed && ' The baseline is not narrowed by thread, time or label.'}
         </p>
-        {rows && rows.baselineEvent !== event.name && <b class="next">The baseline measures {rows.baselineEvent}.</b>}
+        {rows?.baselineEvent && (
+          <b class="next">
+            The baseline measures {rows.baselineEvent}, not {event.name}.
+          </b>
+        )}
       </div>
       <Table
         label="Changes"
@@ -105,9 +130,11 @@ function Changes({ baseline }: { baseline: string }) {
         onRange={setRange}
         subject={`${search} ${sort} ${reverse}`}
         empty="No function passes the search and the filters."
-        isSelected={(row) => reference(row) === state.selected}
-        onSelect={(row) => go({ selected: reference(row) }, true)}
-        onOpen={(row) => go({ selected: reference(row), view: 'source' })}
+        isSelected={(row) => reference(row) === subject}
+        selected={rows?.selected}
+        order={{ sort, reverse, onChange: (compareSort, compareReverse) => go({ compareSort, compareReverse }) }}
+        onSelect={(row, gesture) => go(select(reference(row)), gesture)}
+        onOpen={(row) => go(showSource(reference(row)))}
       />
     </section>
   );

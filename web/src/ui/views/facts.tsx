@@ -6,16 +6,17 @@ import { CopyButton, Fields } from '../parts/controls';
 export function FactsView() {
   const { overview, summary } = useScene();
   const events = overview.events.map(
-    ({ name, unit, samples }) => `${name}: ${count(samples, 'sample')}${unit && `, in ${unit}`}`,
+    ({ name, unit, samples }) => `${name}: ${count(samples, overview.noun)}${unit && `, in ${unit}`}`,
   );
   const facts = overview.facts.map(({ name, value }): [string, string] => [name, value]);
   if (!overview.backtrace) facts.push(['Events', events.join('\n')]);
+  if (overview.report) facts.push(['Saved with the filters', overview.report.filters.join(', ')]);
   if (overview.containers.length > 0) facts.push(['Containers and cgroups', overview.containers.join('\n')]);
   return (
     <section class="pane">
       <div class="bar">
         <h2>About the recording</h2>
-        <CopyButton text={() => facts.map(([name, value]) => `${name}: ${value}\n`).join('')} />
+        <CopyButton text={() => facts.map(([name, value]) => value && `${name}: ${value}\n`).join('')} />
       </div>
       <div class="prose">
         <Fields fields={facts} />

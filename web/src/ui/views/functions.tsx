@@ -1,11 +1,12 @@
 import { type FunctionRow, reference } from '../api';
 import { useScene } from '../context';
-import { baseName, count, percent, position, weight } from '../format';
+import { baseName, count, oneLine, percent, position, weight } from '../format';
 import { useView } from '../hooks';
-import { FunctionName, Position, Share } from '../parts/cells';
+import { Frameless, FunctionName, Position, Share } from '../parts/cells';
 import { CopyButton, Switch } from '../parts/controls';
 import { type Column, Table, useRange } from '../parts/table';
-import { Inspector, useSubject } from './inspector';
+import { select, showSource } from '../selection';
+import { Inspector } from './inspector';
 
 export function FunctionsView() {
   return (
@@ -17,7 +18,7 @@ export function FunctionsView() {
 }
 
 /** The columns of the top export, which knows no search and no other order. */
-function asText(rows: FunctionRow[]): string {
+function asText(rows: FunctionRow[], notes: string[]): string {
   const cells = rows.map((row) => [
     percent(row.self),
     percent(row.total),
@@ -28,28 +29,20 @@ function asText(rows: FunctionRow[]): string {
   const lines = [['Self', 'Total', 'Module', 'Hottest line', 'Function'], ...cells];
   const width = (column: number) => Math.max(...lines.map((line) => line[column]?.length ?? 0));
   const pad = (cell: string, i: number) => (i < 2 ? cell.padStart(width(i)) : cell.padEnd(width(i)));
-  return lines
-    .map(
-      (line) =>
-        `${line
-          .map(pad)
-          .join('  ')
-          .replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, ' ')
-          .trimEnd()}\n`,
-    )
-    .join('');
+  return [...notes, ...lines.map((line) => line.map(pad).join('  '))].map((line) => `${oneLine(line)}\n`).join('');
 }
 
 export function FunctionTable({ brief }: { brief?: boolean }) {
-  const { engine, state, recording, query, event, go } = useScene();
+  const { engine, state, recording, query, event, summary, subject, go } = useScene();
   const { search, sort, reverse } = state;
   const [range, setRange] = useRange();
-  const rows = useView('functions', { search, sort, reverse, ...range });
-  const subject = useSubject();
+  const rows = useView('functions', { search, sort, reverse, function: search ? subject : state.selected, ...range });
   async function copied(): Promise<Blob> {
     if (!search && !sort && !reverse) return engine.export('top', { recording, query });
     const request = { recording, query, search, sort, reverse, count: 30 };
-    return new Blob([asText((await engine.call('functions', request)).rows)]);
+    const filters = summary?.filters.join(', ');
+    const notes = [filters ? `Filters: ${filters}.` : '', search ? `Search: ${search}` : ''].filter(Boolean);
+    return new Blob([asText((await engine.call('functions', request)).rows, notes)]);
   }
   const columns: Column<FunctionRow>[] = [
     { title: 'Self', sort: '', width: '68px', class: 'figure', cell: (row) => <Share of={row.self} /> },
@@ -98,11 +91,14 @@ export function FunctionTable({ brief }: { brief?: boolean }) {
         rows={rows}
         onRange={setRange}
         subject={`${search} ${sort} ${reverse}`}
-        empty={search ? 'No function matches the search.' : 'No samples pass the filters.'}
+        empty={search ? 'No function matches the search.' : summary?.samples ? '' : 'No samples pass the filters.'}
         isSelected={(row) => reference(row) === subject}
-        onSelect={(row) => go({ selected: reference(row) }, true)}
-        onOpen={(row) => go({ selected: reference(row), view: 'source' })}
+        selected={rows?.selected}
+        onSelect={(row, gesture) => go(select(reference(row)), gesture)}
+        onOpen={(row) => go(showSource(reference(row)))}
+        keys={() => ({ Enter: false })}
       />
+      <Frameless share={rows?.frameless} />
     </section>
   );
 }

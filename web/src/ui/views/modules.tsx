@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useRef } from 'preact/hooks';
 import type { Module } from '../api';
 import { useScene } from '../context';
 import { baseName, count, percent, withoutSharedFolders } from '../format';
@@ -83,13 +83,15 @@ const columns: Column<Module>[] = [
 ];
 
 export function ModulesView() {
-  const { engine, recording, query, overview } = useScene();
+  const { engine, state, recording, query, overview, go } = useScene();
   const [range, setRange] = useRange();
   const rows = useView('modules', range);
-  const [picked, setPicked] = useState<Module>();
   const loaded = rows?.rows ?? [];
   const mostWanted = loaded.find((m) => m.unnamed > 0 && m.next) ?? loaded[0];
-  const shown = picked ? (loaded.find(({ key }) => key === picked.key) ?? picked) : mostWanted;
+  // The selected module stays in the panel when its row is scrolled away.
+  const last = useRef<Module>(undefined);
+  const shown = [...loaded, last.current].find((m) => m && m.key === state.module) ?? mostWanted;
+  last.current = shown;
   const options = { recording, query };
   return (
     <div class="beside modules">
@@ -102,36 +104,40 @@ export function ModulesView() {
           >
             Copy what is missing
           </CopyButton>
-          <Action
-            title="A script of debuginfod-find calls, to run on a machine with a network"
-            run={async () => save(await engine.export('debuginfod', options), 'fetch-symbols.sh')}
-          >
-            Save debuginfod script
-          </Action>
-          <CollectorButton />
+          {!overview.report && (
+            <>
+              <Action
+                title="A script of debuginfod-find calls, to run on a machine with a network"
+                run={async () => save(await engine.export('debuginfod', options), 'fetch-symbols.sh')}
+              >
+                Save debuginfod script
+              </Action>
+              <CollectorButton />
+            </>
+          )}
         </div>
         <Table
           label="Modules"
           class="tall"
-          columns={columns}
+          columns={overview.report ? columns.slice(0, -1) : columns}
           rows={rows}
           onRange={setRange}
           rowHeight={46}
           empty="The recording has no frames."
           isSelected={({ key }) => key === shown?.key}
-          onSelect={(module: Module) => setPicked(module)}
+          onSelect={({ key }, gesture) => go({ module: key }, gesture)}
         />
       </section>
       <aside class="inspector" aria-label="Selected module">
-        {shown && <ModuleDetail module={shown} onAssign={() => setPicked(shown)} />}
-        {shown?.kernel && overview.kernel && <SlideField />}
+        {shown && <ModuleDetail module={shown} onAssign={() => go({ module: shown.key }, true)} />}
+        {shown?.kernel && overview.kernel && !overview.report && <SlideField />}
       </aside>
     </div>
   );
 }
 
 function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }) {
-  const { engine, status, recording, views } = useScene();
+  const { engine, status, recording, overview, views } = useScene();
   const choices = status.choices[recording] ?? {};
   const assigned = new Map(Object.entries(choices.assign ?? {}));
   // A file of another build is never used, so it is not offered.
@@ -140,7 +146,7 @@ function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }
   );
   const likely = (name: string) => Number(baseName(name).startsWith(baseName(module.path)));
   const candidates = withoutSharedFolders(fitting.map(({ name }) => name).sort((a, b) => likely(b) - likely(a)));
-  const open = module.mapped && (module.match !== 'build-id' || assigned.has(module.key));
+  const open = !overview.report && module.mapped && (module.match !== 'build-id' || assigned.has(module.key));
   function assign(file: string) {
     if (file) assigned.set(module.key, file);
     else assigned.delete(module.key);

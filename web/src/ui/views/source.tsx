@@ -1,18 +1,33 @@
-import { useMemo, useState } from 'preact/hooks';
-import { type Detail, type Line, reference } from '../api';
-import { percent } from '../format';
+import { useMemo } from 'preact/hooks';
+import { type Detail, type Line, reference, type SourceFile } from '../api';
+import type { Baseline } from '../baseline';
+import { useScene } from '../context';
+import { count, percent, weight } from '../format';
 import { useAnswer } from '../hooks';
+import { Scoped } from '../parts/cells';
 import { FilePicker, Select } from '../parts/controls';
 import { type Column, slice, Table, useRange } from '../parts/table';
+import { select } from '../selection';
 import { FunctionTable } from './functions';
-import { hottestFirst, useDetail } from './inspector';
+import { hottestFirst, OnlyInBaseline, useDetail } from './inspector';
 
 export function SourceView() {
-  const detail = useDetail();
+  const { state } = useScene();
+  const { detail, baseline } = useDetail();
   return (
     <div class="beside source">
       <FunctionTable brief />
-      {detail ? <Listing key={reference(detail)} detail={detail} /> : <section class="pane" />}
+      {detail ? (
+        <Listing key={reference(detail)} detail={detail} baseline={baseline} />
+      ) : (
+        <section class="pane">
+          {detail === null && (
+            <p class="empty">
+              {state.selected ? 'This recording does not have the selected function.' : 'No function is selected.'}
+            </p>
+          )}
+        </section>
+      )}
     </div>
   );
 }
@@ -23,11 +38,11 @@ interface Row {
   samples?: Line;
 }
 
-function Listing({ detail }: { detail: Detail }) {
+function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) {
+  const { state, go } = useScene();
   const byHeat = hottestFirst(detail.lines);
   const files = [...new Set(byHeat.map(({ file }) => file))];
-  const [chosen, setChosen] = useState<string>();
-  const file = files.find((name) => name === chosen) ?? files[0];
+  const file = files.find((name) => name === state.file) ?? files[0];
   const source = useAnswer('source', file ? { path: file } : undefined);
   const [range, setRange] = useRange();
 
@@ -40,46 +55,62 @@ function Listing({ detail }: { detail: Detail }) {
       .map((line): Row => ({ line, text: texts[line - 1] ?? '', samples: sampled.get(line) }));
   }, [detail, file, source]);
   const hottest = byHeat.find((line) => line.file === file);
+  const selected = reference(detail);
+  const line = (!state.file || state.file === file) && state.line;
+  // The listing opens on the selected line, and stays where it is when the user picks another.
+  const start = useMemo(() => {
+    const at = rows.findIndex((row) => row.line === line);
+    return at >= 0 ? at : rows.findIndex(({ samples }) => samples === hottest);
+  }, [file, rows.length]);
   const heaviest = Math.max(...detail.lines.map(({ total }) => total));
 
-  const share = (of = 0) =>
+  const share = (of = 0, amount = 0) =>
     of !== 0 && (
       <span class="share" style={{ '--share': `${(of / heaviest) * 100}%` }}>
-        {percent(of)}
+        <span class="amount">{detail.unit ? weight(amount, detail.unit) : count(amount)}</span> {percent(of)}
       </span>
     );
   const columns: Column<Row>[] = [
-    { title: 'Self', width: '68px', class: 'figure', cell: (row) => share(row.samples?.self) },
-    { title: 'Total', width: '68px', class: 'figure', cell: (row) => share(row.samples?.total) },
+    {
+      title: 'Self',
+      width: '116px',
+      class: 'figure',
+      cell: ({ samples }) => share(samples?.self, samples?.selfAmount),
+    },
+    {
+      title: 'Total',
+      width: '116px',
+      class: 'figure',
+      cell: ({ samples }) => share(samples?.total, samples?.totalAmount),
+    },
     { title: 'Line', width: '60px', class: 'figure muted', cell: (row) => row.line || 'none' },
     { title: 'Source', class: 'text', cell: (row) => <code>{row.text}</code> },
   ];
   return (
     <section class="pane listing">
       <div class="bar">
-        <h2 title={detail.fullName ?? detail.name}>{detail.name}</h2>
+        <h2 class="name" title={detail.fullName ?? detail.name}>
+          <Scoped name={detail.name} />
+        </h2>
         {files.length > 1 ? (
-          <Select label="Source file" value={file} options={files.map((name) => [name, name])} onChange={setChosen} />
+          <Select
+            label="Source file"
+            value={file}
+            options={files.map((name) => [name, name])}
+            onChange={(name) => go(select(selected, { file: name }))}
+          />
         ) : (
           <p class="hint" title={file}>
             {file}
           </p>
         )}
       </div>
-      {source && (
+      {baseline && (
         <div class="bar note">
-          {source.name ? (
-            <p>
-              The text is from {source.name}, matched by its path. Nothing shows that it is the version that was built.
-            </p>
-          ) : (
-            <>
-              <p>To see the text, drop the source as a folder or tarball.</p>
-              <FilePicker folder>Choose a source folder</FilePicker>
-            </>
-          )}
+          <OnlyInBaseline baseline={baseline} />
         </div>
       )}
+      {source && <Origin source={source} lastLine={rows.findLast(({ samples }) => samples)?.line ?? 0} />}
       <Table
         label="Source lines"
         columns={columns}
@@ -88,7 +119,9 @@ function Listing({ detail }: { detail: Detail }) {
         rowHeight={19}
         rowClass={({ samples }) => (samples === hottest ? 'hottest' : samples ? 'sampled' : '')}
         subject={`${file} ${source?.name}`}
-        start={rows.findIndex(({ samples }) => samples === hottest)}
+        start={start}
+        isSelected={(row) => row.line === line}
+        onSelect={(row, gesture) => go(select(selected, { file, line: row.line }), gesture)}
         empty={
           detail.total
             ? `There are no line numbers for ${detail.module}. ${detail.next}`
@@ -96,5 +129,39 @@ function Listing({ detail }: { detail: Detail }) {
         }
       />
     </section>
+  );
+}
+
+/** Says where the text is from, and what speaks against it. */
+function Origin({ source: { name, lines, tied }, lastLine }: { source: SourceFile; lastLine: number }) {
+  if (tied.length > 0) {
+    const names = tied.length > 3 ? [...tied.slice(0, 2), count(tied.length - 2, 'more file')] : tied;
+    return (
+      <p class="bar note next">
+        {new Intl.ListFormat('en').format(names)} fit this path equally well and differ, so no text is shown. Remove the
+        wrong one in Files.
+      </p>
+    );
+  }
+  if (!name) {
+    return (
+      <div class="bar note">
+        <p>To see the text, drop the source as a folder or tarball.</p>
+        <FilePicker folder>Choose a source folder</FilePicker>
+      </div>
+    );
+  }
+  if (lastLine > lines.length) {
+    return (
+      <p class="bar note next">
+        {name} is too short to be the version that was built: it has {count(lines.length, 'line')}, and line {lastLine}{' '}
+        has samples.
+      </p>
+    );
+  }
+  return (
+    <p class="bar note">
+      The text is from {name}, matched by its path. Nothing shows that it is the version that was built.
+    </p>
   );
 }
