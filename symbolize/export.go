@@ -35,13 +35,15 @@ type ExportOptions struct {
 	WithSource bool
 	// Syntax is how the disassembly and instructions formats spell x86 code: "att", which is the default, or "intel".
 	Syntax string
+	// Variables puts the registers and variables of a dump into text, jsonl and html. They may be secrets, and Scrub removes them.
+	Variables bool
 }
 
 // Export writes the profile in one of the [Formats]. The format "" is "top", or "text" for a trace or a dump.
 // After an error, w may hold a part of the export.
 func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	job := p.session.job(format, options)
-	job.Profile, job.Query, job.Code = p.named, p.query, p.code
+	job.Profile, job.Query, job.Code = p.whole, p.query, p.code
 	job.Query.Event = cmp.Or(options.Event, p.query.Event)
 	return export.Write(ctx, w, cmp.Or(format, export.Default(p.named)), job)
 }
@@ -54,6 +56,7 @@ func (s *Session) Export(ctx context.Context, w io.Writer, format string, option
 func (s *Session) job(format string, o ExportOptions) export.Job {
 	job := export.Job{Scrub: o.Scrub}
 	job.Syntax = o.Syntax
+	job.Variables = o.Variables
 	if format == "html" {
 		job.Page = []byte(o.Page)
 	}

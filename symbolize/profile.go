@@ -16,6 +16,7 @@ type Profile struct {
 	session *Session
 	named   *model.Profile
 	code    listing.Files
+	whole   *model.Profile // with the frames of tail calls, which some exports show
 	refused finding.List
 	query   view.Query
 }

@@ -103,5 +103,5 @@ func (s *Session) Profile(ctx context.Context, options ProfileOptions) (*Profile
 	if err != nil {
 		return nil, err
 	}
-	return &Profile{session: s, named: result.Profile, code: result, refused: result.Refused}, nil
+	return &Profile{session: s, named: result.Profile.WithoutTailCalls(), whole: result.Profile, code: result, refused: result.Refused}, nil
 }

@@ -15,6 +15,7 @@ with its binaries, debug files, vmlinux or kallsyms, in any order, packed or not
 Output:
   --format FORMAT        see below; the default is top, or text for traces and dumps
   -o FILE                write there, whole or not at all
+  --variables            put a dump's registers and variables, which may be secrets, into text, jsonl or html
   --scrub                leave out the host, command line, paths, process names and labels
   --with-source          put the given source text into an html report
   --syntax att|intel     how disassembly and instructions spell x86 code

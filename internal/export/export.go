@@ -111,6 +111,10 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		return fmt.Errorf("the names of one stack take more than %d MiB, which is the limit for %s", maxStack>>20, format)
 	}
 	job.Query = withoutEmptyLists(job.Query)
+	var err error
+	if job.Profile, err = inspected(format, job); err != nil {
+		return err
+	}
 	run := view.Select
 	if format == "folded" || format == "jsonl" { // they go through the samples themselves, and need no totals
 		run = view.Filter

@@ -28,6 +28,9 @@ func writeHTML(ctx context.Context, out *output, r request) error {
 	if r.job.Source != nil {
 		p.Sources = r.sources(ctx, p)
 	}
+	if err := saveValues(ctx, p); err != nil {
+		return err
+	}
 	data, err := report.Encode(ctx, p)
 	if err != nil {
 		return err

@@ -19,6 +19,9 @@ func writeJSONL(ctx context.Context, out *output, r request) error {
 			return err
 		}
 	}
+	if p.HasValues() {
+		return writeJSONLWithValues(ctx, out, p)
+	}
 	return writeSamples(ctx, out, p, newJSONLEncoder(p).appendSample)
 }
 
@@ -70,7 +73,8 @@ func newJSONLEncoder(p *model.Profile) *jsonlEncoder {
 	return e
 }
 
-func (e *jsonlEncoder) appendSample(out []byte, s *model.Sample) []byte {
+// appendHead starts a sample's object, with all but its frames.
+func (e *jsonlEncoder) appendHead(out []byte, s *model.Sample) []byte {
 	out = append(out, '{')
 	if e.p.Timed {
 		out = append(strconv.AppendUint(append(out, `"time":`...), s.Time, 10), ',')
@@ -86,7 +90,11 @@ func (e *jsonlEncoder) appendSample(out []byte, s *model.Sample) []byte {
 	if end := e.p.Stacks.End(s.Stack); end.Cut() {
 		out = appendText(append(out, `"truncated":true,`...), `"truncated_by":`, end.String())
 	}
-	out = append(out, `"frames":[`...)
+	return out
+}
+
+func (e *jsonlEncoder) appendSample(out []byte, s *model.Sample) []byte {
+	out = append(e.appendHead(out, s), `"frames":[`...)
 	for i, id := range e.p.Stacks.Locations(s.Stack) {
 		if i > 0 {
 			out = append(out, ',')
@@ -106,6 +114,10 @@ func (e *jsonlEncoder) appendThread(out []byte, id uint32) []byte {
 		out = appendNumber(out, `"tid":`, int64(t.TID))
 	}
 	out = appendText(appendText(out, `"comm":`, t.Comm), `"title":`, t.Title)
+	out = appendText(appendText(out, `"cause":`, t.Cause.String()), `"instruction":`, t.Cause.Instruction)
+	if t.Wait.Owner != 0 {
+		out = appendNumber(out, `"waits_for":`, int64(t.Wait.Owner))
+	}
 	return appendText(appendText(out, `"container":`, t.Container), `"cgroup":`, t.Cgroup)
 }
 
@@ -129,6 +141,10 @@ func (e *jsonlEncoder) appendLabels(out []byte, id uint32) []byte {
 }
 
 func (e *jsonlEncoder) appendPlace(out []byte, id model.LocationID) []byte {
+	return e.appendFrames(out, id, model.FrameValues{})
+}
+
+func (e *jsonlEncoder) appendFrames(out []byte, id model.LocationID, values model.FrameValues) []byte {
 	place := &e.p.Places[id]
 	for i, frame := range place.Frames {
 		out = append(out, '{')
@@ -146,7 +162,10 @@ func (e *jsonlEncoder) appendPlace(out []byte, id model.LocationID) []byte {
 		if place.InputLine != 0 {
 			out = appendNumber(out, `"input_line":`, int64(place.InputLine))
 		}
-		if i < len(place.Frames)-1 {
+		if place.Flags&model.TailCall != 0 {
+			out = append(out, `"tail_call":true,`...)
+		}
+		if out = appendValues(out, values, i); i < len(place.Frames)-1 {
 			out = append(out, `"inlined":true},`...)
 			continue
 		}

@@ -11,4 +11,6 @@ type Options struct {
 	// Inverted and Zoom are the direction of svg's flame graph, and the path to the frame that fills it.
 	Inverted bool       `json:"inverted,omitempty"`
 	Zoom     []view.Key `json:"zoom,omitempty"`
+	// Variables puts a dump's registers and variables into text, jsonl and html. Scrubbing overrules it.
+	Variables bool `json:"variables,omitempty"`
 }

@@ -3,6 +3,8 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 )
 
 // A Variable is an argument, a local, a global, or a part of one.
@@ -55,7 +57,7 @@ type Register struct {
 // FrameValues are the values at one place of a stack.
 type FrameValues struct {
 	Registers []Register `json:"registers,omitempty"`
-	// Calls has the variables of each of the place's Frames, arguments first. It is empty if there is a Reason.
+	// Calls has the variables of each of the place's Frames, arguments first. It is empty if there is a Reason, and may be short in a damaged report.
 	Calls  [][]Variable `json:"calls,omitempty"`
 	Reason Absence      `json:"reason,omitempty"`
 }
@@ -74,6 +76,9 @@ func ExportsValues(depth, stackSize int) bool {
 	return depth < maxValueDepth || depth >= stackSize-maxValueDepth
 }
 
+// MaxSavedFrame bounds the JSON of one place in a report, which takes many times that when it is decoded.
+const MaxSavedFrame = 2 << 20
+
 // SavedValues are the StackValues that a report holds.
 type SavedValues struct {
 	Encoded map[int]string // the JSON of FrameValues, by depth
@@ -85,6 +90,26 @@ func (s *SavedValues) At(_ context.Context, depth int) (values FrameValues, err 
 	if !ok {
 		return FrameValues{Reason: NotInReport}, nil
 	}
-	err = json.Unmarshal([]byte(encoded), &values)
-	return values, err
+	if err := json.Unmarshal([]byte(encoded), &values); err != nil {
+		return FrameValues{}, fmt.Errorf("the report's variables are damaged: %w", err)
+	}
+	return values, nil
+}
+
+// WithoutValues returns the profile without the way to its threads' values.
+func (p *Profile) WithoutValues() *Profile {
+	if !p.HasValues() {
+		return p
+	}
+	bare := *p
+	bare.Threads = slices.Clone(p.Threads)
+	for i := range bare.Threads {
+		bare.Threads[i].Values = nil
+	}
+	return &bare
+}
+
+// HasValues reports whether any thread has values.
+func (c *Capture) HasValues() bool {
+	return c.Kind == Dump && slices.ContainsFunc(c.Threads, func(t Thread) bool { return t.Values != nil })
 }

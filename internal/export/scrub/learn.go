@@ -118,6 +118,9 @@ func (s *scrubber) learnThreads(threads []model.Thread) {
 		}
 		s.learnName(containers, "container", t.Container)
 		s.learnName(containers, "cgroup", t.Cgroup)
+		if t.Cause.Message != "" {
+			s.note(messages, t.Cause.Message)
+		}
 	}
 }
 

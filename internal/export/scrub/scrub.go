@@ -26,13 +26,14 @@ const (
 	processes  = "Process names"
 	containers = "Containers"
 	labels     = "Labels"
+	messages   = "Crash messages"
 )
 
 // Details lists what Profile would remove. Kinds of which there is nothing are left out.
 func Details(p *model.Profile) []Detail {
 	found := learn(p).found
 	details := []Detail{}
-	for _, kind := range []string{hosts, commands, paths, processes, containers, labels} {
+	for _, kind := range []string{hosts, commands, paths, processes, containers, labels, messages} {
 		if len(found[kind]) > 0 {
 			details = append(details, Detail{kind, slices.Sorted(maps.Keys(found[kind]))})
 		}
@@ -58,6 +59,7 @@ func (s *scrubber) profile(p *model.Profile) *model.Profile {
 	clean.Threads = mapped(p.Threads, func(t model.Thread) model.Thread {
 		t.Comm, t.Process, t.Title = s.name(t.Comm), s.name(t.Process), s.title(p, t.Title)
 		t.Cgroup, t.Container = s.name(t.Cgroup), s.name(t.Container)
+		t.Cause.Summary, t.Cause.Message, t.Values = s.text(t.Cause.Summary), "", nil
 		return t
 	})
 	clean.Functions = mapped(p.Functions, func(f model.Function) model.Function {

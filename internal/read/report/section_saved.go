@@ -23,7 +23,7 @@ func readFilters(d *decoder, p *model.Profile) {
 
 func writeBaseline(e *encoder, p *model.Profile) {
 	if p.Saved.Baseline != nil {
-		e.profile(p.Saved.Baseline)
+		e.profile(p.Saved.Baseline.WithoutValues())
 	}
 }
 

@@ -24,6 +24,9 @@ func everySection() *model.Profile {
 	p := shop()
 	p.Saved = model.Saved{Filters: []string{"thread 41", "idle left out"}, Start: 5, End: 9e9, Baseline: exporttest.Crash()}
 	p.Functions[3].Group = 2
+	p.Threads[0].Cause = model.Cause{Summary: "Null pointer: SIGSEGV at 0x0", Instruction: "mov (%rax),%eax", Message: "no order"}
+	p.Threads[0].Wait = model.Wait{Mutex: 0x7f00, Owner: 42}
+	p.Places[0].Flags |= model.TailCall
 	return p
 }
 
