@@ -68,7 +68,7 @@ type File struct {
 func (s *Session) Files() iter.Seq[File] {
 	return func(yield func(File) bool) {
 		for _, f := range s.core.Files() {
-			if !yield(File{f.Name, f.Kind, f.BuildID, f.Used, f.Failed, f.Note, f.Parent, f.Kind == session.Unrecognised}) {
+			if !yield(File{f.Name, f.Kind, f.BuildID, f.Used, f.Failed, f.Note, f.Parent, f.Unknown}) {
 				return
 			}
 		}

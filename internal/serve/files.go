@@ -1,8 +1,8 @@
 package serve
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -13,6 +13,8 @@ import (
 // The calls that keep the session in step with the page's files and the user's choices.
 func init() {
 	register("add", add)
+	register("unpack", unpack)
+	register("join", join)
 	register("remove", remove)
 	register("listedNames", listedNames)
 	register("choose", choose)
@@ -28,14 +30,48 @@ type sharedFile struct {
 	Name string `json:"name,omitempty"`
 }
 
-func add(ctx context.Context, s *Server, args struct{ Files []sharedFile }) (nothing, error) {
+type addRequest struct {
+	Files  []sharedFile
+	Ticket int
+}
+
+// add identifies files. It returns how many large archives are left for unpack, so that the page can show the rest first.
+func add(ctx context.Context, s *Server, args addRequest) (int, error) {
 	ctx, done := s.progress.begin(ctx)
 	defer done()
 	inputs := make([]catalog.Input, len(args.Files))
 	for i, f := range args.Files {
-		inputs[i] = catalog.Input{Name: f.Name, Data: s.host.File(f.ID, f.Size)}
+		inputs[i] = catalog.Input{Name: f.Name, Data: s.host.File(f.ID, f.Size), Ticket: args.Ticket}
 	}
-	err := s.session.Add(ctx, inputs)
+	archives, err := s.session.Scan(ctx, inputs)
+	s.locked(func() { s.archives, s.changes = archives, s.changes+1 })
+	s.findCopies(ctx)
+	return len(archives), cmp.Or(err, ctx.Err())
+}
+
+// unpack opens the next archive that the last add left, and returns how many remain.
+func unpack(ctx context.Context, s *Server, _ nothing) (int, error) {
+	ctx, done := s.progress.begin(ctx)
+	defer done()
+	var archives []catalog.Archive
+	if s.locked(func() { archives = s.archives }); len(archives) == 0 {
+		return 0, nil
+	}
+	err := s.session.Unpack(ctx, archives[0])
+	s.locked(func() { s.archives, s.changes = archives[1:], s.changes+1 })
+	s.findCopies(ctx)
+	return len(archives) - 1, cmp.Or(err, ctx.Err())
+}
+
+func (s *Server) findCopies(ctx context.Context) {
+	if originals, err := s.session.Originals(ctx); err == nil {
+		s.locked(func() { s.originals = originals })
+	}
+}
+
+// join moves the files of one ticket into another.
+func join(ctx context.Context, s *Server, args struct{ From, To int }) (nothing, error) {
+	err := s.session.Join(ctx, args.From, args.To)
 	s.locked(func() { s.changes++ })
 	return nothing{}, err
 }
@@ -50,10 +86,10 @@ func listedNames(_ context.Context, s *Server, _ nothing) (map[uint32]string, er
 }
 
 func remove(_ context.Context, s *Server, args struct{ Names []string }) (nothing, error) {
-	for _, name := range args.Names {
-		s.session.Remove(name)
-		s.forget(name)
+	if len(args.Names) > 0 {
+		s.session.Remove(args.Names...)
 		s.locked(func() { s.changes++ })
+		s.status() // forgets the profiles that are gone, whose names the next files may take
 	}
 	return nothing{}, nil
 }
@@ -81,27 +117,50 @@ func choose(_ context.Context, s *Server, args struct{ Choices map[string]choice
 	return nothing{}, nil
 }
 
-// resolve brings the default recording's profile, and those in view, up to date.
-func resolve(ctx context.Context, s *Server, _ nothing) (nothing, error) {
+type resolveRequest struct {
+	Ticket int
+	Early  bool // archives are still to be unpacked, so a large recording is left for later
+}
+
+// resolve brings the profile of a ticket's default recording, and those in view, up to date.
+// It reports whether the ticket then has a profile to show.
+func resolve(ctx context.Context, s *Server, args resolveRequest) (ready bool, _ error) {
 	ctx, done := s.progress.begin(ctx)
 	defer done()
-	recordings := []string{""}
+	var inView []string
 	s.locked(func() {
 		if s.demand.Err() != nil {
 			s.demand, s.stopDemand = context.WithCancel(s.base)
 		}
 		for _, p := range s.finished {
-			recordings = append(recordings, p.Profile.Name)
+			inView = append(inView, p.Profile.Name)
 		}
 	})
-	for _, recording := range recordings {
-		if _, err := s.refresh(ctx, recording); errors.Is(err, context.Canceled) {
-			return nothing{}, err
-		} else if err != nil {
+	s.findCopies(ctx)
+	refresh := func(recording string) bool {
+		_, err := s.refresh(ctx, recording)
+		if err != nil && ctx.Err() == nil {
 			s.forget(recording) // the list of files explains it, and so does the next view that asks
 		}
+		return err == nil
 	}
-	return nothing{}, nil
+	for _, r := range s.recordings() {
+		if r.Ticket != args.Ticket || r.Copy {
+			continue
+		}
+		if args.Early && r.Size > session.MaxReadAhead {
+			break
+		}
+		if ready = refresh(r.Name); ready {
+			break
+		}
+	}
+	if !args.Early {
+		for _, recording := range inView {
+			refresh(recording)
+		}
+	}
+	return ready, ctx.Err()
 }
 
 // pause is Cancel for the profiles that views ask for: none is made until the next resolve.

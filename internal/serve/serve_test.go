@@ -99,8 +99,12 @@ func (p *fakePage) shareExample(pattern string) (shared []sharedFile) {
 }
 
 func (p *fakePage) drop(pattern string) {
-	ask[nothing](p, "add", args{"files": p.shareExample(pattern)})
-	ask[nothing](p, "resolve", nil)
+	p.dropInto(0, p.shareExample(pattern)...)
+}
+
+func (p *fakePage) dropInto(ticket int, files ...sharedFile) {
+	ask[int](p, "add", args{"files": files, "ticket": ticket})
+	ask[bool](p, "resolve", args{"ticket": ticket})
 }
 
 func (p *fakePage) named() float64 { return ask[page.Summary](p, "summary", nil).Named }
@@ -110,16 +114,16 @@ func TestViewsReadTheLastFinishedProfile(t *testing.T) {
 	p.drop("files/perf.data")
 	ask[status](p, "status", nil)
 	bare := p.named()
-	ask[nothing](p, "add", args{"files": p.shareExample("files/l*")})
+	ask[int](p, "add", args{"files": p.shareExample("files/l*")})
 	if got := p.named(); got != bare {
 		t.Errorf("before resolve, %v is named, want %v as before", got, bare)
 	}
-	ask[nothing](p, "resolve", nil)
+	ask[bool](p, "resolve", nil)
 	if got := p.named(); got < bare+0.5 {
 		t.Errorf("after resolve, %v is named, and %v was before", got, bare)
 	}
 	ask[nothing](p, "remove", args{"names": []string{"logmill", "logmill.debug", "libcodec.so", "libcodec.so.debug"}})
-	ask[nothing](p, "resolve", nil)
+	ask[bool](p, "resolve", nil)
 	if got := p.named(); got != bare {
 		t.Errorf("after the removal, %v is named, want %v", got, bare)
 	}
@@ -157,7 +161,7 @@ func TestAViewHasItsRecordingReadUnlessPaused(t *testing.T) {
 	if _, err := p.try("summary", slow, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("while paused: got %v", err)
 	}
-	ask[nothing](p, "resolve", nil)
+	ask[bool](p, "resolve", nil)
 	if ask[page.Summary](p, "summary", slow).Samples == 0 || len(p.statuses) != 1 {
 		t.Errorf("after resolve: no samples, or %d announcements of the status", len(p.statuses))
 	}

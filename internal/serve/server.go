@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/source"
+	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/session"
 	"github.com/symdrop/symdrop/internal/view/page"
@@ -34,7 +35,7 @@ type announcements struct {
 	Status   status    `json:"status"`
 }
 
-// maxProfiles is how many profiles are kept up to date for the views: one that is shown, its baseline, and the default.
+// maxProfiles is how many profiles are kept up to date for the views: one that is shown, its baseline, and a ticket's default.
 const maxProfiles = 3
 
 // A Server is a session, with the last finished profiles of the recordings in view.
@@ -45,11 +46,13 @@ type Server struct {
 	viewer   page.Viewer
 	progress reporter
 
-	mu       sync.Mutex // never held during long work
-	choices  map[string]session.Choices
-	changes  int                 // grows when files or choices change
-	listed   []session.Recording // as the page last heard
-	finished []*session.Result   // the one used last comes last
+	mu        sync.Mutex // never held during long work
+	choices   map[string]session.Choices
+	changes   int               // grows when files or choices change
+	archives  []catalog.Archive // that the last add left to be unpacked
+	originals map[string]string // by the name of each recording that is a copy
+	listed    []listedRecording // as the page last heard
+	finished  []*session.Result // the one used last comes last
 
 	// demand is the context of profiles that views ask for. It outlives their calls, and only Cancel ends it.
 	demand     context.Context
@@ -157,20 +160,4 @@ func (s *Server) forget(recording string) {
 
 func named(name string) func(*session.Result) bool {
 	return func(p *session.Result) bool { return p.Profile.Name == name }
-}
-
-type status struct {
-	Files      []session.FileStatus `json:"files"`
-	Recordings []session.Recording  `json:"recordings"` // the default one first
-}
-
-// status returns what the page lists, and forgets the profiles of recordings that are gone.
-func (s *Server) status() status {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listed = append([]session.Recording{}, s.session.Recordings()...)
-	s.finished = slices.DeleteFunc(s.finished, func(p *session.Result) bool {
-		return !slices.ContainsFunc(s.listed, func(r session.Recording) bool { return r.Name == p.Profile.Name })
-	})
-	return status{append([]session.FileStatus{}, s.session.Files()...), s.listed}
 }

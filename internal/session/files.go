@@ -18,6 +18,7 @@ import (
 type FileStatus struct {
 	Name    string `json:"name"`
 	Parent  string `json:"parent"` // the archive that holds it
+	Ticket  int    `json:"ticket"`
 	Size    int64  `json:"size"`
 	Kind    string `json:"kind"`
 	BuildID string `json:"buildId"`
@@ -25,10 +26,16 @@ type FileStatus struct {
 	Used    bool   `json:"used"`
 	Failed  bool   `json:"failed"`
 	Note    string `json:"note"`
+	// Unknown says that it is of no known format, and Source that it is taken for source code.
+	Unknown bool `json:"unknown"`
+	Source  bool `json:"source"`
 }
 
-// Unrecognised is the Kind of a file that is of no known format.
-const Unrecognised = "unrecognised"
+// The Kinds of the files that are of no known format.
+const (
+	Unrecognised = "unrecognised"
+	SourceCode   = "source code"
+)
 
 // Files lists every file, the members of archives too, in order of name. What is used shows once Open has run.
 func (s *Session) Files() []FileStatus {
@@ -36,14 +43,15 @@ func (s *Session) Files() []FileStatus {
 	defer s.mu.Unlock()
 	uses := match.Uses{}
 	folders := map[string]*catalog.File{} // that are recordings
-	named := false
+	named := map[int]bool{}               // by ticket
 	for _, recording := range s.current.library.OfKind(catalog.Recording) {
 		if folder := path.Dir(recording.Name); recording.Format.Folder && folder != "." {
 			folders[folder] = recording
 		}
 		if st := s.states[recording.ID()]; st != nil {
 			st.addUses(uses, recording)
-			named = named || st.namedFrom == s.current
+			named[recording.Ticket()] = named[recording.Ticket()] || st.namedFrom == s.current
+			s.addSourceUses(uses, st)
 		}
 	}
 	statuses := make([]FileStatus, len(s.current.files))
@@ -52,7 +60,7 @@ func (s *Session) Files() []FileStatus {
 		if whole := folders[path.Dir(f.Name)]; whole != nil && f.Format == nil && !known {
 			use, known = partOf(whole), true
 		}
-		status := FileStatus{Name: f.Name, Size: f.Size, Kind: kindOf(f), Used: use.Used, Failed: use.Failed, Note: use.Note.String()}
+		status := FileStatus{Name: f.Name, Ticket: f.Ticket(), Size: f.Size, Kind: kindOf(f), Used: use.Used, Failed: use.Failed, Note: use.Note.String()}
 		switch problem := problemOf(f); {
 		case use.Failed:
 			status.Note = sentence(status.Note)
@@ -62,9 +70,10 @@ func (s *Session) Files() []FileStatus {
 				status.Failed, status.Note = !empty || f.Parent == nil, strings.TrimSpace(sentence(problem.Error())+" "+status.Note)
 			}
 		case !known:
-			kind, used := defaultUse(f, named)
+			kind, used := defaultUse(f, named[f.Ticket()])
 			status.Used, status.Note = used, finding.Finding{Kind: kind}.String()
 		}
+		status.Unknown, status.Source = status.Kind == Unrecognised, status.Kind == SourceCode
 		if f.Parent != nil {
 			status.Parent = f.Parent.Name
 		}
@@ -118,6 +127,8 @@ func defaultUse(f *catalog.File, named bool) (note finding.Kind, used bool) {
 	switch {
 	case f.Archive != "":
 		return finding.IsArchive, true
+	case isSourceCode(f):
+		return finding.SourceNotNeeded, false
 	case f.Format == nil:
 		return finding.IsUnrecognised, false
 	case f.Is(catalog.CollectorList):
@@ -140,6 +151,8 @@ func kindOf(f *catalog.File) string {
 	switch e := f.ELF; {
 	case f.Archive != "":
 		return f.Archive
+	case isSourceCode(f):
+		return SourceCode
 	case f.Format == nil:
 		return Unrecognised
 	case e == nil:

@@ -27,9 +27,7 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 	}
 	// Read ahead and unpack: a package may not fit in scratch space, so a recording first says which files to keep.
 	for _, archive := range archives {
-		s.refresh()
-		s.readAhead(ctx)
-		if err := s.catalog.Unpack(ctx, archive, s.wanted()); err != nil {
+		if err := s.unpack(ctx, archive); err != nil {
 			return err
 		}
 	}
@@ -63,13 +61,20 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 	return err
 }
 
-// maxReadAhead bounds what is wasted if a package then makes the recording be read again.
-const maxReadAhead = 256 << 20
+func (s *Session) unpack(ctx context.Context, archive catalog.Archive) error {
+	s.refresh()
+	s.readAhead(ctx, archive.Ticket())
+	return s.catalog.Unpack(ctx, archive, s.wanted())
+}
 
-// readAhead reads the default recording, if one has come. A failure shows when it is opened.
-func (s *Session) readAhead(ctx context.Context) {
-	files := s.readable()
-	if len(files) == 0 || s.states[files[0].ID()] != nil || files[0].Size > maxReadAhead {
+// MaxReadAhead is the size of the largest recording that is read before the packages that came with it are unpacked.
+// It bounds what is wasted if one of them then makes the recording be read again.
+const MaxReadAhead = 256 << 20
+
+// readAhead reads a ticket's default recording, if one has come. A failure shows when it is opened.
+func (s *Session) readAhead(ctx context.Context, ticket int) {
+	files := slices.DeleteFunc(s.readable(), func(f *catalog.File) bool { return f.Ticket() != ticket })
+	if len(files) == 0 || s.states[files[0].ID()] != nil || files[0].Size > MaxReadAhead {
 		return
 	}
 	if st := s.stateOf(files[0]); st.format.Load == nil && st.read(ctx, s.current, st.match(s.current)) == nil {

@@ -23,6 +23,7 @@ type readerFiles struct {
 
 	matched     map[model.Module][]catalog.ID
 	askedBeside bool
+	neighbours  []*catalog.File // what lay beside the recording then
 	askedMaps   bool
 	parts       []*catalog.File // that the reader took as parts of the recording
 }
@@ -50,18 +51,24 @@ func (r *readerFiles) beside(files *snapshot) []*catalog.File {
 	})
 }
 
+func (r *readerFiles) askBeside() {
+	if !r.askedBeside {
+		r.askedBeside, r.neighbours = true, r.beside(r.files)
+	}
+}
+
 func (r *readerFiles) Beside() (names []string) {
-	r.askedBeside = true
-	for _, f := range r.beside(r.files) {
+	r.askBeside()
+	for _, f := range r.neighbours {
 		names = append(names, f.Name[len(r.folder):])
 	}
 	return names
 }
 
 func (r *readerFiles) Open(ctx context.Context, beside string) (source.Source, error) {
-	r.askedBeside = true
+	r.askBeside()
 	f := r.files.library.File(r.folder + beside)
-	if f == nil {
+	if f == nil || f.Ticket() != r.matcher.File.Ticket() {
 		return nil, fmt.Errorf("%s was not given", r.folder+beside)
 	}
 	r.parts = append(r.parts, f)
@@ -93,7 +100,7 @@ func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *ma
 func (r *readerFiles) samePartsIn(now *snapshot) bool {
 	// Symbol files are not parts of a recording, so dropping one beside it changes nothing here.
 	isSymbols := func(f *catalog.File) bool { return f.Format != nil && f.Format.Kind != catalog.Recording }
-	if r.askedBeside && !sameFiles(slices.DeleteFunc(r.beside(r.files), isSymbols), slices.DeleteFunc(r.beside(now), isSymbols)) {
+	if r.askedBeside && !sameFiles(slices.DeleteFunc(slices.Clone(r.neighbours), isSymbols), slices.DeleteFunc(r.beside(now), isSymbols)) {
 		return false
 	}
 	return !r.askedMaps || sameFiles(r.matcher.Library.OfKind(catalog.ProcessMaps), now.library.Ticket(r.matcher.File.Ticket()).OfKind(catalog.ProcessMaps))

@@ -16,13 +16,17 @@ type Recording struct {
 	Name   string     `json:"name"`
 	Format string     `json:"format"`
 	Kind   model.Kind `json:"kind"`
+	Ticket int        `json:"ticket"`
+	Size   int64      `json:"size"`
+	// Fingerprint is the same whenever this recording is dropped, under whatever name.
+	Fingerprint string `json:"fingerprint"`
 }
 
 // Recordings lists the recordings, the default first. One that has proved unreadable is left out, and explained in Files.
 func (s *Session) Recordings() []Recording {
 	recordings := []Recording{}
 	for _, f := range s.readable() {
-		recordings = append(recordings, Recording{f.Name, f.Format.Name, formats.Of(f).Capture})
+		recordings = append(recordings, Recording{f.Name, f.Format.Name, formats.Of(f).Capture, f.Ticket(), f.Size, fingerprint(f)})
 	}
 	return recordings
 }

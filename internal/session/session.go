@@ -32,7 +32,7 @@ type Result struct {
 }
 
 // A Session is a set of files and the profiles made of them. It is safe for concurrent use.
-// Add, Remove, Open and Close take turns; the other methods never wait for them.
+// The methods that change the files or read a recording take turns; those that only list never wait for them.
 type Session struct {
 	catalog *catalog.Catalog
 	turn    chan struct{}
@@ -88,11 +88,11 @@ func (s *Session) Add(ctx context.Context, inputs []catalog.Input) error {
 	return s.work(ctx, inputs, nil)
 }
 
-// Remove takes out a dropped file, with whatever was inside it.
-func (s *Session) Remove(file string) {
+// Remove takes out dropped files, with whatever was inside them.
+func (s *Session) Remove(files ...string) {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	s.catalog.Remove(file)
+	s.catalog.Remove(files...)
 	s.cache.Close()
 	s.cache = match.NewCache(s.scratch)
 	s.refresh()
@@ -113,6 +113,10 @@ func (s *Session) refresh() {
 	if s.current != nil && s.current.library.Cache == s.cache && slices.Equal(files, s.current.files) {
 		return
 	}
+	s.index(files)
+}
+
+func (s *Session) index(files []*catalog.File) {
 	next := &snapshot{files: files, library: match.NewLibrary(s.catalog, s.cache), byBase: map[string][]*catalog.File{}}
 	for _, f := range files {
 		if f.Format == nil && f.Archive == "" && f.Problem == nil {

@@ -45,7 +45,7 @@ type Catalog struct {
 // A drop is an input that the catalog has taken.
 type drop struct {
 	id     uint32
-	ticket int
+	ticket atomic.Int64
 	named  bool
 	given  string
 	number int    // among its namesakes, from 1
@@ -82,6 +82,9 @@ const smallArchive = 4 * mib
 // An Archive is a large input that has a name in the catalog, and is listed once it is unpacked.
 type Archive struct{ drop *drop }
 
+// Ticket returns that of the archive's input.
+func (a Archive) Ticket() int { return int(a.drop.ticket.Load()) }
+
 // Scan identifies the inputs and everything inside them, but for the large archives, which it returns for Unpack.
 // An input that is already there, by name, ticket and content, is left out.
 //
@@ -111,6 +114,8 @@ func (c *Catalog) Scan(ctx context.Context, inputs []Input, wanted func(*File) b
 			large = append(large, Archive{d})
 		}
 	}
+	// A recording is likelier to be in a small one, and it says what to keep of the others.
+	slices.SortStableFunc(large, func(a, b Archive) int { return cmp.Compare(a.drop.data.Size(), b.drop.data.Size()) })
 	return large, nil
 }
 
@@ -195,22 +200,35 @@ func contents(files []*File) []unpack.Extent {
 	return extents
 }
 
-// Remove takes out the dropped file of that Name, with its members. Any other name is ignored.
-func (c *Catalog) Remove(name string) {
+// Remove takes out the dropped files of these Names, with their members. Any other name is ignored.
+func (c *Catalog) Remove(names ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d := c.owners[name]
-	if d == nil || d.scanned.Name != name {
-		return
+	gone := map[*drop]bool{}
+	var extents []unpack.Extent
+	restack := false
+	for _, name := range names {
+		d := c.owners[name]
+		if d == nil || d.scanned.Name != name {
+			continue
+		}
+		for f := range d.scanned.all() {
+			delete(c.owners, f.Name)
+		}
+		c.byGiven[d.given] = slices.DeleteFunc(slices.Clone(c.byGiven[d.given]), func(other *drop) bool { return other == d })
+		gone[d], extents, restack = true, append(extents, d.whole), restack || d.mayBeInImage()
 	}
-	c.cache.Remove(d.whole)
-	for f := range d.scanned.all() {
-		delete(c.owners, f.Name)
-	}
-	c.byGiven[d.given] = slices.DeleteFunc(slices.Clone(c.byGiven[d.given]), func(other *drop) bool { return other == d })
-	c.files = slices.DeleteFunc(c.files, func(f *File) bool { return f.drop == d })
-	if d.mayBeInImage() {
+	c.cache.Remove(extents...)
+	c.files = slices.DeleteFunc(c.files, func(f *File) bool { return gone[f.drop] })
+	if restack {
 		c.restack()
+	}
+}
+
+// Join moves the files of one ticket into another.
+func (c *Catalog) Join(from, to int) {
+	for _, f := range c.Files() {
+		f.drop.ticket.CompareAndSwap(int64(from), int64(to))
 	}
 }
 

@@ -26,6 +26,8 @@ type File struct {
 	Links []string
 	// Size is the length of what Open returns.
 	Size int64
+	// HeadSum is a checksum of the first bytes of a Recording.
+	HeadSum uint32
 
 	Format  *Format          // nil if it is an archive, unrecognised or unusable
 	ELF     *elffile.Summary // set if Format is of the kind ELF
@@ -71,7 +73,7 @@ func IDs(files []*File) []ID {
 func (f *File) Is(kind Kind) bool { return f.Format != nil && f.Format.Kind == kind }
 
 // Ticket returns that of the input that the file is, or came out of.
-func (f *File) Ticket() int { return f.drop.ticket }
+func (f *File) Ticket() int { return int(f.drop.ticket.Load()) }
 
 // Named reports whether the input that the file is, or came out of, was Named.
 func (f *File) Named() bool { return f.drop.named }

@@ -23,7 +23,8 @@ func (c *Catalog) admit(ctx context.Context, inputs []Input) ([]*drop, error) {
 	drops := make([]*drop, len(inputs))
 	for i, input := range inputs {
 		c.lastID++
-		drops[i] = &drop{id: c.lastID, ticket: input.Ticket, named: input.Named, given: input.Name, data: input.Data}
+		drops[i] = &drop{id: c.lastID, named: input.Named, given: input.Name, data: input.Data}
+		drops[i].ticket.Store(int64(input.Ticket))
 	}
 	order := func(a, b *drop) int {
 		if a.given != b.given {
@@ -145,7 +146,7 @@ func (c *comparer) number(batch []*drop, namesakes map[string][]*drop) (int, map
 // contents orders files by their tickets and bytes. One that cannot be read differs from every other.
 func (c *comparer) contents(a, b *drop) int {
 	size := a.data.Size()
-	if order := cmp.Or(cmp.Compare(a.ticket, b.ticket), cmp.Compare(size, b.data.Size())); order != 0 {
+	if order := cmp.Or(cmp.Compare(a.ticket.Load(), b.ticket.Load()), cmp.Compare(size, b.data.Size())); order != 0 {
 		return order
 	}
 	if order := cmp.Compare(a.headSum(), b.headSum()); order != 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 	"path"
 	"slices"
@@ -234,7 +235,9 @@ func (s *scan) identify(f *File, e unpack.Extent, head []byte, kept *unpack.Held
 	if len(head) == 0 {
 		return ErrEmpty
 	}
-	f.Format = s.catalog.formats.Head(head)
+	if f.Format = s.catalog.formats.Head(head); f.Format == nil || f.Is(Recording) {
+		f.HeadSum = crc32.ChecksumIEEE(head)
+	}
 	if e.Packed() {
 		s.Admit(e)
 		held := e

@@ -223,7 +223,9 @@ export class Engine {
     let whole = false;
     try {
       await core.share(waiting.map(({ id, file }) => [id, file]));
-      await core.call('add', { files: waiting.map(({ id, name, file }) => ({ id, name, size: file.size })) }, signal);
+      const files = waiting.map(({ id, name, file }) => ({ id, name, size: file.size }));
+      let archives = await core.call('add', { files }, signal);
+      while (archives > 0) archives = await core.call('unpack', {}, signal);
       whole = true;
     } finally {
       const renamed = this.#dropped.list(waiting, await core.call('listedNames'), whole);
