@@ -17,7 +17,9 @@ const (
 	HardwareTrace       Kind = "The recording holds a hardware trace, which is not decoded. perf inject --itrace turns it into samples."
 	NoSamples           Kind = "The recording holds no samples."
 
-	SeveralKernels Kind = "The profile merges several kernels, and only the first one's addresses are looked up."
+	SeveralKernels      Kind = "The profile merges several kernels, and only the first one's addresses are looked up."
+	ProfileCutInSamples Kind = "{file} is cut short: it ends before its memory map, so samples may be missing and no address can be placed in a file." + skippedEnd
+	ProfileCutInMap     Kind = "{file} is cut short within its memory map, so some addresses may not be placed in a file." + skippedEnd
 
 	ExperimentLacksStacks Kind = "The stacks of {count} of the samples are not in data.frameinfo."
 	ExperimentUnfinished  Kind = "The experiment has no end: the program was killed or was still running."
@@ -28,5 +30,6 @@ const (
 
 const (
 	lostSamples = "{count} samples were lost while recording, beside the {total} that were kept."
+	skippedEnd  = "[[ Its last {count} bytes were skipped.]]"
 	lossCure    = " A larger buffer (perf record -m) or a lower frequency (-F) avoids that."
 )

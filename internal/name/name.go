@@ -68,6 +68,7 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	settleSkid(bound.Profile)
 	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked, generated: generated}
 	result.Refused = describe(bound, k, frames)
 	for _, m := range bound.Modules {

@@ -38,7 +38,9 @@ type event struct {
 
 // Bits of perf_event_attr's flags.
 const (
+	flagInherit     = 1 << 1
 	flagFrequency   = 1 << 10
+	flagPrecise     = 3 << 15
 	flagSampleIDAll = 1 << 18
 	flagUseClock    = 1 << 25
 )
@@ -165,7 +167,23 @@ const (
 	hardwareEvent   = 0
 	softwareEvent   = 1
 	tracepointEvent = 2
+	firstOwnKind    = 6 // the kernel numbers other units, such as AMD's IBS, from here
 )
+
+// Software events.
+const (
+	taskClock       = 1
+	contextSwitches = 3
+	bpfOutput       = 10
+)
+
+// isPrecise reports whether the processor notes a sample's address itself, some time before the kernel walks the stack.
+func (e *event) isPrecise() bool { return e.flags&flagPrecise != 0 || e.kind >= firstOwnKind }
+
+// isOffCPU reports whether this is the event of perf record --off-cpu, whose period is the length of a wait.
+func (e *event) isOffCPU() bool {
+	return e.kind == softwareEvent && e.config == bpfOutput && e.name == "offcpu-time"
+}
 
 var genericNames = map[uint32][]string{
 	hardwareEvent: {
@@ -180,7 +198,7 @@ var genericNames = map[uint32][]string{
 
 func (t *eventTable) describe(e *event) model.Event {
 	described := model.Event{Name: e.name, Unit: "count"}
-	if e.kind == softwareEvent && e.config <= 1 && (e.fields&fieldPeriod != 0 || e.flags&flagFrequency == 0) {
+	if e.kind == softwareEvent && e.config <= taskClock && (e.fields&fieldPeriod != 0 || e.flags&flagFrequency == 0) || e.isOffCPU() {
 		described.Unit = "nanoseconds"
 	}
 	switch names := genericNames[e.kind]; {

@@ -166,7 +166,7 @@ func TestEachFieldIsSizedByItsOwnEvent(t *testing.T) {
 		Fields: perftest.Read | perftest.Callchain | perftest.Raw | perftest.Branches | perftest.UserRegs | perftest.Weight | perftest.IntrRegs | perftest.Cgroup,
 	})
 	f.Stamped(recordCgroup, 0, 0, 0, 42, "/system.slice/docker-"+strings.Repeat("ab", 32)+".scope")
-	f.SampleOf(1, 7, 10, 0x10, [4]uint64{}, 3, perftest.User, 0x10, 0x20, uint32(4), uint32(0),
+	f.SampleOf(1, 7, 10, 0x10, [4]uint64{5, 0, 2, 0}, 3, perftest.User, 0x10, 0x20, uint32(4), uint32(0),
 		1, 0, [3]uint64{}, 0, abi64, [2]uint64{}, 99, abi64, [2]uint64{}, 42)
 	f.Sample(7, 20, 0x30)
 	r := readBytes(t, f.Bytes())
@@ -187,6 +187,52 @@ func TestGroupCountersBecomeSamples(t *testing.T) {
 	wantStacks(t, r, "0x10", "0x10", "0x20")
 	if a, b := r.Samples.At(1), r.Samples.At(2); a.Weight != 5 || r.Events[a.Event].Name != "cpu-clock #2" || b.Weight != 150 {
 		t.Errorf("got %+v and %+v", a, b)
+	}
+}
+
+func weights(r *model.Recording) (list []int64) {
+	for i := range r.Samples.Len() {
+		list = append(list, r.Samples.At(i).Weight)
+	}
+	return list
+}
+
+func TestInheritedCountersCountForEachThread(t *testing.T) {
+	f := perftest.New()
+	f.Events[0] = perftest.Event{Fields: perftest.Read, ReadFormat: readGroup | readID, Flags: perftest.Inherit}
+	f.SampleOf(0, 7, 10, 0x10, 1, 100, 1)
+	f.SampleOf(0, 8, 20, 0x10, 1, 30, 1)
+	f.SampleOf(0, 7, 30, 0x10, 1, 110, 1)
+	if got := weights(readBytes(t, f.Bytes())); !slices.Equal(got, []int64{100, 30, 10}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestALoneCounterWeighsByItsRise(t *testing.T) {
+	f := perftest.New()
+	f.Events[0] = perftest.Event{Fields: perftest.Read | perftest.Callchain, ReadFormat: readID | readLost | readTimeEnabled}
+	f.SampleOf(0, 7, 10, 0x10, 100, 999, 1, 0, 2, perftest.User, 0x10)
+	f.SampleOf(0, 7, 20, 0x20, 130, 999, 1, 0, 2, perftest.User, 0x20)
+	r := readBytes(t, f.Bytes())
+	wantStacks(t, r, "0x10", "0x20")
+	if got := weights(r); !slices.Equal(got, []int64{100, 30}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestOffCPUSamples(t *testing.T) {
+	f := perftest.New()
+	f.Events = append(f.Events, perftest.Event{Config: bpfOutput, Fields: perftest.Raw})
+	f.Name(1, "offcpu-time")
+	f.Sample(7, 1000, 0x10)
+	for _, time := range []uint64{1500, noTime} {
+		f.SampleOf(1, 0, time, kernelText, uint32(60), int32(7), int32(8), 400, 3, perftest.User, 0x20, 0x30, 0, uint32(0))
+	}
+	r := readBytes(t, f.Bytes())
+	wantStacks(t, r, "0x10", "0x20 0x30^", "0x20 0x30^")
+	last := r.Samples.At(2)
+	if r.Threads[last.Thread].TID != 8 || last.Weight != 400 || last.Time != 0 || r.Facts.Duration != 500 || r.Events[1].Unit != "nanoseconds" {
+		t.Errorf("got %+v in %+v, %+v", last, r.Facts, r.Events)
 	}
 }
 

@@ -13,7 +13,7 @@ const (
 	maxKeptPerByte = 256
 
 	// Roughly what each takes, with its share of the tables around it.
-	sampleCost, waitingCost, threadCost, locationCost, frameCost = 32, 24, 128, 64, 4
+	sampleCost, waitingCost, threadCost, locationCost, frameCost = 32, 40, 128, 64, 4
 )
 
 var errBomb = errors.New("its records expand far beyond what perf can write")

@@ -10,8 +10,8 @@ import (
 
 // isPlain reports whether an event's samples have a thread, a time and a call chain, and nothing else that adds to them.
 func (e *event) isPlain() bool {
-	const needed, others = fieldTID | fieldTime | fieldCallchain, fieldRead | fieldBranches | fieldUserRegs | fieldCgroup
-	return e.fields&(needed|others) == needed
+	const needed, others = fieldTID | fieldTime | fieldCallchain, fieldRead | fieldRaw | fieldBranches | fieldUserRegs | fieldCgroup
+	return e.fields&(needed|others) == needed && !e.isPrecise() && !e.isOffCPU()
 }
 
 // addPlainSamples is a short cut through the samples of perf record -g that follow one of the same event.

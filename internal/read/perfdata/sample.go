@@ -73,11 +73,17 @@ type sample struct {
 
 	counters    []byte
 	counterSize int
+	counterIDAt int
 	chain       []byte
+	raw         []byte
 	branches    []byte
 	abi         uint64
 	registers   []byte
 	stack       []byte
+}
+
+func (s *sample) isPrecise() bool {
+	return s.event.isPrecise() && s.event.fields&fieldIP != 0 && s.ip < lowestMark
 }
 
 // words returns the size of those of the eight-byte fields in which that are present.
@@ -151,7 +157,7 @@ func (t *eventTable) parseSample(rec *record, s *sample) bool {
 	} else if e.flags&flagFrequency == 0 && e.period != 0 {
 		s.period = e.period
 	}
-	const tail = fieldBranches | fieldUserRegs | fieldCgroup
+	const tail = fieldRaw | fieldBranches | fieldUserRegs | fieldCgroup
 	c := cursor.New("sample", body[e.layout.size:], order)
 	if fields&fieldRead != 0 {
 		s.readCounters(&c)
@@ -163,27 +169,41 @@ func (t *eventTable) parseSample(rec *record, s *sample) bool {
 	if fields&tail != 0 {
 		s.readTail(&c)
 	}
+	if s.raw != nil && e.isOffCPU() {
+		return s.readOffCPU(order)
+	}
 	return whole
+}
+
+// readOffCPU reads what perf record --off-cpu, since 6.16, keeps in the raw field. The other fields are those of whoever ran last.
+func (s *sample) readOffCPU(order cursor.Order) bool {
+	c := cursor.New("wait", s.raw, order)
+	s.pid, s.tid, s.period = int32(c.U32()), int32(c.U32()), c.U64()
+	s.chain = c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
+	s.cgroup, s.mode, s.ip = c.U64(), modeUser, lowestMark
+	return c.Err() == nil
 }
 
 func (s *sample) readCounters(c *cursor.Cursor) {
 	format := s.event.readFormat
 	times, size := words(format, readTimeEnabled|readTimeRunning), 8+words(format, readID|readLost)
 	if format&readGroup == 0 {
-		c.Skip(times + size)
+		if counter := c.Bytes(times + size); format&readID != 0 {
+			s.counters, s.counterSize, s.counterIDAt = counter, int(times+size), int(8+times)
+		}
 		return
 	}
 	count := c.Count(c.U64(), int(size))
 	c.Skip(times)
 	if counters := c.Bytes(uint64(count) * size); format&readID != 0 {
-		s.counters, s.counterSize = counters, int(size)
+		s.counters, s.counterSize, s.counterIDAt = counters, int(size), 8
 	}
 }
 
 func (s *sample) readTail(c *cursor.Cursor) {
 	e := s.event
 	if e.fields&fieldRaw != 0 {
-		c.Skip(uint64(c.U32()))
+		s.raw = c.Bytes(uint64(c.U32()))
 	}
 	if e.fields&fieldBranches != 0 {
 		count := uint64(c.Count(c.U64(), branchSize))

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
@@ -19,9 +20,18 @@ type sampleTable struct {
 	unwinder  *unwinder
 
 	stacks rawStacks
-	newest uint64            // of the times in the current batch
-	counts map[uint64]uint64 // the last value of each counter in a group
+	newest uint64             // of the times in the current batch
+	counts map[counter]uint64 // the last value of each counter that samples have read
 }
+
+// A counter is an event's id. If the event is inherited, each thread counts for itself.
+type counter struct {
+	id  uint64
+	tid int32
+}
+
+// noTime and above is what perf record --off-cpu gives the waits that it sums up at the end.
+const noTime = 1<<64 - 1<<32
 
 // add reports whether the record is a whole sample.
 func (t *sampleTable) add(ctx context.Context, rec *record) bool {
@@ -34,7 +44,9 @@ func (t *sampleTable) add(ctx context.Context, rec *record) bool {
 	} else {
 		t.recording.Timed = true
 	}
-	t.events.latest = s.time
+	if s.time < noTime {
+		t.events.latest = s.time
+	}
 	t.newest = max(t.newest, s.time)
 	thread := t.threads.of(&s)
 	first := t.recording.Samples.Len()
@@ -45,39 +57,48 @@ func (t *sampleTable) add(ctx context.Context, rec *record) bool {
 		s.event.sampled = true
 		t.recording.Samples.Append(row)
 	} else {
-		t.addGroup(&s, row)
+		t.addCounters(&s, row)
 	}
 	if s.unwindable() {
 		t.unwinder.note(rec.at, first, t.recording.Samples.Len())
 	}
 	for i := first; waitsFor != 0 && i < t.recording.Samples.Len(); i++ {
-		t.stacks.waiting = append(t.stacks.waiting, waitingSample{i, cookie{s.tid, waitsFor}})
+		waiting := waitingSample{index: i, cookie: cookie{s.tid, waitsFor}, maxStack: s.event.maxStack}
+		if s.isPrecise() && s.mode == modeUser {
+			waiting.leaf = s.ip
+		}
+		t.stacks.waiting = append(t.stacks.waiting, waiting)
 	}
-	if s.event.isPlain() {
+	if s.event.isPlain() && !t.isPowerPC() {
 		t.addPlainSamples(rec, &s, row)
 	}
 	return true
 }
 
-// addGroup adds a sample for each counter that its group's leader read (perf record -e '{a,b}:S').
+// addCounters adds a sample for each counter that was read with it (perf record -e a:S or -e '{a,b}:S').
 // Its weight is how far the counter rose.
-func (t *sampleTable) addGroup(s *sample, row model.Sample) {
+func (t *sampleTable) addCounters(s *sample, row model.Sample) {
 	if t.counts == nil {
-		t.counts = map[uint64]uint64{}
+		t.counts = map[counter]uint64{}
 	}
-	for counter := range slices.Chunk(s.counters, s.counterSize) {
-		value, id := t.events.order.Uint64(counter), t.events.order.Uint64(counter[8:])
-		last := t.counts[id]
-		if e := t.events.find(id); e != nil && value != last {
-			if value < last { // an inherited counter, which starts anew in each thread
+	for read := range slices.Chunk(s.counters, s.counterSize) {
+		value, key := t.events.order.Uint64(read), counter{id: t.events.order.Uint64(read[s.counterIDAt:])}
+		if s.event.flags&flagInherit != 0 {
+			key.tid = s.tid
+		}
+		last := t.counts[key]
+		if e := t.events.find(key.id); e != nil && value != last {
+			if value < last { // a new thread has an old one's id
 				last = 0
 			}
-			t.counts[id], e.sampled = value, true
+			t.counts[key], e.sampled = value, true
 			row.Event, row.Weight = e.index, int64(value-last)
 			t.recording.Samples.Append(row)
 		}
 	}
 }
+
+func (t *sampleTable) isPowerPC() bool { return strings.HasPrefix(t.recording.Facts.Arch, "ppc") }
 
 // rawStack returns a sample's stack, which is valid until the next. If its user part is deferred, it also returns the cookie to wait for.
 func (t *sampleTable) rawStack(ctx context.Context, s *sample, process *addrspace.Process) (raw []uint64, waitsFor uint64) {
@@ -87,16 +108,22 @@ func (t *sampleTable) rawStack(ctx context.Context, s *sample, process *addrspac
 	if own == 0 {
 		own = markUser
 	}
+	chain, order := s.chain, t.events.order
+	if s.isPrecise() && own == markUser {
+		chain = fromUser(chain, order) // the thread may have entered the kernel since
+	}
 	// The chain lacks the sampled address if the event excludes that mode from chains.
-	if len(s.chain) < 16 || t.events.order.Uint64(s.chain) != own {
+	if len(chain) < 16 || order.Uint64(chain) != own {
 		raw = append(raw, own)
-		if s.event.fields&fieldIP != 0 && s.ip < lowestMark && (len(s.chain) < 8 || t.events.order.Uint64(s.chain) != s.ip) {
+		if s.event.fields&fieldIP != 0 && s.ip < lowestMark && (len(chain) < 8 || order.Uint64(chain) != s.ip) {
 			raw = append(raw, s.ip)
 		}
 	}
-	raw, waitsFor = appendChain(raw, s.chain, t.events.order)
-	if len(s.chain)/8 > s.event.maxStack && countAddresses(raw) >= s.event.maxStack {
-		raw[0] = uint64(model.RecorderCut)
+	start := len(raw)
+	raw, waitsFor = appendChain(raw, chain, order)
+	raw[0] = uint64(t.stacks.depths.end(raw[start:], s.event.maxStack))
+	if t.isPowerPC() { // its kernel writes 0 for a return address that it knows to be stale
+		raw = raw[:start+len(slices.DeleteFunc(raw[start:], func(word uint64) bool { return word == 0 }))]
 	}
 	switch {
 	case s.event.branchFields&branchCallStack != 0 && s.event.fields&fieldBranches != 0:
@@ -106,6 +133,9 @@ func (t *sampleTable) rawStack(ctx context.Context, s *sample, process *addrspac
 	case s.registers != nil && s.event.fields&fieldCallchain != 0:
 		raw = t.unwinder.appendLinkRegister(raw, s)
 	}
+	if s.isPrecise() {
+		raw = putFirst(raw, s.ip)
+	}
 	t.stacks.scratch = raw
 	return raw, waitsFor
 }
@@ -113,6 +143,7 @@ func (t *sampleTable) rawStack(ctx context.Context, s *sample, process *addrspac
 // finish turns each sample's thread and event into the recording's.
 func (t *sampleTable) finish(ctx context.Context) error {
 	t.threads.settle()
+	t.stacks.depths.revise(t.recording)
 	var eventIndexes []uint16
 	t.recording.Events, eventIndexes = t.events.sampledEvents()
 	t.recording.Monotonic = t.events.list[0].flags&flagUseClock != 0 && t.events.list[0].clock == clockMonotonic
@@ -124,10 +155,11 @@ func (t *sampleTable) finish(ctx context.Context) error {
 		for i := range chunk {
 			sample := &chunk[i]
 			sample.Thread, sample.Event = t.threads.at(&t.threads.sampled[sample.Thread], sample.Time), eventIndexes[sample.Event]
-			if !t.recording.Timed {
+			if !t.recording.Timed || sample.Time >= noTime {
 				sample.Time = 0
+			} else {
+				earliest, latest = min(earliest, sample.Time), max(latest, sample.Time)
 			}
-			earliest, latest = min(earliest, sample.Time), max(latest, sample.Time)
 		}
 	}
 	if latest > earliest {

@@ -21,7 +21,7 @@ const (
 	lowestMark      = 1<<64 - 4095
 
 	// These two are ours. No file can hold them, since a chain ends at an unknown marker.
-	markFlagged      = lowestMark     // the next two words are a user address and its model.Flags
+	markFlagged      = lowestMark     // the next two words are an address and its model.Flags
 	markLinkRegister = lowestMark + 1 // the next word is arm64's link register
 )
 
@@ -36,6 +36,7 @@ var modeMarks = [modeMask + 1]uint64{
 type rawStacks struct {
 	intern.Lists[uint64]
 	scratch []uint64
+	depths  chainDepths
 
 	measured int // how many stacks are counted in bytes
 	bytes    int64
@@ -53,6 +54,8 @@ type cookie struct {
 type waitingSample struct {
 	index int
 	cookie
+	maxStack int
+	leaf     uint64 // of a precise sample in user space, or 0
 }
 
 func appendChain(raw []uint64, chain []byte, order cursor.Order) (_ []uint64, waitsFor uint64) {
@@ -77,13 +80,28 @@ func appendChain(raw []uint64, chain []byte, order cursor.Order) (_ []uint64, wa
 	return raw, 0
 }
 
-func countAddresses(raw []uint64) (n int) {
-	for _, word := range raw[1:] {
-		if word < lowestMark {
-			n++
-		}
+// fromUser returns a chain from its user part on, unless it starts in another mode than the kernel.
+func fromUser(chain []byte, order cursor.Order) []byte {
+	if len(chain) < 8 || order.Uint64(chain) != markKernel {
+		return chain
 	}
-	return n
+	for len(chain) >= 8 && order.Uint64(chain) != markUser && order.Uint64(chain) != markDeferred {
+		chain = chain[8:]
+	}
+	return chain
+}
+
+// putFirst makes a precise sample's address the leaf. The stack starts where the interrupt came, which is a little later.
+func putFirst(raw []uint64, address uint64) []uint64 {
+	const first = 2 // after the end and the mode
+	switch {
+	case len(raw) > first && raw[first] < lowestMark && raw[first] != address:
+		return slices.Replace(raw, first, first+1, address, markFlagged, raw[first], uint64(model.Skid))
+	case len(raw) > first && raw[first] == markFlagged && raw[first+1] != address:
+		raw[first+2] |= uint64(model.Skid)
+		return slices.Insert(raw, first, address)
+	}
+	return raw
 }
 
 // cutAtUser returns a raw stack without its user part, and the first address of that part if it has one.
@@ -107,6 +125,9 @@ func appendLBR(raw []uint64, s *sample, order cursor.Order, depth int) []uint64 
 	leaf := order.Uint64(s.branches[8:])
 	if len(first) > 0 {
 		leaf = first[0]
+	}
+	if s.isPrecise() && s.mode == modeUser { // the calls are as of that moment too
+		leaf = s.ip
 	}
 	raw = append(raw, markUser, markFlagged, leaf, 0)
 	for branch := range slices.Chunk(s.branches, branchSize) {
@@ -139,6 +160,12 @@ func (s *rawStacks) joinDeferred(samples *model.Samples, kept budget.Budget) err
 			sample := samples.At(waiting.index)
 			kernelPart, _ := cutAtUser(s.At(uint32(sample.Stack)))
 			s.scratch = append(append(s.scratch[:0], kernelPart...), s.At(user)[1:]...)
+			if end := s.depths.end(s.At(user)[1:], waiting.maxStack); end.Cut() {
+				s.scratch[0] = uint64(end)
+			}
+			if waiting.leaf != 0 {
+				s.scratch = putFirst(s.scratch, waiting.leaf)
+			}
 			if sample.Stack = model.StackID(s.Intern(s.scratch)); int(sample.Stack) >= s.measured && s.size() > int64(kept) {
 				return errBomb
 			}

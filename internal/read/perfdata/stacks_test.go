@@ -30,6 +30,47 @@ func TestAChainAtTheKernelsLimitIsCut(t *testing.T) {
 	}
 }
 
+func ends(r *model.Recording) (list []model.End) {
+	for i := range r.Samples.Len() {
+		list = append(list, r.Stacks.End(r.Samples.At(i).Stack))
+	}
+	return list
+}
+
+func chainOf(depth int, root uint64) []uint64 {
+	return append(slices.Repeat([]uint64{0x10}, depth-1), root)
+}
+
+func TestARaisedLimitIsToldFromTheChains(t *testing.T) {
+	f := perftest.New()
+	f.Sample(7, 1, chainOf(defaultMaxStack, 0x99)...)
+	f.Sample(7, 2, chainOf(150, 0x99)...)
+	f.Sample(7, 3, chainOf(256, 0x99)...)
+	f.Sample(7, 4, chainOf(256, 0x10)...)
+	if got := ends(readBytes(t, f.Bytes())); !slices.Equal(got, []model.End{3: model.RecorderCut}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestADeferredChainAtTheLimitIsCut(t *testing.T) {
+	f := perftest.New()
+	for _, depth := range []int{defaultMaxStack - 1, defaultMaxStack} {
+		f.Sample(7, 1, perftest.Kernel, kernelText, kernelText, perftest.Deferred, uint64(depth))
+		f.Stamped(recordCallchainDeferred, 0, 7, 2, depth, depth, chainOf(depth, 0x99))
+	}
+	if got := ends(readBytes(t, f.Bytes())); !slices.Equal(got, []model.End{1: model.RecorderCut}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestPowerPCsZerosAreNoFrames(t *testing.T) {
+	f := perftest.New()
+	f.SetText(perftest.Arch, "ppc64le")
+	f.Sample(7, 1, 0x10, 0x20, 0, 0x30)
+	f.Sample(7, 2, 0x10, 0, 0x30)
+	wantStacks(t, readBytes(t, f.Bytes()), "0x10 0x20^ 0x30^", "0x10 0x30^")
+}
+
 func TestGuestAddressesAreNotTheHosts(t *testing.T) {
 	f := perftest.New()
 	f.MapKernel("_text", kernelText, 0x1000, "")

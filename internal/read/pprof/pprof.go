@@ -36,6 +36,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	if err := task.Report(ctx, task.Step{Action: finding.Reading, File: in.Name}, 0, 0); err != nil {
 		return nil, err
 	}
+	data, loss := wholePart(data)
 	p, err := parse(data)
 	if err != nil {
 		return nil, err
@@ -50,6 +51,9 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 		return nil, err
 	}
 	c := converter{Builder: model.NewBuilder("pprof", model.Sampled), labelSets: map[string]uint32{}}
+	if loss != "" {
+		c.Warnings.Add(finding.Finding{Kind: loss, File: in.Name, Count: in.Data.Size() - int64(len(data))})
+	}
 	c.describe(p)
 	c.addLocations(p)
 	return c.Recording, c.addSamples(ctx, p)

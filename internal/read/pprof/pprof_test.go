@@ -82,6 +82,23 @@ func TestACutProfileSaysSo(t *testing.T) {
 	}
 }
 
+func TestEveryCutOfAGperftoolsProfileSaysSo(t *testing.T) {
+	for _, whole := range []string{string(gperftools()), heapText} {
+		if r := (readtest.Files{}).Read(t, Read, []byte(whole)); len(r.Warnings) > 0 {
+			t.Errorf("the whole file: got %q", r.Warnings)
+		}
+		for size := 45; size < len(whole); size++ {
+			r, err := readtest.Files{}.Try(t, Read, []byte(whole[:size]))
+			if err != nil {
+				t.Fatalf("%d bytes: %v", size, err)
+			}
+			if !strings.Contains(r.Warnings.String(), "input is cut short") || len(r.Modules) > 1 {
+				t.Errorf("%d bytes: got %q and %v", size, r.Warnings, r.Modules)
+			}
+		}
+	}
+}
+
 func TestProfilesThatWouldExpandHugelyAreRefused(t *testing.T) {
 	field := func(number byte, content string) string {
 		return string(binary.AppendUvarint([]byte{number<<3 | wireBytes}, uint64(len(content)))) + content

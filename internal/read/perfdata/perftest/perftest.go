@@ -39,8 +39,16 @@ const (
 	Directory = 24
 )
 
-// An Event is a software event. Its id is its index plus one.
+// Flags of an event.
+const (
+	Inherit = 1 << 1
+	Precise = 3 << 15
+)
+
+// An Event is a software event, or a tracepoint. Its id is its index plus one.
 type Event struct {
+	Tracepoint   bool
+	Flags        uint64
 	Config       uint64 // 0 is cpu-clock, 2 page-faults
 	Fields       uint64
 	ReadFormat   uint64
@@ -163,6 +171,9 @@ func (f *File) SampleOf(event int, pid int32, time, ip uint64, rest ...any) {
 	f.Record(9, mode, append([]any{event + 1, ip, pid, pid, time, 1}, rest...)...)
 }
 
+// Name names an event.
+func (f *File) Name(event int, name string) { f.Record(78, 0, 2, event+1, name) }
+
 // SetText sets a feature that is one string.
 func (f *File) SetText(feature int, text string) {
 	padded := f.Encode(text)
@@ -187,14 +198,17 @@ func paddedID(id string) (padded [20]byte) {
 }
 
 func (f *File) attr(e Event) []byte {
-	flags := uint64(1 << 18)
+	kind, flags := uint32(1), e.Flags|1<<18
+	if e.Tracepoint {
+		kind = 2
+	}
 	if e.Monotonic {
 		flags |= 1 << 25
 	}
 	if f.BigEndian {
 		flags = bits.Reverse64(flags)
 	}
-	attr := f.Encode(uint32(1), uint32(f.AttrSize), e.Config, 1, e.Fields|common, e.ReadFormat, flags, [24]byte{},
+	attr := f.Encode(kind, uint32(f.AttrSize), e.Config, 1, e.Fields|common, e.ReadFormat, flags, [24]byte{},
 		e.BranchFields, e.UserRegs, e.StackSize, uint32(1), e.IntrRegs, [128]byte{})
 	return attr[:f.AttrSize]
 }
