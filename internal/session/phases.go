@@ -9,6 +9,7 @@ import (
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/formats"
+	"github.com/symdrop/symdrop/internal/inspect"
 	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/name"
@@ -55,10 +56,19 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 
 	// Name.
 	named, err := name.Recording(ctx, matcher)
-	if err == nil {
-		st.result, st.namedFrom = &Result{named, st.dump}, s.current
+	if err != nil {
+		return err
 	}
-	return err
+
+	// Inspect: a dump's cause, waits and tail calls need both its memory and the names.
+	result := &Result{Result: named, Dump: st.dump}
+	if st.dump != nil {
+		if result.Inspector, result.Profile, err = inspect.New(ctx, st.dump, named.Profile, &named); err != nil {
+			return err
+		}
+	}
+	st.result, st.namedFrom = result, s.current
+	return nil
 }
 
 func (s *Session) unpack(ctx context.Context, archive catalog.Archive) error {

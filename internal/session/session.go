@@ -13,6 +13,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/formats"
+	"github.com/symdrop/symdrop/internal/inspect"
 	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/name"
@@ -28,7 +29,8 @@ type Choices = match.Choices
 // A Result is a named recording. It leads back to the files for as long as none is removed.
 type Result struct {
 	name.Result
-	Dump *target.Dump // nil unless the recording is a dump
+	Dump      *target.Dump       // nil unless the recording is a dump
+	Inspector *inspect.Inspector // likewise
 }
 
 // A Session is a set of files and the profiles made of them. It is safe for concurrent use.

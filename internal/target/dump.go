@@ -21,7 +21,11 @@ type Dump struct {
 	Kernel    bool
 	Memory    *Memory
 	Notes     []elffile.Note
-	Threads   []Thread // one for each sample of the recording, in the same order
+	Segments  []elffile.Segment // of a process, in order of address
+	Signal    Signal            // that ended a process
+	Threads   []Thread          // one for each sample of the recording, in the same order
+	// ModuleSymbol returns where the one symbol of a name lies in a loaded kernel module. It is nil for a process.
+	ModuleSymbol func(module model.ModuleID, name string) (address uint64, ok bool)
 
 	mu     sync.Mutex
 	walker unwind.Walker
@@ -43,9 +47,15 @@ type Space interface {
 	Location(unwind.Frame) model.LocationID
 }
 
+// maxFrames is the longest stack of a process: 64 MiB of the smallest frames. An overflow must be followed to where it began.
+const maxFrames = 4 << 20
+
 // AddSamples walks the stack of each thread, and adds it to the recording as a sample.
 func (d *Dump) AddSamples(ctx context.Context, b *model.Builder, space Space, threads []Thread, fileSize int64) error {
 	d.space, d.walker.Kernel = space, d.Kernel
+	if !d.Kernel {
+		d.walker.Limit = maxFrames
+	}
 	// Real stacks do not overlap, so that even compressed they take more than a byte a frame.
 	room := budget.Budget(fileSize + unwind.MaxFrames)
 	var frames []unwind.Frame
@@ -77,15 +87,15 @@ type Frame struct {
 	unwind.State
 }
 
-// Frames walks the stack of a sample again, and returns its first frames up to a limit, leaf first.
-func (d *Dump) Frames(sample, limit int) []Frame {
+// Frames walks the stack of a sample again, and returns up to limit frames, from the first on. The leaf is 0.
+func (d *Dump) Frames(sample, first, limit int) []Frame {
 	locations := d.Recording.Stacks.Locations(d.Recording.Samples.At(sample).Stack)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	states := d.walker.States(&d.Threads[sample].Registers, d.Memory, d.space, min(limit, len(locations)))
+	states := d.walker.States(&d.Threads[sample].Registers, d.Memory, d.space, first, min(limit, len(locations)-first))
 	frames := make([]Frame, len(states))
 	for i, state := range states {
-		frames[i] = Frame{locations[i], state}
+		frames[i] = Frame{locations[first+i], state}
 	}
 	return frames
 }

@@ -91,6 +91,9 @@ func (c *planCache) intern(p plan) uint32 {
 			key = append(binary.AppendUvarint(key, uint64(len(rule.Expression))), rule.Expression...)
 		}
 	}
+	for _, offset := range p.Vectors {
+		key = binary.AppendVarint(key, int64(offset))
+	}
 	c.key = key
 	id, ok := c.byContent[string(key)]
 	if !ok {

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/unwind/cfi"
 )
 
 // A State is what is known of the processor in one frame.
@@ -14,22 +15,50 @@ type State struct {
 	// CFA is the canonical frame address: the stack pointer before the call that made the frame.
 	CFA    uint64
 	HasCFA bool
+	// KeptVectors has the addresses at which callees saved arm64's d8 to d15.
+	KeptVectors [8]uint64
 }
 
-// States walks a stack as Walk does, and returns the state of each of its first frames, up to a limit.
-func (w *Walker) States(registers *Registers, memory Memory, space Space, limit int) []State {
+// What KeptVectors has in place of an address.
+const (
+	VectorInPlace = iota // no callee has changed it
+	VectorLost
+)
+
+// States walks a stack as Walk does, and returns the state of each frame from the first on, up to a limit.
+func (w *Walker) States(registers *Registers, memory Memory, space Space, first, limit int) []State {
 	var states []State
 	if !registers.has(registers.arch.pc) || limit <= 0 {
 		return nil
 	}
 	if !w.start(registers, memory, space) {
-		return []State{{Registers: *registers}}
+		return []State{{Registers: *registers}}[min(first, 1):]
 	}
-	for {
+	var vectors [8]uint64
+	for depth := 0; ; depth++ {
 		plan := w.planFor(w.frame)
-		states = append(states, w.state(plan))
+		if depth >= first {
+			states = append(states, w.state(plan))
+			states[len(states)-1].KeptVectors = vectors
+		}
+		if w.arch == ARM64 {
+			w.followVectors(plan, &vectors)
+		}
 		if len(states) == limit || (!plan.ordinary || !w.followOrdinary(plan)) && w.leave(plan) != goOn {
 			return states
+		}
+	}
+}
+
+// followVectors notes where the current frame has put its caller's vector registers.
+func (w *Walker) followVectors(plan *plan, vectors *[8]uint64) {
+	cfa, ok := w.value(&plan.CFA, 0)
+	for i, offset := range plan.Vectors {
+		switch {
+		case plan.end != goOn || plan.Signal || plan.kept != ARM64.preserved || offset == cfi.Elsewhere || offset != 0 && !ok:
+			vectors[i] = VectorLost
+		case offset != 0:
+			vectors[i] = cfa + uint64(offset)
 		}
 	}
 }

@@ -5,6 +5,8 @@
 package unwind
 
 import (
+	"cmp"
+
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/unwind/cfi"
 )
@@ -32,6 +34,8 @@ func (f Frame) Location() model.Location {
 type Walker struct {
 	// Kernel says that the stacks are the kernel's. They end where a process entered it, and are scanned if all else fails.
 	Kernel bool
+	// Limit is the longest stack, if it is not MaxFrames.
+	Limit int
 
 	plans       planCache
 	addressBits uint8 // the width that last made sense of a signed address
@@ -55,7 +59,7 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 	if !w.start(registers, memory, space) {
 		return append(frames, w.frame), model.Root
 	}
-	for limit := len(frames) + MaxFrames; len(frames) < limit; {
+	for limit := len(frames) + cmp.Or(w.Limit, MaxFrames); len(frames) < limit; {
 		plan := w.planFor(w.frame)
 		frames = append(frames, w.frame)
 		if plan.trampoline {

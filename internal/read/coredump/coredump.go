@@ -43,10 +43,11 @@ func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 		b.Warnings.Add(finding.Finding{Kind: finding.DumpCut})
 	}
 	process := readProcess(note(file, uint32(elf.NT_PRPSINFO)))
-	b.Facts = model.Facts{
-		Arch: file.Arch.Name, CommandLine: process.commandLine,
-		Crash: describeSignal(threads[0].Signal, note(file, noteSiginfo)),
+	signal := target.ReadSignal(note(file, noteSiginfo))
+	if signal.Number != threads[0].Signal {
+		signal = target.Signal{Number: threads[0].Signal}
 	}
+	b.Facts = model.Facts{Arch: file.Arch.Name, CommandLine: process.commandLine, Crash: signal.String()}
 
 	code, err := newSpace(ctx, b, file, in.Files)
 	if err != nil {
@@ -56,7 +57,7 @@ func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 	for i, thread := range threads {
 		title := fmt.Sprintf("Thread %d", thread.TID)
 		if i == 0 && thread.Signal != 0 {
-			title += " (" + signalName(thread.Signal) + ")"
+			title += " (" + signal.Name() + ")"
 		}
 		stacks[i] = target.Thread{
 			// A core dump has no names of threads.
@@ -64,7 +65,7 @@ func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 			CPU:    model.Unknown, Registers: thread.Registers, Notes: thread.Notes,
 		}
 	}
-	dump := &target.Dump{Recording: b.Recording, Arch: file.Arch, Memory: code.memory, Notes: file.Notes}
+	dump := &target.Dump{Recording: b.Recording, Arch: file.Arch, Memory: code.memory, Notes: file.Notes, Segments: code.segments, Signal: signal}
 	if err := cmp.Or(dump.AddSamples(ctx, b, code, stacks, data.Size()), data.Failure); err != nil {
 		return nil, err
 	}

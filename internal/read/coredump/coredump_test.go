@@ -135,7 +135,7 @@ func TestDumpStaysOpen(t *testing.T) {
 	if word, _ := dump.Memory.Load(poolStack+8, 8); word != appAt+0x1210 || len(dump.Threads[0].Notes) != 1 || len(dump.Threads[1].Notes) != 5 {
 		t.Errorf("got the word %#x and the threads %+v", word, dump.Threads)
 	}
-	frames := dump.Frames(0, 9)
+	frames := dump.Frames(0, 0, 9)
 	if len(frames) != 3 {
 		t.Fatalf("got %+v", frames)
 	}
@@ -203,10 +203,10 @@ func TestSignals(t *testing.T) {
 	for want, siginfo := range map[string][]uint64{
 		"SIGABRT, sent by process 40":                 {6, 0xfffffffa, 1000<<32 | 40},
 		"SIGFPE at 0x1234 (integer division by zero)": {8, 1, 0x1234},
-		"SIGFPE at 0x1234":                            {8, 7, 0x1234},
-		"SIGSEGV":                                     {11, 0x80, 0},
-		"SIGSYS":                                      {31, 1, 0x1234},
-		"signal 40":                                   {40},
+		"SIGFPE at 0x1234 (code 9)":                   {8, 9, 0x1234},
+		"SIGSEGV without an address (from the kernel, as for a pointer outside the address space)": {11, 0x80, 0},
+		"SIGSYS":    {31, 1, 0x1234},
+		"signal 40": {40},
 	} {
 		p := crashed(elf.EM_X86_64)
 		p.threads[0].Signal, p.siginfo = siginfo[0], siginfo

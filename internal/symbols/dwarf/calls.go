@@ -14,10 +14,10 @@ type CallSite struct {
 	node node
 }
 
-// CallReturningTo returns the call that an address follows, or nil.
-func (f *Function) CallReturningTo(address uint64) *CallSite {
+// CallAt returns the call or the tail call that has an Address, or nil.
+func (f *Function) CallAt(address uint64, isTail bool) *CallSite {
 	for _, call := range f.callSites() {
-		if call.Address == address && !call.IsTail && !call.Exact {
+		if call.Address == address && call.IsTail == isTail && (isTail || !call.Exact) {
 			return call
 		}
 	}

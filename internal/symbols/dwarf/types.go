@@ -141,6 +141,13 @@ func (t *Type) IsChar() bool {
 		(encoding == encodingSignedChar || encoding == encodingUnsignedChar || encoding == encodingUTF)
 }
 
+// IsGo reports whether the type is one of a Go program.
+func (t *Type) IsGo() bool {
+	const languageGo = 0x16
+	tree := t.strip().node.tree
+	return tree != nil && tree.root.get(attrLanguage).n == languageGo
+}
+
 // Elem returns what a pointer or reference leads to, an array's element, or the integer type of an enumeration.
 func (t *Type) Elem() *Type {
 	if t = t.strip(); len(t.dimensions) > 1 {

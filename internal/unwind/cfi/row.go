@@ -44,11 +44,19 @@ type Row struct {
 	Saved         []Rule // the other registers that have changed
 	// Signal says that the caller made no call but was interrupted, so that its address is exact.
 	Signal bool
+	// Vectors has the offsets from the CFA at which arm64's d8 to d15 are saved: 0 if one is unchanged, or Elsewhere.
+	Vectors [8]int32
 }
+
+// Elsewhere stands for a rule for a vector register that is not followed.
+const Elsewhere = 1
+
+const firstKeptVector = 72
 
 type state struct {
 	cfa     Rule
 	columns [Columns]Rule
+	vectors [8]int32
 }
 
 // A machine runs call frame instructions up to one address.
@@ -78,7 +86,7 @@ func (t *Table) run(f *fde, address uint64) (Row, error) {
 		f.instructions.Failf("an FDE lacks a frame address or a return address")
 		return Row{}, f.instructions.Err()
 	}
-	row := Row{CFA: m.cfa, Signal: f.cie.signal}
+	row := Row{CFA: m.cfa, Signal: f.cie.signal, Vectors: m.vectors}
 	for register, rule := range &m.columns {
 		rule.Register = uint8(register)
 		if uint64(register) == f.cie.returnColumn {
@@ -220,12 +228,18 @@ func (m *machine) factored(n int64) int32 { return int32(n * m.cie.dataFactor) }
 func (m *machine) set(register uint64, rule Rule) {
 	if register < Columns {
 		m.columns[register] = rule
+	} else if i := register - firstKeptVector; i < uint64(len(m.vectors)) {
+		if m.vectors[i] = rule.Offset; rule.Kind != AtCFA && rule.Kind != Unchanged {
+			m.vectors[i] = Elsewhere
+		}
 	}
 }
 
 func (m *machine) reset(register uint64) {
 	if register < Columns {
 		m.columns[register] = m.initial.columns[register]
+	} else if i := register - firstKeptVector; i < uint64(len(m.vectors)) {
+		m.vectors[i] = m.initial.vectors[i]
 	}
 }
 

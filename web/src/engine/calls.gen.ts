@@ -12,10 +12,13 @@ export interface Calls {
   formats: { args: object; result: OfferedFormat[] };
   function: { args: Request; result: Function | null };
   functions: { args: Request; result: Functions };
+  globals: { args: GlobalsRequest; result: Variable[] };
   join: { args: { from: number; to: number }; result: object };
   listedNames: { args: object; result: Record<number, string> };
   listing: { args: ListingRequest; result: Listing };
   match: { args: Request; result: Match };
+  members: { args: MembersRequest; result: MemberPage };
+  memory: { args: MemoryRequest; result: MemoryBytes };
   modules: { args: Request; result: { length: number; first: number; rows: Module[] } };
   overview: { args: Request; result: Overview };
   pause: { args: { loading: boolean }; result: boolean };
@@ -29,6 +32,7 @@ export interface Calls {
   summary: { args: Request; result: Summary };
   tracks: { args: Request; result: Tracks };
   unpack: { args: object; result: number };
+  values: { args: ValuesRequest; result: FrameValues };
 }
 
 /** serve.addRequest */
@@ -163,6 +167,7 @@ export interface ExportOptions {
   syntax?: string;
   inverted?: boolean;
   zoom?: number[];
+  variables?: boolean;
   recording?: string;
   query?: Query;
   scrub?: boolean;
@@ -176,6 +181,7 @@ export interface ExportRequest {
   syntax?: string;
   inverted?: boolean;
   zoom?: number[];
+  variables?: boolean;
   recording?: string;
   query?: Query;
   scrub?: boolean;
@@ -232,6 +238,13 @@ export interface Format {
   about: string;
 }
 
+/** model.FrameValues */
+export interface FrameValues {
+  registers?: Register[];
+  calls?: Variable[][];
+  reason?: "" | "optimized-out" | "register-not-saved" | "not-in-dump" | "frame-not-set-up" | "inexact-frame" | "unknown-type" | "unknown-address" | "inconsistent" | "unsupported" | "bad-debug-info" | "no-debug-info" | "not-in-report";
+}
+
 /** page.Function */
 export interface Function {
   name: string;
@@ -252,6 +265,17 @@ export interface Functions {
   rows: Function[];
   selected: Selected;
   frameless: number;
+}
+
+/** serve.globalsRequest */
+export interface GlobalsRequest {
+  recording?: string;
+  name: string;
+}
+
+/** serve.inDump */
+export interface InDump {
+  recording?: string;
 }
 
 /** page.Instruction */
@@ -351,6 +375,32 @@ export interface Match {
   literal: boolean;
 }
 
+/** serve.memberPage */
+export interface MemberPage {
+  variables: Variable[];
+  more: boolean;
+}
+
+/** serve.membersRequest */
+export interface MembersRequest {
+  recording?: string;
+  handle: number;
+  first?: number;
+}
+
+/** serve.memoryBytes */
+export interface MemoryBytes {
+  address: string;
+  bytes: number[];
+}
+
+/** serve.memoryRequest */
+export interface MemoryRequest {
+  recording?: string;
+  address: string;
+  length: number;
+}
+
 /** page.Module */
 export interface Module {
   key: string;
@@ -402,6 +452,7 @@ export interface Options {
   syntax?: string;
   inverted?: boolean;
   zoom?: number[];
+  variables?: boolean;
 }
 
 /** page.Overview */
@@ -466,6 +517,12 @@ export interface Recording {
   ticket: number;
   size: number;
   fingerprint: string;
+}
+
+/** model.Register */
+export interface Register {
+  name: string;
+  value: string;
 }
 
 /** page.Report */
@@ -574,6 +631,29 @@ export interface Tracks {
   rows: Track[];
   total: number;
   activity: Float32Array;
+}
+
+/** serve.valuesRequest */
+export interface ValuesRequest {
+  recording?: string;
+  sample: number;
+  depth: number;
+}
+
+/** model.Variable */
+export interface Variable {
+  name: string;
+  type?: string;
+  kind?: string;
+  value?: string;
+  text?: string;
+  length?: number;
+  members?: Variable[];
+  truncated?: boolean;
+  reason?: "" | "optimized-out" | "register-not-saved" | "not-in-dump" | "frame-not-set-up" | "inexact-frame" | "unknown-type" | "unknown-address" | "inconsistent" | "unsupported" | "bad-debug-info" | "no-debug-info" | "not-in-report";
+  note?: string;
+  handle?: number;
+  address?: string;
 }
 
 /** model.Kind */
