@@ -56,7 +56,7 @@ const (
 
 var formats = []Format{
 	{"top", ".top.txt", plainText, "the heaviest functions, and what is missing", writeTop},
-	{"text", ".txt", plainText, "a trace or a dump's backtraces, with names and lines", writeText},
+	{"text", ".txt", plainText, "a trace or a dump's backtraces, with names and lines", writeTextWithDoubts},
 	{"folded", ".folded", plainText, "folded stacks, for flamegraph.pl and its kin", writeFolded},
 	{"jsonl", ".jsonl", "application/jsonl", "every sample as a line of JSON", writeJSONL},
 	{"pprof", ".pb.gz", "application/gzip", "a symbolized profile for go tool pprof", writePprof},

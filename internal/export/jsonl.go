@@ -46,6 +46,7 @@ func writeSamples(ctx context.Context, out *output, p *model.Profile, encode fun
 type jsonlEncoder struct {
 	p               *model.Profile
 	events, modules []string
+	doubts          []string // by module
 	threads, labels *textCache[uint32]
 	functions       *textCache[model.FunctionID]
 	places          *placeCache
@@ -62,7 +63,10 @@ func newJSONLEncoder(p *model.Profile) *jsonlEncoder {
 		if twins[id] {
 			text = appendText(appendText(text, `"module_label":`, module.Label), `"build_id":`, module.BuildID)
 		}
-		e.modules = append(e.modules, string(text))
+		e.modules, e.doubts = append(e.modules, string(text)), append(e.doubts, "")
+		if how := module.Unverified(); !how.IsZero() {
+			e.doubts[id] = string(appendText([]byte(`"unverified":true,`), `"evidence":`, how.String()))
+		}
 	}
 	e.threads = newTextCache(len(p.Threads), e.appendThread)
 	e.labels = newTextCache(len(p.LabelSets), e.appendLabels)
@@ -155,6 +159,9 @@ func (e *jsonlEncoder) appendFrames(out []byte, id model.LocationID, values mode
 		out = appendText(out, `"file":`, frame.File)
 		if frame.Line != 0 {
 			out = appendNumber(out, `"line":`, int64(frame.Line))
+		}
+		if place.Reason == model.Named {
+			out = append(out, e.doubts[place.Module]...)
 		}
 		if place.Flags&model.Inexact != 0 {
 			out = append(out, `"inexact":true,`...)

@@ -33,7 +33,7 @@ var detailPhrases = map[model.Detail]string{
 func writeGaps(out *output, s *view.Selection, summary *view.Summary, maxModules int) {
 	modules := lacking(s.Profile, summary)
 	if len(modules) == 0 {
-		out.printf("No file is missing.\n")
+		writeNothingToDrop(out, summary)
 	} else {
 		out.printf("Missing:\n")
 	}
@@ -57,6 +57,7 @@ func writeGaps(out *output, s *view.Selection, summary *view.Summary, maxModules
 	if left := len(modules) - maxModules; left > 0 {
 		out.printf("  The missing format also lists %s.\n", plural(left, "lighter module"))
 	}
+	writeUnverified(out, s.Profile, summary, maxModules)
 	if len(summary.Cuts) > 0 {
 		out.printf("\nCut stacks:\n")
 	}

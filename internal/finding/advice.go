@@ -19,7 +19,7 @@ const (
 	AssignTheProgram Kind = "The list does not say which program these addresses are in. Drop its file and assign that to {module}."
 
 	// Companion is a part of DropCompanions.
-	Companion Kind = "the {got} file {file}[[ (build-id {want})]]"
+	Companion Kind = "the {got} {file}[[ (build-id {want})]]"
 )
 
 const (

@@ -3,6 +3,7 @@ package finding
 // What a dropped file is used for, or why it is not.
 const (
 	NamesModule       Kind = "Names {module}."
+	NamesNothing      Kind = "It was matched to {module}, but names none of its frames."
 	OpenedRecording   Kind = "A recording of {count} samples."
 	UnopenedRecording Kind = "A recording that has not been opened."
 	PackagedRecording Kind = "What lies in a package is not taken for a recording."

@@ -9,6 +9,9 @@ const (
 	ListOtherLength  Kind = otherKernel + "its code is {got} bytes long, and the recorded kernel is {want}."
 	ListsDisagree    Kind = "{file} and {other} are of different kernels, and the recording does not say which is its own, so neither is used unless you assign it."
 	ListOtherBoot    Kind = "{file} is from another boot, so its addresses were moved to the recorded ones."
+	ListCut          Kind = "{file} is cut short[[ among the symbols of {module}]]. Code that its missing end may describe is left unnamed."
+	ListGaps         Kind = "{file} has lines that are not symbols: {count}, from line {at}. Symbols may be missing there, so the code beside them is left unnamed."
+	ModulesSkipped   Kind = "{file} has lines that are not modules: {count}, from line {at}. A module that is missing there cannot be placed."
 	ListNotNeeded    Kind = "Not needed: the kernel is named from other files."
 	ListGivesSlide   Kind = "Gives the kernel's slide."
 	OtherThanList    Kind = "{file} is of another kernel build than {other}, which fits the recording."
@@ -34,3 +37,11 @@ const against = "[[, against {file}]]"
 
 // SlideAssumed warns of a slide that nothing confirms.
 const SlideAssumed Kind = "The recording does not say where the kernel was loaded. Its names rest on {parts}, which holds only for the same boot or with KASLR off."
+
+// What speaks against the kernel's slide.
+const (
+	SlideContradicted Kind = "The kernel slide that you gave, {got}, contradicts the recording, which has {want} ({parts}). " + wrongSlide
+	SlideMisfits      Kind = "With the kernel slide that you gave, {got}, {count} of {total} checked addresses do not fit {file}. " + wrongSlide
+)
+
+const wrongSlide = "The kernel's names are probably wrong."

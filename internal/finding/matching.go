@@ -8,6 +8,7 @@ const (
 	OtherDebugFile Kind = "{file} is the debug file of another build than {other}: it has {got}, against {want}, and does not fit its .gnu_debuglink."
 	OtherThanTrace Kind = "{file} is of another build than the trace: {count} of {total} functions, such as {text}, " +
 		"are not where or as large as the trace says. Its lines are not given."
+	Contradicted Kind = "{file} is of another build than the recorded {module}: {count} of {total} checked addresses do not fit its code" + unlessAssigned
 
 	SharedPath   Kind = "Several files were sampled as {module}, and the recording does not say which is which" + unlessAssigned
 	SharedName   Kind = "Files in several folders were sampled as {module}, and the recording has no build-ids for them" + unlessAssigned
@@ -16,12 +17,25 @@ const (
 	Unopenable Kind = "A file could not be read: {text}."
 	Unreadable Kind = "{file} could not be read: {text}."
 
-	AssignedNoFile     Kind = "{file} cannot be assigned to {module}: no such file was given."
-	AssignedNoModule   Kind = "{file} cannot be assigned to {module}: no sampled module has that key."
-	AssignedOtherBuild Kind = "{file} is not used for {module}: it has build-id {got}, and the recording needs {buildID}"
+	AssignedNoFile       Kind = "{file} cannot be assigned to {module}: no such file was given."
+	AssignedNoModule     Kind = "{file} cannot be assigned to {module}: no sampled module has that key."
+	AssignedContradicted Kind = "{file} is used for {module} as you assigned it, but {count} of {total} checked addresses do not fit its code. " +
+		"It is of another build, and its names are probably wrong."
+	AssignedNamesNothing Kind = "{file} is assigned to {module}, but names none of its frames."
+	AssignedOtherBuild   Kind = "{file} is not used for {module}: it has build-id {got}, and the recording needs {buildID}"
 )
 
 const unlessAssigned = ", so {file} is not used unless you assign it."
+
+// What a match rests on if no build-id vouches for it. These are phrases.
+const (
+	MatchedByName    Kind = "matched by name; {parts}"
+	MatchedByAddress Kind = "matched by address; {parts}"
+	MatchedByUser    Kind = "assigned by you; {parts}"
+
+	ChecksFit      Kind = "{count} of {total} checked addresses fit"
+	NothingChecked Kind = "no address could be checked"
+)
 
 // Which process a perf map or jitdump belongs to.
 const (

@@ -22,6 +22,8 @@ type Kernel struct {
 	imageShift shift // from the vmlinux's addresses to the recorded ones
 	hasStubs   bool  // its modules call it through stubs
 
+	wrongSlide bool // the user gave one that the recording contradicts
+
 	list      *procfs.SymbolList
 	listFile  *catalog.File
 	listShift shift
@@ -58,8 +60,9 @@ func Locate(ctx context.Context, bound *match.Binding) (*Kernel, error) {
 		return nil, err
 	}
 	e := k.evidence(loose)
-	k.chooseList(ctx, e)
-	k.settleSlide(e)
+	k.chooseList(ctx, e.withSlide(bound.Choices.KernelSlide))
+	k.settleSlide(e.withSlide(bound.Choices.KernelSlide))
+	k.checkTypedSlide(e)
 
 	layout := k.newModuleLayout(k.moduleRegions(ctx))
 	for i, id := range loose {

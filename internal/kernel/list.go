@@ -67,6 +67,10 @@ func (k *Kernel) chooseList(ctx context.Context, e evidence) {
 	for _, c := range candidates {
 		k.bound.Uses.Set(c.file, match.Use{Note: finding.Finding{Kind: finding.ListNotNeeded}})
 	}
+	for _, warning := range best.list.Warnings {
+		warning.File = best.file.Name
+		k.bound.Profile.Warnings.Add(warning)
+	}
 	k.list, k.listFile, k.listShift, k.listBases, k.listMoved = best.list, best.file, best.shift, best.bases, best.moved
 }
 

@@ -35,7 +35,11 @@ func (k *Kernel) moduleRegions(ctx context.Context) (regions []procfs.Region) {
 		k.bound.Uses.Set(files[0], match.Use{Note: finding.Finding{Kind: finding.ModulesNotNeeded, Other: k.listFile.Name}})
 	default:
 		k.bound.Uses.Set(files[0], match.Use{Used: true, Note: finding.Finding{Kind: finding.PlacesModules}})
-		return listed
+		if warning := listed.Warning; !warning.IsZero() {
+			warning.File = files[0].Name
+			k.bound.Profile.Warnings.Add(warning)
+		}
+		return listed.Regions
 	}
 	return regions
 }

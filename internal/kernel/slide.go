@@ -68,10 +68,6 @@ type evidence struct {
 
 func (k *Kernel) evidence(loose []model.LocationID) evidence {
 	e := evidence{KernelBase: k.bound.Recording.Kernel, starts: map[string]uint64{}}
-	if slide := k.bound.Choices.KernelSlide; slide != nil {
-		e.KernelBase = model.KernelBase{Slide: *slide, SlideFrom: finding.SlideFromUser}
-		return e
-	}
 	if e.End > e.AnchorAddress {
 		e.extent = e.End - e.AnchorAddress
 	}
@@ -86,6 +82,14 @@ func (k *Kernel) evidence(loose []model.LocationID) evidence {
 		}
 	}
 	return e
+}
+
+// withSlide returns only the slide that the user gave, if there is one.
+func (e evidence) withSlide(slide *uint64) evidence {
+	if slide == nil {
+		return e
+	}
+	return evidence{KernelBase: model.KernelBase{Slide: *slide, SlideFrom: finding.SlideFromUser}}
 }
 
 // shiftOf finds how far the recorded kernel lay from a file's addresses, by the best evidence there is.

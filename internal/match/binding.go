@@ -3,7 +3,6 @@ package match
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/finding"
@@ -19,6 +18,7 @@ type Binding struct {
 	Uses      Uses
 
 	byIdentity map[identity]*Module
+	told       map[**catalog.File]bool // the lists of refused files whose uses are set
 }
 
 // A Module is a sampled module, with what has been found for it.
@@ -33,6 +33,7 @@ type Module struct {
 	Base   uint64          // of a kernel module, if known
 
 	member  *catalog.File // the library, if the module's path is a zip that holds it
+	lead    *catalog.File // the file that was matched, which brought the others
 	matched bool
 }
 
@@ -43,9 +44,10 @@ type identity struct {
 	serial        uint64 // tells apart what nothing else does
 }
 
+const maxNotes = 8
+
 // Note adds to what the module's status tells.
 func (m *Module) Note(note finding.Finding) {
-	const maxNotes = 8
 	if len(m.Notes) < maxNotes {
 		m.Notes.Add(note)
 	}
@@ -80,7 +82,7 @@ func Bind(ctx context.Context, matcher *Matcher) *Binding {
 		Mappings: make([]model.Mapping, 1), Places: make([]model.Place, len(recording.Locations)),
 	}
 	p.Warnings, p.Shifts = slices.Clip(p.Warnings), nil
-	b := &Binding{Matcher: matcher, Recording: recording, Profile: p, Uses: Uses{}, byIdentity: map[identity]*Module{}}
+	b := &Binding{Matcher: matcher, Recording: recording, Profile: p, Uses: Uses{}, byIdentity: map[identity]*Module{}, told: map[**catalog.File]bool{}}
 	b.AddModule(model.Module{}, 0)
 
 	bound := make([]model.MappingID, len(recording.Mappings))
@@ -111,17 +113,11 @@ func Bind(ctx context.Context, matcher *Matcher) *Binding {
 }
 
 func (b *Binding) addMapping(ctx context.Context, mapping model.Mapping) model.MappingID {
-	recorded := b.Recording.Modules[mapping.Module]
 	var serial uint64
-	if recorded.Ambiguous {
+	if b.Recording.Modules[mapping.Module].Ambiguous {
 		serial = uint64(mapping.Module)
 	}
-	member, start, contested := b.Library.member(ctx, recorded, mapping.Offset)
-	if member != nil {
-		recorded.Path += "!" + strings.TrimPrefix(member.Name, member.Parent.Name)
-		recorded.Ambiguous = recorded.Ambiguous || contested && recorded.BuildID == ""
-		mapping.Offset -= start
-	}
+	recorded, mapping, member := b.resolve(ctx, mapping)
 	m := b.AddModule(recorded, serial)
 	if base := mapping.Start - min(mapping.Offset, mapping.Start); m.Kind == model.KernelModule && base != 0 {
 		if m.Base != 0 && m.Base != base { // it was loaded again, or in another boot
@@ -180,9 +176,9 @@ func (b *Binding) Open(ctx context.Context, modules ...*Module) error {
 	for _, m := range modules {
 		found := b.match(ctx, m.Module, m.member)
 		m.matched, m.ELF, m.Match, m.Reason = true, found.files, found.how, found.reason
-		for _, r := range found.refused {
-			m.Note(r.why)
-			b.Uses.Set(r.file, Use{Note: r.why})
+		m.lead = found.lead
+		if b.tell(m, found); m.Match == model.ByName || m.Match == model.ByUser {
+			b.addEvidence(ctx, m)
 		}
 		needed = append(needed, m.ELF...)
 	}
@@ -199,12 +195,51 @@ func (b *Binding) Open(ctx context.Context, modules ...*Module) error {
 	return ctx.Err()
 }
 
+// tell says why files were refused for a module.
+func (b *Binding) tell(m *Module, found verdict) {
+	for _, r := range found.refused {
+		for _, f := range r.files[:min(len(r.files), maxNotes)] {
+			m.Note(r.of(f))
+		}
+		for i := 0; i < len(r.files) && !b.told[&r.files[0]]; i++ {
+			b.Uses.Set(r.files[i], Use{Note: r.of(r.files[i])})
+		}
+		b.told[&r.files[0]] = true
+	}
+	const maxWarnings = 32
+	if at := slices.IndexFunc(m.Notes, func(f finding.Finding) bool { return f.Kind == finding.Contradicted }); at >= 0 &&
+		found.reason == model.BuildIDMismatch && len(b.Profile.Warnings) < maxWarnings {
+		b.Profile.Warnings.Add(m.Notes[at])
+	}
+}
+
+// addEvidence says how well an unverified file fits. Only one that the user chose can be in use and not fit.
+func (b *Binding) addEvidence(ctx context.Context, m *Module) {
+	t := b.weigh(ctx, m.Module, m.lead)
+	if m.Evidence = t.evidence(); t.contradicts() {
+		b.Contradict(m)
+	}
+}
+
+// Contradict withdraws the files that a module's Evidence speaks against. If the user chose them, it only warns.
+func (b *Binding) Contradict(m *Module) {
+	if m.Match != model.ByUser {
+		b.Withdraw(m, model.BuildIDMismatch, against(finding.Contradicted, m.Evidence, m.ELF[0].Name, m.Name()))
+		return
+	}
+	warning := against(finding.AssignedContradicted, m.Evidence, m.ELF[0].Name, m.Name())
+	if !m.Notes.Has(warning.Kind) {
+		m.Note(warning)
+		b.Profile.Warnings.Add(warning)
+	}
+}
+
 // Withdraw takes back a module's files after they have proved unreadable, which is NoFile, or wrong.
 func (b *Binding) Withdraw(m *Module, reason model.Reason, why finding.Finding) {
 	for _, f := range m.ELF {
 		b.Uses.Set(f, Use{Failed: reason == model.NoFile, Note: why})
 	}
-	m.ELF, m.Object, m.Match, m.Reason = nil, nil, model.Unmatched, reason
+	m.ELF, m.Object, m.Match, m.Evidence, m.Reason = nil, nil, model.Unmatched, model.Evidence{}, reason
 	m.Note(why)
 	b.Profile.Warnings = append(b.Profile.Warnings, why)
 }

@@ -28,7 +28,7 @@ type Cache struct {
 	textHashes  memo[string]
 	collected   memo[collectedCopies]
 	symbolLists memo[*procfs.SymbolList]
-	moduleLists memo[[]procfs.Region]
+	moduleLists memo[procfs.ModuleList]
 	jitTables   memo[*jit.Table]
 }
 
@@ -70,7 +70,7 @@ func (c *Cache) SymbolList(ctx context.Context, f *catalog.File) (*procfs.Symbol
 }
 
 // ModuleList reads a copy of /proc/modules.
-func (c *Cache) ModuleList(ctx context.Context, f *catalog.File) ([]procfs.Region, error) {
+func (c *Cache) ModuleList(ctx context.Context, f *catalog.File) (procfs.ModuleList, error) {
 	return c.moduleLists.get(ctx, f, procfs.ReadModules)
 }
 

@@ -1,13 +1,16 @@
 package match
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -23,7 +26,9 @@ type JITTable struct {
 	File   *catalog.File
 	Serial uint64 // from 1
 	Writer int32  // the process id that it was written under, which in a container is not the recorded one
-	timed  bool
+	// Evidence is how much of its process's unnamed code it names.
+	Evidence model.Evidence
+	timed    bool
 }
 
 // Find returns the code that held an address at a time.
@@ -79,10 +84,10 @@ func (b *Binding) JITTables(ctx context.Context) (map[int32][]*JITTable, error) 
 		return nil, nil
 	}
 	unnamed := b.unnamedByProcess()
-	pids := slices.Sorted(maps.Keys(unnamed))
+	byAddress := sync.OnceValue(func() []sighting { return b.sightings(unnamed) })
 	claims := map[int32][]claim{}
 	for _, t := range tables {
-		covered, err := b.processesFor(ctx, t, pids, unnamed)
+		covered, err := b.processesFor(ctx, t, unnamed, byAddress)
 		if err != nil {
 			return nil, err
 		}
@@ -94,6 +99,9 @@ func (b *Binding) JITTables(ctx context.Context) (map[int32][]*JITTable, error) 
 			b.Uses.Set(t.File, Use{Note: finding.Finding{Kind: finding.JITFitsNone}})
 		case 1:
 			pid := covered[0]
+			c := b.coverage(t, pid, unnamed[pid])
+			hits := c.anonymous.hits + c.memfd.hits + c.files.hits
+			t.Evidence = model.Evidence{Fits: int32(hits), Checked: int32(hits + c.anonymous.all - c.anonymous.hits)}
 			claims[pid] = append(claims[pid], claim{t, []int{Score(pid == t.Writer), b.Nearness(t.File)}})
 		default:
 			b.Uses.Set(t.File, Use{Note: finding.Finding{Kind: finding.JITFitsSeveral, Got: fmt.Sprint(covered[0]), Want: fmt.Sprint(covered[1])}})
@@ -120,25 +128,67 @@ func (b *Binding) JITTables(ctx context.Context) (map[int32][]*JITTable, error) 
 	return owned, nil
 }
 
-// processesFor returns the process whose id a table carries if it names generated code there, and otherwise those
+// processesFor returns the process whose id a table carries if it names generated code there, and otherwise up to two
 // whose generated code it mostly covers. Addresses in files count last: programs that are not position-independent share them.
-func (b *Binding) processesFor(ctx context.Context, t *JITTable, pids []int32, unnamed map[int32][]unnamedAt) (covered []int32, err error) {
+func (b *Binding) processesFor(ctx context.Context, t *JITTable, unnamed map[int32][]unnamedAt, byAddress func() []sighting) (covered []int32, err error) {
 	own := b.coverage(t, t.Writer, unnamed[t.Writer])
 	if own.anonymous.hits+own.memfd.hits > 0 {
 		return []int32{t.Writer}, task.Check(ctx)
 	}
-	for _, pid := range pids {
+	for pid := range processesNear(t, byAddress()) {
 		if err := task.Check(ctx); err != nil {
 			return nil, err
 		}
 		if c := b.coverage(t, pid, unnamed[pid]); c.anonymous.mostly() || c.memfd.mostly() {
-			covered = append(covered, pid)
+			if covered = append(covered, pid); len(covered) == 2 {
+				break
+			}
 		}
 	}
 	if covered == nil && own.files.hits > 0 && own.anonymous.all == 0 {
 		return []int32{t.Writer}, nil
 	}
 	return covered, nil
+}
+
+// A sighting is an unnamed address in a process.
+type sighting struct {
+	address uint64
+	pid     int32
+}
+
+// sightings returns the unnamed addresses outside files, in order.
+func (b *Binding) sightings(unnamed map[int32][]unnamedAt) (all []sighting) {
+	for pid, places := range unnamed {
+		for _, at := range places {
+			if m := b.Modules[b.Profile.Places[at.id].Module]; m.ID == 0 || m.Kind == model.Anonymous || isMemfd(m) {
+				all = append(all, sighting{b.ProcessAddress(pid, at.id), pid})
+			}
+		}
+	}
+	slices.SortFunc(all, func(x, y sighting) int { return cmp.Or(cmp.Compare(x.address, y.address), cmp.Compare(x.pid, y.pid)) })
+	return all
+}
+
+// processesNear yields, once each, the processes that have an address among a table's code.
+func processesNear(t *JITTable, sightings []sighting) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		seen := map[int32]bool{}
+		for start, end := range t.Ranges {
+			first, _ := slices.BinarySearchFunc(sightings, start, func(s sighting, address uint64) int { return cmp.Compare(s.address, address) })
+			for sightings = sightings[first:]; len(sightings) > 0 && sightings[0].address < end; sightings = sightings[1:] {
+				if pid := sightings[0].pid; !seen[pid] {
+					if seen[pid] = true; !yield(pid) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func isMemfd(m *Module) bool {
+	return strings.HasPrefix(m.Path, "/memfd:") && m.BuildID == "" && m.Object == nil
 }
 
 func (b *Binding) warnOfJITTable(t *JITTable) {
@@ -196,7 +246,7 @@ func (b *Binding) coverage(t *JITTable, pid int32, places []unnamedAt) (c covera
 		in := &c.files
 		if m.Kind == model.Anonymous || m.ID == 0 && hit {
 			in = &c.anonymous
-		} else if strings.HasPrefix(m.Path, "/memfd:") && m.BuildID == "" && m.Object == nil {
+		} else if isMemfd(m) {
 			in = &c.memfd
 		}
 		in.hits, in.all = in.hits+Score(hit), in.all+1

@@ -71,6 +71,8 @@ func (b *Binding) CheckAssignments() (overruled finding.List) {
 			warning.Kind = finding.AssignedNoFile
 		case !slices.ContainsFunc(b.Modules, func(m *Module) bool { return m.Key == key || m.Name() == key && !m.Ambiguous }):
 			warning.Kind = finding.AssignedNoModule
+		case b.Library.File(warning.File).ELF == nil && !b.Uses[b.Library.File(warning.File).ID()].Used:
+			warning.Kind = finding.AssignedNamesNothing
 		default:
 			continue
 		}

@@ -29,19 +29,26 @@ type Library struct {
 
 // A scope is the files that may match without a build-id: those of one ticket, or all.
 type scope struct {
-	byKind map[catalog.Kind][]*catalog.File
-	byBase map[string][]*catalog.File // ELF files and zips, under every base name that they have
+	byKind       map[catalog.Kind][]*catalog.File
+	byBase       map[string][]*catalog.File // ELF files, under every base name that they have
+	archives     map[string][]*catalog.File
+	unidentified []*catalog.File // the ELF files without a build-id, which a checksum may tie to a module
 }
 
 func (s scope) add(f *catalog.File) scope {
 	if s.byKind == nil {
-		s = scope{map[catalog.Kind][]*catalog.File{}, map[string][]*catalog.File{}}
+		s = scope{byKind: map[catalog.Kind][]*catalog.File{}, byBase: map[string][]*catalog.File{}, archives: map[string][]*catalog.File{}}
 	}
 	if f.Format != nil && (f.ELF != nil || !f.Is(catalog.ELF)) {
 		s.byKind[f.Format.Kind] = append(s.byKind[f.Format.Kind], f)
 	}
 	for _, name := range baseNamesOf(f) {
 		s.byBase[name] = append(s.byBase[name], f)
+	}
+	if f.Archive != "" {
+		s.archives[f.Base] = append(s.archives[f.Base], f)
+	} else if e := f.ELF; e != nil && e.BuildID == "" && !e.SplitDWARF {
+		s.unidentified = append(s.unidentified, f)
 	}
 	return s
 }
@@ -108,8 +115,6 @@ const (
 
 func baseNamesOf(f *catalog.File) []string {
 	switch {
-	case f.Archive != "":
-		return []string{f.Base}
 	case f.ELF == nil || f.ELF.SplitDWARF:
 		return nil
 	case f.ELF.Kernel:

@@ -16,7 +16,7 @@ type Choices struct {
 	KernelSlide *uint64           `json:"kernelSlide,omitempty"`
 }
 
-// A Matcher finds the files of one recording's modules, for naming and for unwinding alike.
+// A Matcher finds the files of one recording's modules, for naming and for unwinding alike. It is for one goroutine.
 type Matcher struct {
 	Library *Library      // as the recording's ticket sees it
 	File    *catalog.File // the recording's
@@ -24,16 +24,25 @@ type Matcher struct {
 
 	recording *model.Recording
 	facts     model.Facts
-	folders   map[string]string // for each name without a build-id, its folder, or "" if it has several
+	folders   map[string]string         // for each name without a build-id, its folder, or "" if it has several
+	sharing   map[string][]model.Module // the sampled modules of each such name
+
+	candidates       map[candidatesKey]*candidates
+	clues            *clues
+	tallies, earlier map[trial]tally
 }
 
 // NewMatcher returns a matcher for the recording in a file. The recording is nil while it is first being read.
 func NewMatcher(library *Library, file *catalog.File, recording *model.Recording, choices Choices) *Matcher {
-	m := &Matcher{Library: library.Ticket(file.Ticket()), File: file, Choices: choices, recording: recording, folders: map[string]string{}}
+	m := &Matcher{
+		Library: library.Ticket(file.Ticket()), File: file, Choices: choices, recording: recording,
+		folders: map[string]string{}, sharing: map[string][]model.Module{}, candidates: map[candidatesKey]*candidates{}, tallies: map[trial]tally{},
+	}
 	if recording == nil {
 		return m
 	}
 	m.facts = recording.Facts
+	seen := map[model.Module]bool{}
 	sampled := make([]bool, len(recording.Modules))
 	for _, location := range recording.Locations {
 		sampled[recording.Mappings[location.Mapping].Module] = true
@@ -43,12 +52,22 @@ func NewMatcher(library *Library, file *catalog.File, recording *model.Recording
 			continue
 		}
 		folder := folderOf(module.Path)
-		if known, seen := m.folders[module.Name()]; seen {
+		if known, ok := m.folders[module.Name()]; ok {
 			folder = commonFolder(known, folder)
 		}
 		m.folders[module.Name()] = folder
+		if module = sameFile(module); !seen[module] {
+			seen[module], m.sharing[module.Name()] = true, append(m.sharing[module.Name()], module)
+		}
 	}
 	return m
+}
+
+// After returns the matcher for the recording as it was read with this one's answers. Refuted files stay so.
+func (m *Matcher) After(recording *model.Recording) *Matcher {
+	next := NewMatcher(m.Library, m.File, recording, m.Choices)
+	next.earlier = m.tallies
+	return next
 }
 
 // folderOf returns a path's folder with a slash at its end. A relative one starts with "./", and keeps only what it says for sure.
@@ -80,33 +99,16 @@ func (m *Matcher) Files(ctx context.Context, module model.Module) []*catalog.Fil
 	return m.match(ctx, module, nil).files
 }
 
-func (m *Matcher) match(ctx context.Context, module model.Module, member *catalog.File) verdict {
-	switch ext := path.Ext(module.Name()); {
-	case module.Kind == model.Anonymous || module.Kind == model.KernelCode:
-		return verdict{reason: model.NoFile}
-	case member == nil && (ext == ".apk" || ext == ".zip" || ext == ".jar"): // the offsets are the zip's, not the library's
-		return verdict{reason: model.NoFile}
+// resolve returns the module of a mapping. For one of a zip, that is the library that it shows, and its offset is in that.
+func (m *Matcher) resolve(ctx context.Context, mapping model.Mapping) (model.Module, model.Mapping, *catalog.File) {
+	module := m.recording.Modules[mapping.Module]
+	member, start, contested := m.Library.member(ctx, module, mapping.Offset)
+	if member != nil {
+		module.Path += "!" + strings.TrimPrefix(member.Name, member.Parent.Name)
+		module.Ambiguous = module.Ambiguous || contested && module.BuildID == ""
+		mapping.Offset -= start
 	}
-	folder, seen := m.folders[module.Name()]
-	wanted := request{
-		Module: module, machine: m.facts.Arch, release: m.facts.KernelRelease, assigned: m.Assigned(module), sharesName: seen && folder == "",
-	}
-	var known *catalog.File
-	if !module.Ambiguous {
-		known = member
-	}
-	if known == nil && module.BuildID == "" {
-		known = m.Library.collectedCopy(ctx, module)
-	}
-	if known == nil || wanted.assigned != "" {
-		return m.Library.match(ctx, wanted)
-	}
-	wanted.assigned = known.Name
-	result := m.Library.match(ctx, wanted)
-	if result.how == model.ByUser {
-		result.how = model.ByName
-	}
-	return result
+	return module, mapping, member
 }
 
 // Assigned returns the file that the user chose for a module. An ambiguous one must be named by its key.

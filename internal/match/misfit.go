@@ -27,30 +27,33 @@ var machines = []struct {
 	{"riscv", []elf.Machine{elf.EM_RISCV}},
 }
 
+// vdso32 is the path of the vDSO of a 32-bit process.
+const vdso32 = "[vdso32]"
+
 // misfit says why a file cannot be a module's although its name fits, if that is so.
-func (l *Library) misfit(ctx context.Context, m request, f *catalog.File) finding.Finding {
+func (m *Matcher) misfit(ctx context.Context, module model.Module, f *catalog.File) finding.Finding {
 	for _, machine := range machines {
-		if !strings.HasPrefix(m.machine, machine.prefix) {
+		if !strings.HasPrefix(m.facts.Arch, machine.prefix) {
 			continue
 		}
 		runs := machine.runs
-		if m.Kind == model.VDSO && m.Path == "[vdso32]" {
+		if module.Kind == model.VDSO && module.Path == vdso32 {
 			runs = runs[len(runs)-1:]
-		} else if m.Kind != model.UserFile {
+		} else if module.Kind != model.UserFile {
 			runs = runs[:1]
 		}
 		if !slices.Contains(runs, f.ELF.Machine) {
-			return finding.Finding{Kind: finding.OtherProcessor, Got: strings.TrimPrefix(f.ELF.Machine.String(), "EM_"), Want: m.machine}
+			return finding.Finding{Kind: finding.OtherProcessor, Got: strings.TrimPrefix(f.ELF.Machine.String(), "EM_"), Want: m.facts.Arch}
 		}
 	}
 	release := f.ELF.Release
-	if m.Kind == model.Kernel && m.release != "" {
-		if kernel, err := l.Object(ctx, []*catalog.File{f}); err == nil {
+	if module.Kind == model.Kernel && m.facts.KernelRelease != "" {
+		if kernel, err := m.Library.Object(ctx, []*catalog.File{f}); err == nil {
 			release = kernel.KernelRelease()
 		}
 	}
-	if m.Kind.InKernel() && release != "" && m.release != "" && release != m.release {
-		return finding.Finding{Kind: finding.OtherRelease, Got: release, Want: m.release}
+	if module.Kind.InKernel() && release != "" && m.facts.KernelRelease != "" && release != m.facts.KernelRelease {
+		return finding.Finding{Kind: finding.OtherRelease, Got: release, Want: m.facts.KernelRelease}
 	}
 	return finding.Finding{}
 }

@@ -34,7 +34,17 @@ func (e *PrintedEvidence) count(name string, fits bool) {
 // Judge withdraws a module's files if the trace shows them to be of another build, and reports whether they stay.
 // It allows for a stray misfit, such as a live-patched function or a line that was garbled in the log.
 func (e *PrintedEvidence) Judge(b *Binding, m *Module) bool {
-	if m.Match == model.ByBuildID || e.misfits <= e.fits/20 {
+	if m.Match == model.ByBuildID {
+		return true
+	}
+	if m.Kind.InKernel() { // a process's names were weighed with its addresses
+		m.Evidence.Fits, m.Evidence.Checked = m.Evidence.Fits+int32(e.fits), m.Evidence.Checked+int32(e.fits+e.misfits)
+	}
+	if e.misfits <= e.fits/20 {
+		return true
+	}
+	if m.Match == model.ByUser {
+		b.Contradict(m)
 		return true
 	}
 	b.Withdraw(m, model.BuildIDMismatch, finding.Finding{

@@ -14,12 +14,12 @@ import (
 )
 
 // byTextHash returns the files without a build-id for which an id is the SHA-1 of .text, which Parca writes in its stead.
-func (l *Library) byTextHash(ctx context.Context, m request) []*catalog.File {
+func (l *Library) byTextHash(ctx context.Context, m model.Module) []*catalog.File {
 	if m.Kind != model.UserFile || len(m.BuildID) != 2*sha1.Size {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(l.byKind[catalog.ELF]), func(f *catalog.File) bool {
-		if f.ELF.BuildID != "" || !f.ELF.Runnable || f.Parent != nil && f.Base != m.Name() { // so that no package is unpacked on a guess
+	return slices.DeleteFunc(slices.Clone(l.unidentified), func(f *catalog.File) bool {
+		if !f.ELF.Runnable || f.Parent != nil && f.Base != m.Name() { // so that no package is unpacked on a guess
 			return true
 		}
 		hash, err := l.textHash(ctx, f)

@@ -108,11 +108,12 @@ type ModuleStatus struct {
 	Key, Label string
 	PIDs       []int32 // the processes that were sampled in it, in order; none for the kernel
 
-	Files  []string // the dropped files in use
-	Match  Match
-	Detail Detail
-	Notes  finding.List    // such as which file was refused and both build-ids
-	Next   finding.Finding // what to drop next; zero if nothing would add to it
+	Files    []string // the dropped files in use
+	Match    Match
+	Evidence Evidence // of a match that no build-id vouches for
+	Detail   Detail
+	Notes    finding.List    // such as which file was refused and both build-ids
+	Next     finding.Finding // what to drop next; zero if nothing would add to it
 
 	Companions []string // the build-ids of dwz files that its debug information lacks
 }

@@ -30,6 +30,7 @@ type frames struct {
 // moduleNames is one module's functions, and what its frames have turned out to have.
 type moduleNames struct {
 	hasGiven, hasLines, hasUnnamed bool
+	wasAsked, hasFound             bool // of its files
 
 	expected     int                         // roughly how many functions it will have
 	offsetPrefix string                      // of the names of unnamed frames

@@ -104,6 +104,8 @@ func (j *jitPlaces) module(recorded model.ModuleID, table *match.JITTable, threa
 			m.Note(finding.Finding{Kind: finding.JITByAddress, File: table.File.Name})
 		}
 	}
-	m.List = table.File
+	if m.List = table.File; m.Object == nil {
+		m.Evidence = table.Evidence
+	}
 	return m.ID
 }

@@ -33,7 +33,8 @@ func lookUp(ctx context.Context, b *match.Binding, k *kernel.Kernel, f *frames) 
 				linked[q.place] = q.address
 			}
 		}
-		if f.of(m.ID).expected = len(places[m.ID]) / 4; len(next.queries) > 0 {
+		names := f.of(m.ID)
+		if names.expected, names.wasAsked = len(places[m.ID])/4, len(places[m.ID]) > 0; len(next.queries) > 0 {
 			batches = append(batches, next)
 		}
 	}
@@ -47,6 +48,7 @@ func lookUp(ctx context.Context, b *match.Binding, k *kernel.Kernel, f *frames) 
 		names := f.of(id)
 		failures[i] = batches[i].run(ctx, func(place model.LocationID, calls []model.Call) {
 			answers[place] = calls
+			names.hasFound = names.hasFound || calls != nil
 			for i := 0; parallel && i < len(calls); i++ { // demangle now, while other modules keep the other cores busy
 				names.readable(calls[i].Symbol)
 			}
@@ -77,6 +79,7 @@ func askList(b *match.Binding, k *kernel.Kernel, m *match.Module, places []model
 	for i := 0; m.Object == nil && m.Kind.InKernel() && i < len(places); i++ {
 		if address, ok := k.ListAddress(m, b.Location(places[i])); ok && b.Given(places[i]).Symbol == "" {
 			m.List, questions.queries = file, append(questions.queries, query{address, places[i]})
+			m.Evidence = model.Evidence{Fits: int32(len(questions.queries)), Checked: int32(len(places))}
 		}
 	}
 	return questions

@@ -53,6 +53,7 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	if err := bound.Open(ctx, bound.Modules...); err != nil {
 		return Result{}, err
 	}
+	k.Check(ctx)
 	frames := newFrames(bound, k)
 	answers, linked, err := lookUp(ctx, bound, k, frames)
 	if err != nil {

@@ -48,7 +48,7 @@ func describeFiles(b *match.Binding, k *kernel.Kernel, m *match.Module, names *m
 		if b.Assigned(m.Module) == m.List.Name {
 			m.Match = model.ByUser
 		}
-		if m.List.Is(catalog.KernelSymbols) && k.ListMoved() {
+		if m.List.Is(catalog.KernelSymbols) && k.ListMoved() && !k.SlideIsWrong() {
 			m.Note(finding.Finding{Kind: finding.ListOtherBoot, File: m.List.Name})
 		}
 	case names.hasGiven:
@@ -60,9 +60,16 @@ func describeFiles(b *match.Binding, k *kernel.Kernel, m *match.Module, names *m
 	if m.List != nil {
 		files = append(files, m.List)
 	}
+	use := match.Use{Used: true, Note: finding.Finding{Kind: finding.NamesModule, Module: m.Label}}
+	if m.Object != nil && m.List == nil && !names.hasFound && (names.wasAsked || !names.hasGiven) {
+		use.Used, use.Note.Kind = false, finding.NamesNothing
+		if m.Match == model.ByUser && names.wasAsked {
+			b.Profile.Warnings.Add(finding.Finding{Kind: finding.AssignedNamesNothing, File: m.ELF[0].Name, Module: m.Label})
+		}
+	}
 	for _, f := range files {
 		m.Files = append(m.Files, f.Name)
-		b.Uses.Set(f, match.Use{Used: true, Note: finding.Finding{Kind: finding.NamesModule, Module: m.Label}})
+		b.Uses.Set(f, use)
 	}
 	return missing
 }

@@ -46,11 +46,11 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 			return err
 		}
 		// Match, and read again: the reader asked for files before the recording's machine and other modules were known.
-		if matcher = st.match(s.current); st.isStale(ctx, s.current, matcher) {
+		if matcher = matcher.After(st.recording); st.isStale(ctx, s.current, matcher) {
 			if err := st.read(ctx, s.current, matcher); err != nil {
 				return err
 			}
-			matcher = st.match(s.current)
+			matcher = matcher.After(st.recording)
 		}
 	}
 

@@ -11,9 +11,10 @@ import (
 
 // A Summary says how complete a selection is. It describes the stacks as recorded, before any Rewrite.
 type Summary struct {
-	Named   float64       // the share of the samples' frames that have a name
-	Idle    float64       // see Selection.Idle
-	Modules []ModuleShare // heaviest first; all that hold a place, also if no selected sample does
+	Named   float64                // the share of the samples' frames that have a name
+	Unnamed map[model.Reason]int64 // the other frames
+	Idle    float64                // see Selection.Idle
+	Modules []ModuleShare          // heaviest first; all that hold a place, also if no selected sample does
 	Cuts    []Cut
 }
 
@@ -74,12 +75,14 @@ func Summarize(ctx context.Context, s *Selection) (*Summary, error) {
 	}
 
 	var frames, unnamed int64
+	reasons := map[model.Reason]int64{}
 	for id, place := range places {
 		m := &modules[place.module]
 		m.ID, m.ModuleStatus = place.module, &p.Modules[place.module]
 		m.Frames += place.samples
 		frames += place.samples
-		if p.Places[id].Reason != model.Named {
+		if reason := p.Places[id].Reason; reason != model.Named && place.samples > 0 {
+			reasons[reason] += place.samples
 			m.Unnamed += place.samples
 			unnamed += place.samples
 		}
@@ -88,8 +91,16 @@ func Summarize(ctx context.Context, s *Selection) (*Summary, error) {
 	slices.SortStableFunc(modules, func(a, b ModuleShare) int {
 		return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Label, b.Label))
 	})
-	s.summary = &Summary{Named: 1 - ratio(unnamed, frames), Idle: s.Idle(), Modules: modules, Cuts: s.Cuts()}
+	s.summary = &Summary{Named: 1 - ratio(unnamed, frames), Unnamed: reasons, Idle: s.Idle(), Modules: modules, Cuts: s.Cuts()}
 	return s.summary, nil
+}
+
+// Unverified returns the modules whose names come from files that no build-id vouches for.
+func (s *Summary) Unverified(p *model.Profile) []ModuleShare {
+	return slices.DeleteFunc(slices.Clone(s.Modules), func(m ModuleShare) bool {
+		// A kernel log's frames are in no sample.
+		return m.Unverified().IsZero() || m.Frames == m.Unnamed && (m.Frames > 0 || len(p.Text) == 0)
+	})
 }
 
 // Idle returns the idle task's share of the weight, which is counted even when the query hides it.

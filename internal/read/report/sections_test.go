@@ -22,6 +22,7 @@ func withSections(t *testing.T, more func(*encoder)) (*model.Profile, error) {
 // everySection returns a profile that has something for each section.
 func everySection() *model.Profile {
 	p := shop()
+	p.Modules[1].Evidence = model.Evidence{Fits: 13, Checked: 14}
 	p.Saved = model.Saved{Filters: []string{"thread 41", "idle left out"}, Start: 5, End: 9e9, Baseline: exporttest.Crash()}
 	p.Functions[3].Group = 2
 	p.Threads[0].Cause = model.Cause{Summary: "Null pointer: SIGSEGV at 0x0", Instruction: "mov (%rax),%eax", Message: "no order"}

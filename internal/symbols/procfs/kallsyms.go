@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -20,6 +21,12 @@ import (
 // ErrHidden is returned for a list in which the kernel replaced every address with zero.
 var ErrHidden = errors.New("all its addresses are zero, because kernel.kptr_restrict hides them; " +
 	"copy it again as root, after `sysctl kernel.kptr_restrict=1` if that is set to 2")
+
+// The largest kernels have under a million symbols.
+const (
+	maxSymbols   = 4_000_000
+	maxNameBytes = 256 << 20
+)
 
 // placeholder starts the one line that Debian's kernel packages have in place of System.map.
 const placeholder = "The real System.map is in"
@@ -67,16 +74,21 @@ func parseSymbol(line []byte) (s symbolLine, ok bool) {
 // isLabel reports whether a name is the assembler's own: ARM's $x and $d markers, and local labels.
 func isLabel(name []byte) bool { return name[0] == '$' || bytes.HasPrefix(name, []byte(".L")) }
 
-// ReadSymbols reads kallsyms or System.map. Lines of any other form are skipped.
+// ReadSymbols reads kallsyms or System.map. Where lines are damaged or missing, it names nothing.
 func ReadSymbols(ctx context.Context, src source.Source) (*SymbolList, error) {
 	const typicalLine, maxGuess = 40, 1 << 19
 	guess := min(src.Size()/typicalLine, maxGuess)
-	list := &SymbolList{entries: make([]entry, 0, guess), modules: []string{""}}
+	list := &SymbolList{
+		entries: make([]entry, 0, guess), modules: []string{""},
+		doubtfulAddresses: map[uint64]bool{}, doubtfulModules: map[uint32]bool{},
+	}
 	var names strings.Builder
 	names.Grow(int(guess) * typicalLine / 2)
 	moduleIDs := map[string]uint32{"": 0}
 	var module uint32
 	var highest uint64
+	var skipped skips
+	var tail []byte
 
 	lines := textfile.NewReader(ctx, src, task.Step{Action: finding.ReadingSymbolList})
 	for line := range lines.Lines {
@@ -84,11 +96,17 @@ func ReadSymbols(ctx context.Context, src source.Source) (*SymbolList, error) {
 		if !ok && isPlaceholder(line.Body) {
 			return nil, errors.New("it is only a placeholder: the real System.map is in the kernel's -dbg package")
 		}
-		if !ok || isLabel(s.name) {
+		if line.Number > maxSymbols || names.Len() > maxNameBytes {
+			return nil, fmt.Errorf("it has more than %d lines or %d MiB of names, the limits for a kernel's symbols", maxSymbols, maxNameBytes>>20)
+		}
+		if !ok {
+			if skipped.add(line, false); len(line.Body) > 0 && skipped.pending == 1 {
+				tail = append(tail[:0], line.Body...)
+			}
 			continue
 		}
-		if names.Len() > math.MaxInt32 {
-			return nil, errors.New("it has more than 2 GiB of names")
+		if isLabel(s.name) {
+			continue
 		}
 		if string(s.module) != list.modules[module] {
 			module = intern.Value(moduleIDs, &list.modules, string(s.module))
@@ -96,7 +114,13 @@ func ReadSymbols(ctx context.Context, src source.Source) (*SymbolList, error) {
 		list.entries = append(list.entries, entry{
 			address: s.address, name: uint32(names.Len()), length: uint16(len(s.name)), module: module, kind: s.kind,
 		})
+		if last := len(list.entries) - 1; skipped.confirm() {
+			if list.doubt(list.entries[last-1]); module != 0 {
+				list.doubt(list.entries[last])
+			}
+		}
 		names.Write(s.name)
+		tail = tail[:0]
 		highest = max(highest, s.address)
 	}
 	list.names = names.String()
@@ -108,6 +132,10 @@ func ReadSymbols(ctx context.Context, src source.Source) (*SymbolList, error) {
 	case highest == 0:
 		return nil, ErrHidden
 	}
+	if warning := skipped.warning(finding.ListGaps); !warning.IsZero() {
+		list.Warnings.Add(warning)
+	}
+	list.noticeCut(tail)
 	list.sort()
 	if highest < 1<<31 && list.Find("_stext", "") == nil && list.Find("_text", "") == nil {
 		return nil, errors.New("it lists the symbols of a program, not of a kernel; drop the program itself")

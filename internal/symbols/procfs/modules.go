@@ -1,15 +1,20 @@
 package procfs
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/finding"
 )
+
+const maxModules = 100_000
 
 // A Region is where a kernel module was loaded.
 type Region struct {
@@ -39,31 +44,45 @@ func parseModule(line []byte) (Region, bool) {
 	if string(fields[5]) == "0x" { // some 4.x kernels print a hidden address as "0x      (null)"
 		hasStart = true
 	}
+	// An address that the file's end has cut would place the module elsewhere.
+	hasStart = hasStart && (start == 0 || len(fields[5]) == len("0x")+16 || len(fields[5]) == len("0x")+8 && start < 0xffff0000)
 	return Region{string(fields[0]), start, start + min(size, ^start)}, hasSize && hasStart
 }
 
-// ReadModules reads /proc/modules. The regions are in order of address and do not overlap.
-func ReadModules(ctx context.Context, src source.Source) ([]Region, error) {
+// A ModuleList is /proc/modules.
+type ModuleList struct {
+	Regions []Region        // in order of address; they do not overlap
+	Warning finding.Finding // if lines were skipped; its File is for the caller to fill in
+}
+
+// ReadModules reads /proc/modules.
+func ReadModules(ctx context.Context, src source.Source) (ModuleList, error) {
 	var regions []Region
+	var skipped skips
 	hidden := false
 	lines := textfile.NewReader(ctx, src, task.Step{})
 	for line := range lines.Lines {
 		switch region, ok := parseModule(line.Body); {
-		case ok && region.Start == 0:
+		case !ok:
+			skipped.add(line, bytes.Contains(line.Body, []byte(" Live")))
+		case region.Start == 0:
 			hidden = true
-		case ok:
+		case len(regions) == maxModules:
+			return ModuleList{}, fmt.Errorf("it lists more than %d modules", maxModules)
+		default:
 			regions = append(regions, region)
+			skipped.confirm()
 		}
 	}
 	switch {
 	case lines.Err() != nil:
-		return nil, lines.Err()
+		return ModuleList{}, lines.Err()
 	case len(regions) > 0:
-		return clipRegions(regions), nil
+		return ModuleList{clipRegions(regions), skipped.warning(finding.ModulesSkipped)}, nil
 	case hidden:
-		return nil, ErrHidden
+		return ModuleList{}, ErrHidden
 	}
-	return nil, errors.New("it lists no modules")
+	return ModuleList{}, errors.New("it lists no modules")
 }
 
 // clipRegions sorts regions and ends each where the next starts.

@@ -143,8 +143,8 @@ func TestModules(t *testing.T) {
 		{"xfs", 0xffffffffc0100000, 0xffffffffc0200000}, // clipped
 		{"vendor", 0xffffffffc0200000, 0xffffffffc0204000},
 	}
-	if err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %x, %v", got, err)
+	if err != nil || !slices.Equal(got.Regions, want) || !got.Warning.IsZero() {
+		t.Errorf("got %x, %v", got.Regions, err)
 	}
 	if _, err := ReadModules(t.Context(), strings.NewReader("xfs 4096 1 - Live 0x0000000000000000")); !errors.Is(err, ErrHidden) {
 		t.Errorf("got %v for hidden addresses", err)

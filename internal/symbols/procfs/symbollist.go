@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -16,8 +17,8 @@ const (
 	pageSize = 4096
 	// maxFunction is well above any function of the kernel's. A longer gap between two symbols holds something else.
 	maxFunction = 256 << 10
-	// aliasLimit bounds how many names of one address are compared.
-	aliasLimit = 64
+	// maxAliases bounds how many names of one address are compared.
+	maxAliases = 64
 )
 
 // A Symbol is a line of kallsyms.
@@ -30,10 +31,16 @@ type Symbol struct {
 
 // A SymbolList is kallsyms or System.map. It is safe for concurrent use.
 type SymbolList struct {
+	Warnings finding.List // of damage; their File is for the caller to fill in
+
 	entries []entry // the first placed are in order of address; the rest are absolute values
 	placed  int
 	names   string
 	modules []string
+
+	// Symbols may be missing after these, or anywhere in these.
+	doubtfulAddresses map[uint64]bool
+	doubtfulModules   map[uint32]bool
 
 	indexOnce    sync.Once
 	seed         maphash.Seed
@@ -61,12 +68,12 @@ func (l *SymbolList) after(address uint64) int {
 func (l *SymbolList) At(address uint64) (Symbol, bool) {
 	next := l.after(address)
 	best := -1
-	for i := next - 1; i >= max(next-aliasLimit, 0) && l.entries[i].address == l.entries[next-1].address; i-- {
+	for i := next - 1; i >= max(next-maxAliases, 0) && l.entries[i].address == l.entries[next-1].address; i-- {
 		if e := l.entries[i]; e.isCode() && !isBoundary(l.name(e)) && (best < 0 || l.compareAliases(e, l.entries[best]) < 0) {
 			best = i
 		}
 	}
-	if best < 0 {
+	if best < 0 || l.doubtfulAddresses[l.entries[best].address] || l.doubtfulModules[l.entries[best].module] {
 		return Symbol{}, false
 	}
 	if symbol := l.symbol(best); address-symbol.Address < symbol.Size {

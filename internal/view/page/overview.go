@@ -137,12 +137,17 @@ type Summary struct {
 type Coverage struct {
 	Named   float64 `json:"named"`
 	Missing int     `json:"missing"` // modules with frames that more files would name
+	// Unverified says, for each module that no build-id vouches for, what its match rests on.
+	Unverified []string `json:"unverified"`
 	// Advice is what to do next, if the views are of little use without it.
 	Advice string `json:"advice"`
 }
 
 func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
-	coverage := Coverage{Named: summary.Named}
+	coverage := Coverage{Named: summary.Named, Unverified: []string{}}
+	for _, m := range summary.Unverified(p) {
+		coverage.Unverified = append(coverage.Unverified, m.Label+": "+m.Unverified().String())
+	}
 	var frames, gains, greatest int64
 	for _, m := range summary.Modules {
 		frames += m.Frames
@@ -212,6 +217,7 @@ type Module struct {
 	Unnamed   float64      `json:"unnamed"` // of its own frames
 	Files     []string     `json:"files"`
 	Match     model.Match  `json:"match"`
+	Evidence  string       `json:"evidence"` // of an unverified match
 	Detail    model.Detail `json:"detail"`
 	Notes     []string     `json:"notes"`
 	Next      string       `json:"next"`
@@ -241,7 +247,7 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 			Key: m.Key, Label: m.Label, Path: m.Path, BuildID: m.BuildID, Kernel: m.Kind.InKernel(), Mapped: m.ID != 0,
 			Namesake: m.ID != 0 && names[m.Name()] > 1,
 			Self:     selection.Share(m.Self), Total: selection.Share(m.Total), Unnamed: float64(m.Unnamed) / float64(max(m.Frames, 1)),
-			Files: append([]string{}, m.Files...), Match: m.Match, Detail: m.Detail,
+			Files: append([]string{}, m.Files...), Match: m.Match, Evidence: m.Unverified().Parts.String(), Detail: m.Detail,
 			Notes: usableOf(selection.Profile, m.Notes), Next: nextStep(selection.Profile, m.ModuleStatus),
 			Processes: listProcesses(m.PIDs, processes),
 		}

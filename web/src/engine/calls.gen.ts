@@ -127,6 +127,7 @@ export interface Choices {
 export interface Coverage {
   named: number;
   missing: number;
+  unverified: string[];
   advice: string;
 }
 
@@ -415,6 +416,7 @@ export interface Module {
   unnamed: number;
   files: string[];
   match: "" | "build-id" | "name" | "address" | "user" | "recording";
+  evidence: string;
   detail: "" | "none" | "exported" | "names" | "lines";
   notes: string[];
   next: string;
@@ -610,6 +612,7 @@ export interface Summary {
   filters: string[];
   named: number;
   missing: number;
+  unverified: string[];
   advice: string;
 }
 

@@ -3,6 +3,7 @@ import { useScene, useShell } from '../context';
 import { baseName, count, percent, withoutSharedFolders } from '../format';
 import { Button, FilePicker, Menu, Select } from '../parts/controls';
 import { showRecording, viewTitles } from '../state';
+import { Unverified } from './unverified';
 
 export function Logo() {
   return (
@@ -45,6 +46,7 @@ export function Header({ recording, children }: { recording: string; children?: 
       )}
       {children}
       <div class="actions">
+        {children && <Unverified />}
         {children && <Named />}
         <Menu title="Add">
           <FilePicker kind="quiet">Files…</FilePicker>

@@ -24,7 +24,7 @@ const matches: Record<Module['match'], string> = {
   'build-id': 'by build-id, verified',
   name: 'by name, unverified',
   address: 'by address, unverified',
-  user: 'assigned by you',
+  user: 'assigned by you, unverified',
   recording: 'named in the recording',
 };
 
@@ -178,6 +178,7 @@ function ModuleDetail({ module, onAssign }: { module: Module; onAssign(): void }
           ['Processes', module.processes.join(', ')],
           ['Files', module.files.join(', ')],
           ['Matched', matches[module.match]],
+          ['Evidence', module.evidence],
           ['Detail', details[module.detail][1]],
           ['Unnamed', module.unnamed > 0 && `${percent(module.unnamed)} of its frames`],
         ]}
