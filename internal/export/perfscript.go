@@ -71,6 +71,9 @@ func perfScriptFrames(p *model.Profile) func([]byte, model.LocationID) []byte {
 			if p.Functions[frame.Function].Symbol == "" {
 				name = "[unknown]"
 			}
+			if strings.HasPrefix(name, "(") { // readers take such a frame for one without a name, and drop it
+				name = "{" + strings.Replace(name[1:], ")", "}", 1)
+			}
 			if i == len(place.Frames)-1 {
 				where = brackets.Replace(path)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/symdrop/symdrop/internal/read/coredump"
 	"github.com/symdrop/symdrop/internal/read/folded"
 	"github.com/symdrop/symdrop/internal/read/gprofng"
+	"github.com/symdrop/symdrop/internal/read/jemalloc"
 	"github.com/symdrop/symdrop/internal/read/kdump"
 	"github.com/symdrop/symdrop/internal/read/perfdata"
 	"github.com/symdrop/symdrop/internal/read/perfscript"
@@ -25,6 +26,7 @@ var formats = []*Format{
 	{Format: of(catalog.ELF, "ELF file"), Detect: startsWith("\x7fELF")},
 	{Format: of(catalog.Recording, "perf.data"), Detect: perfdata.Detect, Read: perfdata.Read},
 	{Format: of(catalog.Recording, "pprof profile"), Detect: pprof.Detect, Read: pprof.Read},
+	{Format: of(catalog.Recording, "jemalloc heap profile"), Capture: model.Sampled, Detect: jemalloc.Detect, Read: jemalloc.Read},
 	{Format: of(catalog.CollectorList, "collector's list of files"), Detect: startsWith("# symdrop collector: process, inode")},
 	{Format: unsupported("Windows program", onlyELF), Detect: startsWith("MZ\x90\x00")},
 	{Format: unsupported("Windows debug file", onlyELF), Detect: startsWith("Microsoft C/C++ MSF")},
@@ -35,10 +37,10 @@ var formats = []*Format{
 	{Format: of(catalog.JITDump, "jitdump"), Detect: jit.IsDump},
 	{Format: catalog.Format{Name: "gprofng experiment", Kind: catalog.Recording, Folder: true}, Capture: model.Sampled, Detect: gprofng.Detect, Read: gprofng.Read},
 	{Format: of(catalog.KernelSymbols, "kernel symbol list"), Detect: procfs.IsSymbols},
-	{Format: of(catalog.Recording, "perf script"), Capture: model.Sampled, Detect: perfscript.Detect, Read: perfscript.Read},
-	{Format: of(catalog.Recording, "folded stacks"), Capture: model.Sampled, Detect: folded.Detect, Read: folded.Read},
-	// A trace comes after perf's text, whose frames look like its own, and before the lists, because a crash report may end with one.
-	{Format: of(catalog.Recording, "text trace"), Capture: model.Trace, Detect: trace.Detect, Scan: trace.Scan, Read: trace.Read},
+	{Format: of(catalog.Recording, "perf script"), Capture: model.Sampled, Explains: perfscript.Explains, Read: perfscript.Read},
+	{Format: of(catalog.Recording, "folded stacks"), Capture: model.Sampled, Explains: folded.Explains, Read: folded.Read},
+	// A trace comes before the lists, because a crash report may end with one.
+	{Format: of(catalog.Recording, "text trace"), Capture: model.Trace, Explains: trace.Explains, Scan: trace.Scan, Read: trace.Read},
 	{Format: of(catalog.KernelModules, "kernel module list"), Detect: procfs.IsModules},
 	{Format: of(catalog.ProcessMaps, "process memory map"), Detect: procfs.IsMaps},
 	{Format: of(catalog.PerfMap, "perf map"), Detect: jit.IsMap},

@@ -17,6 +17,9 @@ type Format struct {
 
 	// Detect judges a file by its first catalog.HeadSize bytes, or all of it if it is shorter.
 	Detect func(head []byte) bool
+	// Explains is in place of Detect for recordings in text, which can look alike. It counts the lines of those bytes that
+	// the reader accounts for, and is 0 if the file is not of its kind. Of those that are tried, the greatest count wins.
+	Explains func(head []byte) int
 	// Scan is for text whose evidence may lie anywhere. It is tried only if no format's Detect accepts the file.
 	Scan func(ctx context.Context, src source.Source) (bool, error)
 
@@ -37,12 +40,18 @@ type Table struct{}
 
 // Head implements catalog.Formats.
 func (Table) Head(head []byte) *catalog.Format {
+	var best *catalog.Format
+	most := 0
 	for _, format := range formats {
-		if format.Detect != nil && format.Detect(head) {
+		if format.Explains != nil {
+			if lines := format.Explains(head); lines > most {
+				best, most = &format.Format, lines
+			}
+		} else if best == nil && format.Detect != nil && format.Detect(head) {
 			return &format.Format
 		}
 	}
-	return nil
+	return best
 }
 
 // Search implements catalog.Formats.

@@ -93,7 +93,7 @@ func Bind(ctx context.Context, matcher *Matcher) *Binding {
 		place, mapping := &p.Places[id], &p.Mappings[bound[location.Mapping]]
 		*place = model.Place{
 			Address: location.Address, Module: mapping.Module, Mapping: bound[location.Mapping], Flags: location.Flags,
-			InputLine: int32(recording.Givens[location.Given].InputLine),
+			InputLine: location.InputLine,
 		}
 		if place.Mapping != 0 {
 			if place.Offset = location.Address - mapping.Start; !b.Modules[place.Module].Kind.InKernel() {

@@ -31,6 +31,13 @@ func NewBuilder(format string, kind Kind) *Builder {
 	}
 }
 
+// Extend starts from a copy of a recording. Its modules, mappings, locations and warnings may be changed; the rest is shared.
+func Extend(r *Recording) *Builder {
+	b := &Builder{Recording: new(*r), modules: map[Module]ModuleID{}, mappings: map[Mapping]MappingID{}}
+	b.Modules, b.Mappings, b.Locations, b.Warnings = slices.Clone(r.Modules), slices.Clone(r.Mappings), slices.Clone(r.Locations), slices.Clone(r.Warnings)
+	return b
+}
+
 // AddModule adds a module.
 func (b *Builder) AddModule(m Module) ModuleID { return intern.Value(b.modules, &b.Modules, m) }
 

@@ -90,6 +90,25 @@ type Mapping struct {
 	// Virtual says that Offset is not a file offset but the file's own virtual address of Start,
 	// as in the "libc.so.6+0x29d90" of a sanitizer.
 	Virtual bool
+	// From is for a Virtual mapping whose Offset only the file can tell. match works it out before anything is named.
+	From Landmark
+}
+
+// A Landmark is the part of a file at which a text says that a mapping starts.
+type Landmark uint8
+
+// The landmarks.
+const (
+	NoLandmark  Landmark = iota
+	ImageStart           // the first page that is loaded
+	CodeSegment          // the segment of code that is as large as the mapping
+	TextSection          // .text
+)
+
+// IsProgramAddress reports whether a user address lies where 64-bit Linux puts a program, and not among its libraries.
+func IsProgramAddress(address uint64) bool {
+	top := address >> 40
+	return address < 1<<32 || top >= 0x55 && top <= 0x65 || top == 0xaa // x86-64 and arm64
 }
 
 // Placed reports whether the mapping says where its module was loaded, and not only which module it is.
@@ -110,10 +129,11 @@ const (
 
 // A Location is one frame as it was recorded.
 type Location struct {
-	Address uint64
-	Mapping MappingID
-	Given   uint32 // index in Givens
-	Flags   Flags
+	Address   uint64
+	Mapping   MappingID
+	Given     uint32 // index in Givens
+	InputLine int32  // in Text, from 1
+	Flags     Flags
 }
 
 // Lookup returns the address that stands for the location: for a return address, one within the call.
@@ -134,8 +154,6 @@ type Given struct {
 
 	// Calls are for a frame that is named already, innermost first. They are kept unless a file has more to say.
 	Calls []Call
-
-	InputLine int // in Text, from 1
 }
 
 // A Call is a function and a position in it.

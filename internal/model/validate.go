@@ -18,7 +18,7 @@ func (r *Recording) Validate() error {
 		}
 	}
 	for i, l := range r.Locations {
-		if int(l.Mapping) >= len(r.Mappings) || int(l.Given) >= len(r.Givens) || r.Givens[l.Given].InputLine > len(r.Text) {
+		if int(l.Mapping) >= len(r.Mappings) || int(l.Given) >= len(r.Givens) || int(l.InputLine) > len(r.Text) {
 			return fmt.Errorf("location %d refers to something that is not there", i)
 		}
 	}

@@ -54,8 +54,8 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 		}
 	}
 
-	// Name.
-	named, err := name.Recording(ctx, matcher)
+	// Name, once the files have placed what a text left unplaced.
+	named, err := name.Recording(ctx, matcher.PlaceTrace(ctx))
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,10 @@ func (r *Reader) clean(raw []byte) Line {
 	if isPlain(raw) {
 		return Line{Text: raw, Body: unquote(raw)}
 	}
+	// A pager erases its prompt, and prints the line in its place.
+	if erased := bytes.LastIndex(raw, []byte("\r\x1b[K")); erased >= 0 && erased+len("\r\x1b[K") < len(raw) {
+		raw = raw[erased:]
+	}
 	r.text, r.body = r.text[:0], r.body[:0]
 	for len(raw) > 0 {
 		c, size := utf8.DecodeRune(raw)
@@ -86,7 +90,17 @@ func escapeLength(text []byte) int {
 	return n
 }
 
-func unquote(line []byte) []byte {
+// Body returns the Body of a Line that had this Text.
+func Body(text string) string {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return string(new(Reader).clean([]byte(text)).Body)
+		}
+	}
+	return unquote(text)
+}
+
+func unquote[T Chars](line T) T {
 	for len(line) > 0 && (isBlank(line[0]) || line[0] == '>') {
 		line = line[1:]
 	}

@@ -43,6 +43,8 @@ type Reader struct {
 	atEnd      bool
 	newline    byte
 	text, body []byte // room for a line that needs cleaning
+
+	unterminated bool
 }
 
 // NewReader returns a reader of src. It reports its progress as step, unless that is zero.
@@ -52,6 +54,9 @@ func NewReader(ctx context.Context, src source.Source, step task.Step) *Reader {
 
 // Err returns the error that ended Lines, if any.
 func (r *Reader) Err() error { return r.err }
+
+// Unterminated reports whether the last line lacked its ending, once Lines has ended. It may then be cut.
+func (r *Reader) Unterminated() bool { return r.unterminated }
 
 // Lines yields every line, empty ones too. It may be ranged over once.
 func (r *Reader) Lines(yield func(Line) bool) {
@@ -98,7 +103,7 @@ func (r *Reader) next() (raw []byte, whole, ok bool) {
 			return unread[:n], true, true
 		}
 		if r.atEnd || len(unread) == MaxLine {
-			r.start = r.end
+			r.start, r.unterminated = r.end, r.unterminated || r.atEnd && len(unread) > 0
 			return unread, r.atEnd, len(unread) > 0
 		}
 		if len(unread) == len(r.buffer) {

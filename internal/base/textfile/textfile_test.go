@@ -47,6 +47,7 @@ func TestTextAsPeopleSendIt(t *testing.T) {
 		"UTF-16BE":            utf16(clean, unicode.BigEndian, unicode.UseBOM),
 		"colours":             "\x1b[1;32mfirst\x1b[0m line\x1b[K\n\x1b(B\x1b[m\n\x1b]0;title\athird é\n",
 		"link":                "\x1b]8;;file:///x\x1b\\first\x1b]8;;\x1b\\ line\n\nthird é\n",
+		"pager":               "first line\n\n\x1b[7m--More--\x1b[27m\r\x1b[Kthird é\n",
 		"mail":                "> > first line\n>>\n>third é\n",
 		"trailing spaces":     "first line  \t\n   \nthird é \n",
 		"web page":            "\u00a0first\u00a0line\u200b\n\nthird\u202fé\n",

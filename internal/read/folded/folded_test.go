@@ -23,7 +23,7 @@ cut off;half way
 func TestRead(t *testing.T) {
 	for _, text := range []string{example, "> " + strings.ReplaceAll(example, "\n", " \r\n> ")} {
 		r, err := Read(t.Context(), read.Input{Data: strings.NewReader(text)})
-		if err != nil || r.Validate() != nil || !Detect([]byte(text)) {
+		if err != nil || r.Validate() != nil || Explains([]byte(text)) == 0 {
 			t.Fatal("not read:", err)
 		}
 		want := []string{"vfs_write write Cart::add(int, long) main shop", "0xffffffff81000010 main shop", "shop"}
@@ -44,7 +44,7 @@ func TestOtherTextIsNotFolded(t *testing.T) {
 		"nr_free_pages 100\nnr_dirty 3\n", "1;shop;price 3\n2;shop;price 4\n", "x = 1; // step 1\ny = 2; // step 2\n",
 		"4,12,504517915,-;usb port 1\n4,13,504517916,-;usb port 2\n",
 	} {
-		if Detect([]byte(text)) {
+		if Explains([]byte(text)) > 0 {
 			t.Errorf("%q is taken for folded stacks", text)
 		}
 	}
@@ -53,7 +53,7 @@ func TestOtherTextIsNotFolded(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(example)
 	f.Fuzz(func(t *testing.T, text string) {
-		Detect([]byte(text))
+		Explains([]byte(text))
 		_, _ = readtest.Files{}.Try(t, Read, []byte(text)) // it may be refused, but what is read must be valid
 	})
 }

@@ -97,7 +97,7 @@ func TestLog(t *testing.T) {
 		}
 		var frames []string
 		for id, location := range r.Locations {
-			if line := r.Givens[location.Given].InputLine; line != 0 {
+			if line := int(location.InputLine); line != 0 {
 				module := r.Modules[r.Mappings[location.Mapping].Module]
 				frames = append(frames, fmt.Sprintln(line, modeltest.Location(r, model.LocationID(id)), module.BuildID))
 			}

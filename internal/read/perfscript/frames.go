@@ -19,6 +19,9 @@ type frame struct {
 	kernel     bool
 	interrupts bool // the next frame
 	inlined    bool // into the next frame
+	hasGroup   bool // it ends with a module or "(inlined)"
+
+	wasRoot, wasCalled bool // in some sample so far
 }
 
 func parseFrame(line string) (f frame, ok bool) {
@@ -26,7 +29,7 @@ func parseFrame(line string) (f frame, ok bool) {
 	if f.address, ok = textfile.Hex(first); !ok {
 		return f, false
 	}
-	rest, f.module, _ = printed.CutGroup(rest, "()")
+	rest, f.module, f.hasGroup = printed.CutGroup(rest, "()")
 	if f.module == "inlined" {
 		f.inlined = true
 		rest, f.module, _ = printed.CutGroup(rest, "()")
@@ -38,11 +41,23 @@ func parseFrame(line string) (f frame, ok bool) {
 	if rest != printed.Unknown {
 		f.call.Symbol, f.offset, f.hasOffset = printed.CutOffset(rest)
 	}
+	if rest, ok := strings.CutPrefix(f.call.Symbol, "{anonymous namespace}"); ok { // as symdrop's own export spells it
+		f.call.Symbol = "(anonymous namespace)" + rest
+	}
 	if f.call.Symbol == "@plt" || strings.HasPrefix(f.call.Symbol, "*ABS*") { // perf 6.1 cannot name an ifunc's stub
 		f.call.Symbol, f.offset, f.hasOffset = "", 0, false
 	}
 	f.interrupts = printed.Interrupts(f.call.Symbol)
 	return f, true
+}
+
+// withoutEnd returns what is sure of a frame whose line stops early: its address, and its name if an offset follows that.
+func (f frame) withoutEnd() frame {
+	name, _, isWhole := strings.Cut(f.call.Symbol, "+0x")
+	if !isWhole && !f.hasOffset {
+		name = ""
+	}
+	return frame{address: f.address, call: model.Call{Symbol: name}, kernel: f.kernel, interrupts: f.interrupts}
 }
 
 // addPosition reads the line below a frame. Where perf has no position it prints something else there.

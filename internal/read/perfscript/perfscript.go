@@ -16,36 +16,43 @@ import (
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/read/printed"
 )
 
-// Detect reports whether a file starts like the output of `perf script`: samples that have frames.
-func Detect(head []byte) bool {
+// Explains returns how many lines at the start of a file are the output of `perf script`, or 0 if it has no samples with frames.
+func Explains(head []byte) int {
 	if !textfile.IsText(head) {
-		return false
+		return 0
 	}
-	var other, whole int
-	inSample, timed := false, false
+	var explained, other, whole int
+	inSample, timed, margin := false, false, printed.LearnMargin(head)
 	for line := range textfile.NewReader(context.Background(), bytes.NewReader(head), task.Step{}).Lines {
-		if len(line.Body) == 0 || line.Body[0] == '#' {
-			inSample = false
+		text := margin.Cut(line.Body)
+		if len(text) == 0 || text[0] == '#' {
 			continue
 		}
-		text := line.Body
-		if h, ok := parseHeader(text); ok {
+		h, isHeader := parseHeader(text)
+		if isHeader {
 			inSample, timed, text = true, h.timed, h.rest
-		} else if !inSample {
+		}
+		f, isFrame := parseFrame(string(text))
+		switch {
+		case isFrame && inSample && (isModule(f.module) || timed && f.address > math.MaxUint16 && f.call.Symbol != ""):
+			explained, whole = explained+1, whole+1
+		case isHeader || inSample && isFrame && f.address > math.MaxUint16:
+			explained++
+		default:
 			other++
 		}
-		f, ok := parseFrame(string(text))
-		if ok && inSample && (strings.ContainsAny(f.module, "/[") || timed && f.address > math.MaxUint16 && f.call.Symbol != "") {
-			whole++
-		}
-		if whole >= 32 {
-			break
-		}
 	}
-	return whole > 0 && other <= 4*whole
+	if whole == 0 || other > 4*whole {
+		return 0
+	}
+	return explained
 }
+
+// isModule tells what perf puts in a frame's parentheses from a remark in a log.
+func isModule(text string) bool { return strings.HasPrefix(text, "/") || strings.HasPrefix(text, "[") }
 
 type reader struct {
 	*model.Builder
@@ -64,6 +71,10 @@ type reader struct {
 	key       []byte
 	locations []model.LocationID
 
+	intake     printed.Intake
+	hasModules bool // frames end with their modules, so one without has lost its end
+	blanks     int  // since the last line that was not blank
+	line       int
 	open       bool
 	sample     model.Sample
 	stack      []uint32 // indexes in frames
@@ -75,16 +86,30 @@ type reader struct {
 func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	r := &reader{Builder: model.NewBuilder("perf script", model.Sampled), events: map[string]uint32{}, lineIDs: map[string]uint32{}}
 	r.Timed = true
+	margin, err := printed.ReadMargin(in.Data)
+	if err != nil {
+		return nil, err
+	}
 	lines := textfile.NewReader(ctx, in.Data, task.Step{Action: finding.Reading, File: in.Name})
 	for line := range lines.Lines {
-		if r.readLine(line.Body); len(r.names) > math.MaxUint16 {
+		r.line = line.Number
+		if r.readLine(margin.Cut(line.Body)); len(r.names) > math.MaxUint16 {
 			return nil, fmt.Errorf("it has more than %d events", math.MaxUint16)
+		}
+		if err := r.intake.Err(r.Samples.Len()); err != nil {
+			return nil, err
 		}
 	}
 	if err := lines.Err(); err != nil {
 		return nil, err
 	}
-	r.endSample()
+	endsEarly := lines.Unterminated() && r.lacksCallers()
+	if r.endSample(); endsEarly || r.intake.Last == r.line {
+		r.Warnings.Add(finding.Finding{Kind: finding.TextCut, File: in.Name})
+	}
+	if r.intake.First < r.line {
+		r.intake.Warn(&r.Warnings, finding.BrokenStackLines, in.Name)
+	}
 	if r.Samples.Len() == 0 {
 		return nil, errors.New("it holds no samples")
 	}
@@ -100,20 +125,43 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 	return r.Recording, nil
 }
 
+// readLine lets only a sample's first line end the sample before, since blank rows get added and lost.
 func (r *reader) readLine(line []byte) {
-	if id, known := r.lineIDs[string(line)]; known && r.open {
-		r.stack, r.positioned = append(r.stack, id), false
+	if len(line) == 0 {
+		r.blanks++
 		return
 	}
-	if len(line) == 0 {
-		r.endSample()
-	} else if line[0] == '#' && !r.open {
+	if id, known := r.lineIDs[string(line)]; known && r.open {
+		r.push(id)
+	} else if line[0] == '#' && (!r.open || r.blanks > 0) {
 		r.readFact(string(line))
-	} else if h, ok := parseHeader(line); ok && (h.timed || !r.open || len(r.stack) == 0) {
+	} else if h, ok := parseHeader(line); ok && (h.timed || !r.open || len(r.stack) == 0 || r.blanks > 0) {
 		r.startSample(h)
-	} else if r.open && !r.addFrame(line) {
-		r.addPosition(line)
+	} else if r.open && !r.addFrame(line) && !r.addPosition(line) {
+		r.intake.Skip(r.line)
 	}
+	r.blanks = 0
+}
+
+func (r *reader) push(id uint32) {
+	if r.stack, r.positioned = append(r.stack, id), false; len(r.stack) > maxDepth {
+		r.intake.Keep(printed.FrameSize)
+	}
+}
+
+// maxDepth is far above what perf records. Frames beyond it count against the memory at once, before their sample ends.
+const maxDepth = 1 << 12
+
+// lacksCallers reports whether the open call chain stops at a frame that has always had a caller before.
+func (r *reader) lacksCallers() bool {
+	if !r.open || r.blanks > 1 {
+		return false
+	}
+	if len(r.stack) == 0 {
+		return len(r.ownFrame) == 0 && r.Samples.Len() > 0 && len(r.locations) > 1
+	}
+	last := &r.frames[r.stack[len(r.stack)-1]]
+	return !last.wasRoot && last.wasCalled
 }
 
 // readFact reads a line of `perf script --header`.
@@ -149,8 +197,10 @@ func (r *reader) startSample(h header) {
 	}
 	r.open, r.Timed, r.hasPeriods = true, r.Timed && h.timed, r.hasPeriods || h.period != 1
 	r.ownFrame = append(r.ownFrame[:0], h.rest...)
-	thread := model.Thread{PID: h.pid, TID: h.tid, Comm: string(h.comm), Idle: h.tid == 0}
-	r.sample = model.Sample{Time: h.time, Weight: h.period, Thread: r.AddThread(thread), Event: uint16(event), CPU: h.cpu}
+	threads := len(r.Threads)
+	thread := r.AddThread(model.Thread{PID: h.pid, TID: h.tid, Comm: string(h.comm), Idle: h.tid == 0})
+	r.intake.Keep((len(r.Threads) - threads) * 2 * printed.NameSize)
+	r.sample = model.Sample{Time: h.time, Weight: h.period, Thread: thread, Event: uint16(event), CPU: h.cpu}
 }
 
 func (r *reader) addFrame(line []byte) bool {
@@ -161,10 +211,19 @@ func (r *reader) addFrame(line []byte) bool {
 		if !ok {
 			return false
 		}
+		if hasModule := strings.HasSuffix(text, ")") && f.hasGroup; r.hasModules && !hasModule {
+			// The line was wrapped or cut, perhaps within the name. Without one it is the rest of another line.
+			if r.intake.Skip(r.line); f.call.Symbol == "" || f.address <= math.MaxUint8 {
+				return true
+			}
+			f = f.withoutEnd()
+		} else {
+			r.hasModules, r.lineIDs[text] = r.hasModules || isModule(f.module), uint32(len(r.frames))
+		}
 		id, r.frames = uint32(len(r.frames)), append(r.frames, f)
-		r.lineIDs[text] = id
+		r.intake.Keep(len(text) + printed.NameSize)
 	}
-	r.stack, r.positioned = append(r.stack, id), false
+	r.push(id)
 	return true
 }
 
@@ -177,10 +236,15 @@ func (r *reader) addOwnFrame() bool {
 	return true
 }
 
-// addPosition replaces the last frame with one that has the position on this line.
-func (r *reader) addPosition(line []byte) {
-	if len(r.stack) == 0 && !r.addOwnFrame() || r.positioned {
-		return
+// addPosition replaces the last frame with one that has the position on this line, and reports whether the line is one.
+// Where perf has no position, it prints "??:0" or the module and an offset.
+func (r *reader) addPosition(line []byte) bool {
+	if len(r.stack) == 0 && !r.addOwnFrame() {
+		return len(r.ownFrame) > 0 && !r.hasModules // a tracepoint's fields may run over lines
+	}
+	isPosition := bytes.IndexByte(line, ':') > 0 && line[0] != '(' || bytes.HasSuffix(line, []byte("]")) || bytes.HasSuffix(line, []byte("(inlined)"))
+	if r.positioned || !isPosition {
+		return false
 	}
 	last := &r.stack[len(r.stack)-1]
 	r.key = append(binary.LittleEndian.AppendUint32(append(r.key[:0], '\n'), *last), line...) // no line starts like that
@@ -190,8 +254,10 @@ func (r *reader) addPosition(line []byte) {
 		f.addPosition(string(line))
 		id, r.frames = uint32(len(r.frames)), append(r.frames, f)
 		r.lineIDs[string(r.key)] = id
+		r.intake.Keep(len(r.key) + printed.NameSize)
 	}
 	*last, r.positioned = id, true
+	return true
 }
 
 func (r *reader) endSample() {
@@ -205,6 +271,7 @@ func (r *reader) endSample() {
 	wasKernel := false
 	for first, i := 0, 0; i < len(r.stack); i++ {
 		f := &r.frames[r.stack[i]]
+		f.wasRoot, f.wasCalled = f.wasRoot || i+1 == len(r.stack), f.wasCalled || i+1 < len(r.stack)
 		if f.inlined && i+1 < len(r.stack) && r.frames[r.stack[i+1]].address == f.address {
 			continue
 		}
@@ -218,7 +285,7 @@ func (r *reader) endSample() {
 		r.locations = append(r.locations, r.locate(r.stack[first:i+1], flags))
 		first, wasKernel = i+1, f.kernel
 	}
-	r.sample.Stack = r.Stacks.Intern(r.locations, model.AsRecorded)
+	r.sample.Stack = r.intake.Intern(&r.Stacks, r.locations)
 	r.Samples.Append(r.sample)
 	r.open, r.stack = false, r.stack[:0]
 }

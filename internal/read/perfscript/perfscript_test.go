@@ -35,7 +35,7 @@ swapper     0/0     [000]   100.002000: sched:sched_switch: prev_comm=swapper/0 
 func readText(t *testing.T, text string) *model.Recording {
 	t.Helper()
 	r, err := Read(t.Context(), read.Input{Data: strings.NewReader(text)})
-	if err != nil || r.Validate() != nil || !Detect([]byte(text)) {
+	if err != nil || r.Validate() != nil || Explains([]byte(text)) == 0 {
 		t.Fatalf("not read (%v):\n%s", err, text)
 	}
 	return r
@@ -107,7 +107,7 @@ func TestStubsAndInterrupts(t *testing.T) {
 
 func TestLogsAreNotPerfScript(t *testing.T) {
 	for _, text := range []string{"Mar 3 09:15:01 db1 shop: added 12 (twelve)\n", "step 1 error: bad value (expected)\n"} {
-		if Detect([]byte(text)) {
+		if Explains([]byte(text)) > 0 {
 			t.Errorf("%q is taken for it", text)
 		}
 	}
@@ -116,7 +116,7 @@ func TestLogsAreNotPerfScript(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(example)
 	f.Fuzz(func(t *testing.T, text string) {
-		Detect([]byte(text))
+		Explains([]byte(text))
 		_, _ = readtest.Files{}.Try(t, Read, []byte(text)) // it may be refused, but what is read must be valid
 	})
 }

@@ -76,7 +76,9 @@ func parse(data []byte) (p *profile.Profile, err error) {
 			err = p.CheckValid()
 		}
 	} else {
-		p, err = profile.ParseData(data)
+		if p, err = profile.ParseData(data); err == nil {
+			nameFromComments(p, data)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is cut short or damaged: %w", err)

@@ -88,6 +88,16 @@ func Interrupts(name string) bool {
 		strings.HasPrefix(name, "el1h_64_") && !strings.HasSuffix(name, "_handler")
 }
 
+// IsTrampoline reports whether a name is that of the code to which a signal handler returns, or a debugger's mark for it.
+// Nothing called it, and the frame after it is the instruction that was interrupted.
+func IsTrampoline(name string) bool {
+	switch name {
+	case "__restore_rt", "__restore", "__kernel_rt_sigreturn", "__kernel_sigreturn", "__vdso_rt_sigreturn", "<signal handler called>":
+		return true
+	}
+	return false
+}
+
 // WholeFile returns a mapping in which addresses are offsets in a module's file.
 func WholeFile(module model.ModuleID) model.Mapping {
 	return model.Mapping{End: 1 << 48, Module: module}

@@ -9,6 +9,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/textfile"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/printed"
 )
 
 // A boot is the part of a log that one run of a kernel wrote.
@@ -37,7 +38,7 @@ func (b *boots) start(line int) {
 
 func (b *boots) noteTime(line int, uptime int32) {
 	const disorder = 5 // seconds by which the messages of one boot may be out of order
-	if uptime < 0 {
+	if uptime == printed.NoUptime {
 		return
 	}
 	if uptime < b.uptime-disorder {
@@ -109,7 +110,7 @@ func (b *boots) apply(r *model.Builder) {
 		if location.Flags&model.InKernel == 0 {
 			continue
 		}
-		if i := b.at(r.Givens[location.Given].InputLine); chosen < 0 || b.all[i].crash != "" || b.all[chosen].crash == "" {
+		if i := b.at(int(location.InputLine)); chosen < 0 || b.all[i].crash != "" || b.all[chosen].crash == "" {
 			chosen = i
 		}
 	}
@@ -137,13 +138,12 @@ func (b *boots) apply(r *model.Builder) {
 	lost := 0
 	for i := range r.Locations {
 		location := &r.Locations[i]
-		given := &r.Givens[location.Given]
-		other := b.at(given.InputLine)
+		other := b.at(int(location.InputLine))
 		if location.Flags&model.InKernel == 0 || other == chosen {
 			continue
 		}
 		sameBuild := !severalBuilds || main.release != "" && b.all[other].release == main.release && !differ(b.all[other].buildID, main.buildID)
-		if !detach(r, location, given, sameBuild) {
+		if !detach(r, location, sameBuild) {
 			lost++
 		}
 	}
@@ -153,7 +153,8 @@ func (b *boots) apply(r *model.Builder) {
 }
 
 // detach leaves a frame of another boot only its name. It reports whether that can still be looked up.
-func detach(r *model.Builder, location *model.Location, given *model.Given, sameBuild bool) bool {
+func detach(r *model.Builder, location *model.Location, sameBuild bool) bool {
+	given := r.Givens[location.Given]
 	if given.Symbol == "" && given.Calls == nil {
 		location.Flags, location.Mapping = location.Flags|model.Foreign, 0
 		return false
@@ -168,6 +169,7 @@ func detach(r *model.Builder, location *model.Location, given *model.Given, same
 	if given.Calls == nil {
 		given.Calls = []model.Call{{Symbol: given.Symbol}}
 	}
-	*given, location.Mapping = model.Given{Calls: given.Calls, InputLine: given.InputLine}, 0
+	location.Given, location.Mapping = uint32(len(r.Givens)), 0 // frames that read the same share a Given
+	r.Givens = append(r.Givens, model.Given{Calls: given.Calls})
 	return false
 }

@@ -3,31 +3,34 @@ package trace
 import (
 	"bytes"
 	"context"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/read/printed"
+	"github.com/symdrop/symdrop/internal/read/trace/grammar"
 )
 
 // headSize is how much of a file decides whether it is text, and whether it is a program or a manual.
 const headSize = 32 << 10
 
-// Detect reports whether the start of a file holds a trace.
-func Detect(head []byte) bool {
+// Explains returns how many lines at the start of a file are frames, or 0 if it holds no trace.
+func Explains(head []byte) int {
 	s := surveyHead(head)
 	if s.candidates == 0 || s.isDocument() {
-		return false
+		return 0
 	}
-	var lines []line
-	for l := range linesOf(head) {
-		lines = append(lines, newLine(string(l.Text), l.Body))
+	var text []string
+	for l := range headLines(head).Lines {
+		text = append(text, string(l.Text))
 	}
-	e := examine(lines)
 	// What is little more than frames needs no other evidence, such as one pasted address.
-	return e.convincing || e.plausible > 0 && 2*e.plausible >= s.lines || e.framed > 0 && 4*e.framed >= 3*s.lines
+	if e := examine(text); e.convincing || e.plausible > 0 && 2*e.plausible >= s.lines || e.framed > 0 && 4*e.framed >= 3*s.lines {
+		return max(e.framed, 1)
+	}
+	return 0
 }
 
 // Scan reports whether there is a trace anywhere in a file whose start shows none.
@@ -40,38 +43,48 @@ func Scan(ctx context.Context, src source.Source) (bool, error) {
 		return false, err
 	}
 	// Only lines near those that could be frames are parsed, a window at a time.
-	const window, reach = 4096, 3
-	var kept []line
+	const maxWindow, maxWindowBytes, reach = 4096, 8 << 20, 3
+	var kept []string
 	var recent [reach][]byte
-	distance := reach + 1
+	distance, size := reach+1, 0
 	lines := textfile.NewReader(ctx, src, task.Step{})
 	for l := range lines.Lines {
 		if distance++; mayBeFrame(l.Body) {
-			if distance > reach {
-				kept = append(kept, line{uptime: -1})
+			if distance > 2*reach {
+				kept = append(kept, "", "…", "")
 			}
 			for back := min(distance-reach-1, reach, l.Number-1); back > 0; back-- {
-				kept = append(kept, newLine(string(recent[(l.Number-back)%reach]), nil))
+				kept = append(kept, string(recent[(l.Number-back)%reach]))
 			}
 			distance = 0
 		}
 		if distance <= reach {
-			kept = append(kept, newLine(string(l.Text[:min(len(l.Text), 4096)]), l.Body[:min(len(l.Body), 4096)]))
+			kept, size = append(kept, string(l.Text)), size+len(l.Text)
 		}
-		recent[l.Number%reach] = append(recent[l.Number%reach][:0], l.Body...)
-		if len(kept) >= window {
+		recent[l.Number%reach] = append(recent[l.Number%reach][:0], l.Text[:min(len(l.Text), maxMessage)]...)
+		if len(kept) >= maxWindow || size >= maxWindowBytes {
 			if examine(kept).convincing {
 				return true, nil
 			}
-			kept = slices.Delete(kept, 0, len(kept)-2*reach)
+			if kept = slices.Delete(kept, 0, max(len(kept)-2*reach, 0)); size >= maxWindowBytes {
+				kept = kept[:0]
+			}
+			size = 0
 		}
 	}
 	return lines.Err() == nil && examine(kept).convincing, lines.Err()
 }
 
+// frameSigns are in the lines of stacks whose numbers have no 0x, or in their headings.
+var frameSigns = [][]byte{[]byte(" pc "), []byte("segfault at "), []byte(" ip:"), []byte(">]"), []byte(" at ffff"), []byte("acktrace"), []byte(`"frame`)}
+
+// mayBeFrame is a quick test that nearly every stack passes in some line.
 func mayBeFrame(body []byte) bool {
+	if len(body) == 0 {
+		return false
+	}
 	_, last := textfile.LastField(body)
-	if address, ok := textfile.Hex(last); ok && isCodeAddress(address) {
+	if address, ok := textfile.Hex(last); ok && grammar.IsCodeAddress(address) {
 		return true
 	}
 	if plus := bytes.LastIndexByte(last, '+'); plus > 0 {
@@ -79,7 +92,9 @@ func mayBeFrame(body []byte) bool {
 			return true
 		}
 	}
-	return bytes.Contains(body, []byte("0x")) || bytes.HasSuffix(last, []byte(">]")) || bytes.HasPrefix(body, []byte("-   "))
+	return bytes.Contains(body, []byte("0x")) || bytes.HasPrefix(body, []byte("- ")) && body[len(body)-1] == ')' && len(last) > 2 && last[0] == '(' ||
+		bytes.HasPrefix(body, []byte("@ ")) || bytes.HasPrefix(body, []byte("#0 ")) || bytes.HasPrefix(body, []byte("0# ")) || bytes.HasPrefix(body, []byte("forrtl: ")) ||
+		slices.ContainsFunc(frameSigns, func(sign []byte) bool { return bytes.Contains(body, sign) })
 }
 
 // A survey counts the kinds of line at the start of a file. It is much cheaper than finding stacks.
@@ -100,19 +115,21 @@ func surveyHead(head []byte) (s survey) {
 	if !textfile.IsText(head) {
 		return s
 	}
-	for l := range linesOf(head) {
+	for l := range headLines(head).Lines {
 		body := l.Body
 		if len(body) == 0 {
 			continue
 		}
 		s.lines++
 		startsWith := func(start string) bool { return body[0] == start[0] && bytes.HasPrefix(body, []byte(start)) }
-		switch last := body[len(body)-1]; {
+		// JSON and a debugger's variables have braces too.
+		opensBlock := bytes.HasSuffix(body, []byte(" {")) && body[0] != '"' && !bytes.HasSuffix(body, []byte("= {"))
+		switch {
 		case isLogged(body):
 			if s.logged++; mayBeFrame(body) {
 				s.candidates++
 			}
-		case last == ';' || last == '{' || last == '}' || last == ',' && body[0] != '@' && body[0] != ',' || slices.ContainsFunc(codeStarts, startsWith):
+		case body[len(body)-1] == ';' && (body[0] < '0' || body[0] > '9') || opensBlock || slices.ContainsFunc(codeStarts, startsWith):
 			s.code++
 		case slices.ContainsFunc(markupStarts, startsWith):
 			s.markup++
@@ -127,16 +144,19 @@ func isLogged(body []byte) bool {
 	if body[0] > '[' || !bytes.ContainsAny(body[:min(len(body), 8)], "0123456789") {
 		return false
 	}
-	return len(newLine(string(body), nil).message) < len(body)
+	rest, _ := printed.CutPrefix(string(body))
+	return len(rest) < len(body)
 }
 
 // isDocument reports whether the text is source code or a manual, either of which may quote a trace as an example.
+// A bug report has a manual's markup, but far less besides its stack.
 func (s survey) isDocument() bool {
-	return (s.code >= 3 && 10*s.code >= s.lines-s.candidates || s.markup >= 4) && 2*max(s.candidates, s.logged) < s.lines
+	traced := max(s.candidates, s.logged)
+	return s.code >= 3 && 10*s.code >= s.lines-s.candidates && 2*traced < s.lines || s.markup >= 4 && 10*traced < s.lines
 }
 
-func linesOf(head []byte) iter.Seq[textfile.Line] {
-	return textfile.NewReader(context.Background(), bytes.NewReader(head), task.Step{}).Lines
+func headLines(head []byte) *textfile.Reader {
+	return textfile.NewReader(context.Background(), bytes.NewReader(head), task.Step{})
 }
 
 // evidence counts what speaks for some lines being a trace.
@@ -146,36 +166,41 @@ type evidence struct {
 	convincing bool // a stack is unmistakable
 }
 
-func examine(lines []line) (e evidence) {
-	p := newParser()
-	p.lines = lines
-	_ = p.parse(context.Background(), func(s *stack) error { // nothing can fail
-		e.add(s, lines)
-		return nil
-	})
+func examine(text []string) (e evidence) {
+	lines, err := linesOf(context.Background(), text)
+	if err == nil {
+		p := newParser(lines)
+		_ = p.parse(context.Background(), func(s *stack) error { // nothing can fail
+			e.add(s, p)
+			return nil
+		})
+	}
 	return e
 }
 
-func (e *evidence) add(s *stack, lines []line) {
-	var sure, likely, last int
-	for _, f := range s.frames {
-		printedByTool := f.size != 0 || f.buildID != "" || f.hasAddress() && (f.module != "" || f.hasOffset || f.fileLine != 0)
-		isAddress := f.hasAddress() && isCodeAddress(f.address)
+func (e *evidence) add(s *stack, p *parser) {
+	score, last := 0, -1
+	for i := range s.frames {
+		f := &s.frames[i]
+		isSure := f.grade() == sure || f.inKernel() && f.Name != "" || f.Has(grammar.HasModuleOffset) && f.grade() == likely
+		isAddress := f.hasAddress() && grammar.IsCodeAddress(f.Address)
 		switch {
-		case printedByTool || f.inKernel() && f.name != "" || f.offsetKind != noOffset:
-			sure++
-		case isAddress && !strings.HasSuffix(lines[f.line-1].message, ",") || f.hasOffset && len(f.name) > 3:
-			likely++
+		case isSure:
+			score += 3
+		case isAddress || f.grade() == likely && !f.OnlyAddress() || f.Has(grammar.HashIndex|grammar.HasAddress):
+			score += 2
 		}
-		if f.line != last && (printedByTool || isAddress) {
-			e.plausible++
+		if f.at != last && (isSure || isAddress) {
+			e.plausible += 1 + f.below
 		}
 		// A table of constants has commas, and neither a bare name nor "x+1" says anything.
-		if f.line != last && (printedByTool || isAddress || f.hasOffset && len(f.name) > 3 ||
-			f.hasAddress() && f.address > 0xff && !strings.Contains(lines[f.line-1].message, ",")) {
-			e.framed++
+		if f.at != last && (isSure || isAddress || f.grade() == likely && !strings.Contains(p.message(f.at), ",")) {
+			e.framed += 1 + f.below
 		}
-		last = f.line
+		last = f.at
 	}
-	e.convincing = e.convincing || s.shape == headed && (len(s.frames) > 1 || sure+likely > 0 || len(s.frames) == 1 && s.thread.Comm != "") || 3*sure+2*likely >= 6
+	if s.role == sample {
+		crashed := s.thread.Cause.Summary != "" && score > 0
+		e.convincing = e.convincing || score >= 6 || crashed || s.headed && (len(s.frames) > 1 || score > 0 || len(s.frames) == 1 && s.thread.Comm != "")
+	}
 }

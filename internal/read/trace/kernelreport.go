@@ -8,6 +8,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/textfile"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/trace/grammar"
 )
 
 // A report is what a kernel says above a stack: why it is printed, and whose it is.
@@ -15,7 +16,7 @@ type report struct {
 	heading       string
 	comm          string
 	pid, tid, cpu int32
-	line          int // the last that added to it
+	last          int // the index of the last line that added to it
 }
 
 var noReport = report{pid: model.Unknown, tid: model.Unknown, cpu: model.Unknown}
@@ -35,7 +36,7 @@ var (
 var (
 	fatalHeadings = []string{
 		"Kernel panic", "BUG: unable to handle", "BUG: kernel NULL pointer", "kernel BUG at", "general protection fault",
-		"Unable to handle kernel", "Internal error:", "Oops:", "divide error:", "invalid opcode:", "double fault:", "BUG: stack guard",
+		"Unable to handle kernel", "Internal error:", "Oops:", "Oops[#", "Oops -", "divide error:", "invalid opcode:", "double fault:", "BUG: stack guard",
 	}
 	otherHeadings = []string{
 		"WARNING:", "BUG:", "INFO: task", "INFO: rcu", "rcu: INFO:", "watchdog:", "NMI watchdog:", "NMI backtrace for", "UBSAN:",
@@ -49,15 +50,18 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 // kernelMessage reads a line that is no part of a stack.
 func (p *parser) kernelMessage(i int) {
 	log, message := &p.log, p.lines[i].message
-	if log.inTrace && !continuesTrace(cutSimilar(message, log.lead)) && (!log.inTask || i-log.lastFrame > 16) ||
+	if log.inTrace && !continuesTrace(message) && (!log.inTask || i-log.lastFrame > 16) ||
 		i-log.lastFrame > reportReach || strings.HasPrefix(message, "---[ end") {
 		p.closeKernelStack()
 	}
-	if i-log.report.line > reportReach {
+	if i-log.report.last > reportReach {
 		log.report = noReport
 	}
 	if len(message) > maxMessage {
 		return
+	}
+	if strings.HasPrefix(message, "Code: ") || strings.HasPrefix(message, "Kernel Offset: ") {
+		p.tell(i)
 	}
 	fatal := hasAnyPrefix(message, fatalHeadings)
 	switch {
@@ -77,15 +81,15 @@ func (p *parser) kernelMessage(i int) {
 	case strings.HasPrefix(message[max(len(message)-len(" 0x00000000"), 0):], " 0x"):
 		p.noteSleepingTask(i, oldSleepingTask.FindStringSubmatch(message))
 	default:
-		log.boots.noteMessage(i+1, message)
+		log.boots.noteMessage(int(p.lines[i].number), message)
 	}
-	if f, before, _, ok := kernelFrame(message); ok {
-		f.line = i + 1
+	if own, ok := p.parseLine(i); ok && own.Size != 0 && isKernels(own) {
+		f := *own
 		// KASAN and lockdep print where they were called from.
-		if f.offset > 0 && (strings.HasPrefix(before, "BUG: KASAN:") || strings.HasSuffix(before, " at:")) {
+		if f.asKernels(); f.Offset > 0 && (strings.HasPrefix(message, "BUG: KASAN:") || strings.HasSuffix(f.Before, " at:")) {
 			f.flags |= model.Return
 		}
-		p.found = append(p.found, &stack{frames: []frame{f}, shape: mention})
+		p.found = append(p.found, &stack{frames: []frame{f}, role: mention})
 	}
 }
 
@@ -100,7 +104,8 @@ func (p *parser) noteHeading(i int, fatal bool) {
 		log.report = noReport
 		log.report.heading = heading
 	}
-	log.report.line = i + 1
+	log.report.last = i
+	p.tell(i)
 	if fatal {
 		log.boots.noteCrash(heading)
 	}
@@ -116,12 +121,16 @@ func (p *parser) noteRunningTask(i int) {
 		p.closeKernelStack()
 	}
 	tid := number(match[2] + match[3])
-	log.report = report{log.report.heading, match[4], tid, tid, number(match[1]), i + 1}
+	p.noteTask(i, match[4], tid, tid, number(match[1]))
 	_, buildID := textfile.LastField(message)
-	if len(buildID) != 40 || !isBuildID(buildID) {
+	if len(buildID) != 40 || !grammar.IsBuildID(buildID) {
 		buildID = ""
 	}
-	log.boots.noteBuild(match[5], buildID)
+	release := match[5]
+	if p.lines[i].cut && strings.HasSuffix(message, release) {
+		release = ""
+	}
+	log.boots.noteBuild(release, strings.ToLower(buildID))
 }
 
 func (p *parser) noteSleepingTask(i int, match []string) {
@@ -134,7 +143,13 @@ func (p *parser) noteSleepingTask(i int, match []string) {
 	if len(match) > 3 && match[3] != "" {
 		pid = number(match[3])
 	}
-	p.log.report = report{p.log.report.heading, match[1], pid, tid, model.Unknown, i + 1}
+	p.noteTask(i, match[1], pid, tid, model.Unknown)
+}
+
+func (p *parser) noteTask(i int, comm string, pid, tid, cpu int32) {
+	r := &p.log.report
+	r.comm, r.pid, r.tid, r.cpu, r.last = comm, pid, tid, cpu, i
+	p.tell(i)
 }
 
 // number parses the number of a process or a processor.
@@ -145,13 +160,16 @@ func number(text string) int32 {
 	return model.Unknown
 }
 
-// describe gives a kernel stack the owner and the title that its report says.
-func (p *parser) describe(s *stack) {
+// describeKernels gives a kernel stack the owner, the title and the cause that its report says.
+func (p *parser) describeKernels(s *stack) {
 	r := p.log.report
 	if r == noReport {
 		return
 	}
 	s.thread = model.Thread{PID: r.pid, TID: r.tid, Comm: r.comm, Title: r.heading}
+	if r.heading != "" && !strings.HasPrefix(r.heading, "NMI backtrace") { // which is about another processor's trouble
+		s.thread.Cause.Summary = r.heading
+	}
 	if r.cpu < 1<<15 {
 		s.cpu = int16(r.cpu)
 	}

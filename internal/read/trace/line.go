@@ -1,169 +1,213 @@
 package trace
 
 import (
+	"context"
+	"html"
 	"strings"
 	"unicode"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
+	"github.com/symdrop/symdrop/internal/read/printed"
+	"github.com/symdrop/symdrop/internal/read/trace/grammar"
 )
 
-// A line is a line of text without what a logger put before it.
+// A line is a line as its program printed it, without what a logger put before it.
+// One line of the text may hold several, and one that was wrapped may span several.
 type line struct {
 	message string
-	uptime  int32 // in seconds, as the kernel stamped it; -1 if it did not
-	indent  int32
+	number  int32 // in the text, from 1
+	uptime  int32 // in seconds, as the kernel stamped it, or printed.NoUptime
+	indent  int16
+	logged  bool // it had a logger's prefix
+	headed  bool // JSON has it under a key such as "backtrace"
+	cut     bool // its end is missing
 }
 
-// maxPrefix bounds how far into a line a logger's prefix is looked for.
-const maxPrefix = 200
+// The widths of a terminal at which lines are taken to have been wrapped or chopped.
+const minWidth, maxWidth = 60, 320
 
-// newLine takes a line's text, and its body if that may differ by more than spaces at the ends.
-func newLine(text string, body []byte) line {
-	message := strings.TrimSpace(text)
-	if body != nil && message != string(body) {
-		message = string(body)
+// A lineMaker turns a text into lines.
+type lineMaker struct {
+	lines    []line
+	width    int // of the text's longest line
+	splitter grammar.Splitter
+	grammar  grammar.Parser
+}
+
+func linesOf(ctx context.Context, text []string) ([]line, error) {
+	m := lineMaker{lines: make([]line, 0, len(text))}
+	for _, raw := range text {
+		m.width = max(m.width, len(raw))
 	}
-	l := line{message: message, uptime: -1}
-	for _, c := range text {
+	if m.width < minWidth || m.width > maxWidth {
+		m.width = -1
+	}
+	for i, checked := 0, 0; i < len(text); {
+		joined, n := m.unwrap(text[i:])
+		if m.add(int32(i+1), joined); len(m.lines) > maxLines {
+			return nil, errTooLong
+		}
+		if i += n; len(m.lines)-checked >= 4096 {
+			if err := task.Check(ctx); err != nil {
+				return nil, err
+			}
+			checked = len(m.lines)
+		}
+	}
+	m.cutMargin()
+	return m.lines, nil
+}
+
+// unwrap joins the rows into which a terminal or a mail program broke the first line, and returns how many they are.
+func (m *lineMaker) unwrap(rows []string) (joined string, n int) {
+	const maxRows = 64
+	first := rows[0]
+	if len(rows) == 1 || len(first)+len(rows[1]) < minWidth || strings.TrimSpace(rows[1]) == "" {
+		return first, 1
+	}
+	if len(first) != m.width {
+		if strings.Contains(rows[1], "/0x") && strings.HasSuffix(first, " ?") { // a kernel's frame must not lose its mark
+			return first + " " + textfile.Body(rows[1]), 2
+		}
+		return first, 1
+	}
+	if next := newLine(rows[1]); next.logged || m.startsLine(newLine(first), next) {
+		return first, 1
+	}
+	for n = 2; n < min(len(rows), maxRows) && len(rows[n-1]) == m.width && !newLine(rows[n]).logged; n++ {
+		if f, ok := m.grammar.Parse(newLine(rows[n]).message); ok && f.Sure() && f.Lead == "" && isBalanced(rows[n]) {
+			break
+		}
+	}
+	if joined = strings.Join(rows[:n], ""); m.mends(newLine(first), newLine(joined), rows[1]) {
+		return joined, n
+	}
+	return first, 1
+}
+
+// mends reports whether a full row reads better with the rest behind it. The longest line of any text is full, wrapped or not.
+func (m *lineMaker) mends(full, joined line, rest string) bool {
+	part, _ := m.grammar.Parse(full.message)
+	whole, ok := m.grammar.Parse(joined.message)
+	if !ok || !whole.Located() || whole.Has(grammar.Noisy) && !whole.Has(grammar.Fault) {
+		return full.uptime != printed.NoUptime && !part.Sure() // a kernel stamps every line
+	}
+	const parts = grammar.HasAddress | grammar.HasOffset | grammar.HasModuleOffset
+	return !isBalanced(full.message) || whole.Shape&parts != part.Shape&parts && whole.Has(part.Shape&parts&^grammar.HasAddress) && whole.Line >= part.Line &&
+		whole.Has(grammar.HasAddress) == part.Has(grammar.HasAddress) || !part.Sure() && whole.Sure() ||
+		whole.Has(part.Shape&parts) && (whole.Name == part.Name || full.logged) && strings.ContainsAny(rest, "0123456789abcdef])")
+}
+
+// startsLine reports whether the row after a full one is a line of its own.
+func (m *lineMaker) startsLine(full, next line) bool {
+	if !isBalanced(full.message) || next.message == "" {
+		return false
+	}
+	f, ok := m.grammar.Parse(next.message)
+	return strings.IndexByte(",]", next.message[0]) >= 0 || ok && (f.Located() || f.Has(grammar.HasIndex)) && isBalanced(next.message) &&
+		(f.Has(grammar.HasIndex) || f.Has(grammar.HasAddress) && !f.OnlyAddress() || next.indent == full.indent && !full.logged && f.Address != 0 ||
+			next.indent > 0)
+}
+
+func isBalanced(text string) bool {
+	return strings.Count(text, "(") == strings.Count(text, ")") && strings.Count(text, "[") == strings.Count(text, "]")
+}
+
+func (m *lineMaker) add(number int32, text string) {
+	body := textfile.Body(text)
+	if strings.Contains(body, "&gt;") && !strings.Contains(body, ">") { // copied from a web page's source
+		text = html.UnescapeString(text)
+		body = textfile.Body(text)
+	}
+	pieces, packed := m.splitter.Split(body)
+	if !packed {
+		l := newLine(text)
+		// A pager chops a line at the terminal's edge, and marks that.
+		if len(text) == m.width && strings.HasSuffix(l.message, ">") && strings.Count(l.message, ">") > strings.Count(l.message, "<") {
+			l.message, l.cut = l.message[:len(l.message)-1], true
+		}
+		l.number = number
+		m.lines = append(m.lines, l)
+	}
+	for i, piece := range pieces {
+		l := newLine(piece.Text)
+		// A logger's prefix alone, before a message that starts with a line break, is no empty line.
+		if l.number, l.headed = number, isHeading(piece.Key+":"); i > 0 || l.message != "" || !l.logged {
+			m.lines = append(m.lines, l)
+		}
+	}
+}
+
+func newLine(text string) line {
+	body := textfile.Body(text)
+	rest, uptime := printed.CutPrefix(body)
+	l := line{message: body, uptime: uptime, logged: len(rest) < len(body)}
+	if l.logged {
+		l.setRest(rest)
+		return l
+	}
+	for _, c := range text[:min(len(text), maxWidth)] {
 		if c == '>' {
 			l.indent = -1 // mail quoting brings one space of its own
-		} else if l.indent++; !unicode.IsSpace(c) {
+		} else if l.indent += widthOf(c); !unicode.IsSpace(c) {
 			l.indent = max(l.indent-1, 0)
 			break
 		}
 	}
-	l.stripPrefix()
 	return l
 }
 
-// stripPrefix removes the priority, times, host and tag that dmesg, /dev/kmsg, syslog and the journal add.
-func (l *line) stripPrefix() {
-	head := l.message[:min(len(l.message), maxPrefix)]
-	// These two need no knowledge of what comes before them, so they also serve for collectors not known here.
-	if at := strings.Index(head, "kernel:"); at == 0 || at > 0 && head[at-1] == ' ' {
-		l.skip(at + len("kernel:"))
-	} else if at := strings.IndexByte(head, '['); at > 0 {
-		if _, n := uptimeStamp(head[at:]); n > 0 {
-			l.skip(at)
+func widthOf(c rune) int16 {
+	if c == '\t' {
+		return 8
+	}
+	return 1
+}
+
+// setRest makes the message of what follows a prefix and the one space behind that.
+func (l *line) setRest(rest string) {
+	l.message, l.indent = strings.TrimLeft(rest, " \t"), 0
+	for i, c := range rest[:min(len(rest)-len(l.message), maxWidth)] {
+		if i > 0 {
+			l.indent += widthOf(c)
 		}
 	}
-	for shortest := max(len(l.message)-maxPrefix, 0); len(l.message) > shortest; {
-		n := 0
-		switch c := l.message[0]; {
-		case c == '[':
-			var seconds int32
-			if seconds, n = uptimeStamp(l.message); n > 0 {
-				l.uptime = seconds
-			} else {
-				n = bracketedStamp(l.message)
-			}
-		case c == '<':
-			n = priority(l.message)
-		case c == 'k':
-			n = decodedPriority(l.message)
-		case isDigit(c):
-			n = max(kmsgHeader(l.message), wallClock(l.message))
-		case c >= 'A' && c <= 'W':
-			n = wallClock(l.message)
-		}
-		if n == 0 {
-			return
-		}
-		l.skip(n)
+}
+
+// cutMargin removes a prefix that is not known here but stands before every line.
+func (m *lineMaker) cutMargin() {
+	sample := make([]string, min(len(m.lines), 1000))
+	for i := range sample {
+		sample[i] = m.lines[i].message
+	}
+	margin := printed.CommonMargin(sample)
+	for i := 0; margin != "" && i < len(m.lines); i++ {
+		m.lines[i].cutSimilar(margin)
 	}
 }
 
-func (l *line) skip(n int) {
-	rest := l.message[n:]
-	l.message = strings.TrimLeft(rest, " \t")
-	l.indent = int32(max(len(rest)-len(l.message)-1, 0))
+func (l *line) cutSimilar(prefix string) {
+	if rest, ok := printed.CutSimilar(l.message, prefix); ok {
+		l.setRest(rest)
+	}
 }
 
-func isDigit(c byte) bool { return c >= '0' && c <= '9' }
-
-// span returns how many bytes at the start of text are digits or among others.
-func span(text, others string) int {
-	n := 0
-	for n < len(text) && (isDigit(text[n]) || strings.IndexByte(others, text[n]) >= 0) {
-		n++
-	}
-	return n
+// headingWords mark a line that announces a stack.
+var headingWords = []string{
+	"backtrace", "back trace", "stacktrace", "stack trace", "stack_trace", "callstack", "call stack", "call_stack", "call trace", "stack dump",
+	"frames:", "stack:", "<stack>", "[bt]",
 }
 
-// uptimeStamp reads "[  504.517915]" and returns its length.
-func uptimeStamp(text string) (seconds int32, n int) {
-	n = 1 + span(text[1:], " .")
-	whole, fraction, _ := strings.Cut(strings.TrimLeft(text[1:n], " "), ".")
-	value, ok := textfile.Decimal(whole)
-	if !ok || len(fraction) < 3 || !strings.HasPrefix(text[n:], "]") {
-		return 0, 0
+func isHeading(text string) bool {
+	if len(text) < len("[bt]") {
+		return false
 	}
-	return int32(min(value, 1<<31-1)), n + 1
-}
-
-// bracketedStamp returns the length of "[Mon Jan  1 12:00:00 2024]", "[  +0.000012]", "[ T123]" or the like.
-func bracketedStamp(text string) int {
-	end := strings.IndexByte(text[:min(len(text), 48)], ']')
-	if end < 0 || strings.HasPrefix(text, "[0x") || !strings.ContainsAny(text[:end], "0123456789") {
-		return 0
-	}
-	if text[1] == '<' && !strings.Contains(text[:end], ".") { // an old kernel's [<address>], not dmesg's [<  0.000012>]
-		return 0
-	}
-	return end + 1
-}
-
-// priority returns the length of "<4>".
-func priority(text string) int {
-	if n := 1 + span(text[1:], ""); n > 1 && strings.HasPrefix(text[n:], ">") {
-		return n + 1
-	}
-	return 0
-}
-
-// decodedPriority returns the length of the "kern  :warn  :" of `dmesg -x`.
-func decodedPriority(text string) int {
-	const example = "kern  :warn  :"
-	if len(text) >= len(example) && strings.HasPrefix(text, "kern  :") && text[len(example)-1] == ':' {
-		return len(example)
-	}
-	return 0
-}
-
-// kmsgHeader returns the length of the "4,1234,504517915,-;" of /dev/kmsg and netconsole.
-func kmsgHeader(text string) int {
-	n := span(text, ",")
-	if strings.Count(text[:n], ",") != 3 {
-		return 0
-	}
-	return strings.IndexByte(text[:min(len(text), 80)], ';') + 1
-}
-
-// wallClock returns the length of a date and time, with the host and the tag if they follow as they do in syslog.
-func wallClock(text string) int {
-	const names = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun "
-	rest, named := text, false
-	for range 2 {
-		if len(rest) > 4 && rest[3] == ' ' && strings.Contains(names, rest[:4]) {
-			rest, named = strings.TrimLeft(rest[4:], " "), true
+	lower := strings.ToLower(text[max(len(text)-maxWidth, 0):])
+	for _, word := range headingWords {
+		if strings.Contains(lower, word) {
+			return true
 		}
 	}
-	field, after := textfile.Field(rest)
-	if span(field, "-/") == len(field) && (named || len(field) == len("2024-01-31")) {
-		rest = after
-		field, _ = textfile.Field(rest)
-	}
-	if span(field, "-/:.,+TZ") != len(field) || len(field) < len("12:00:00") || strings.Count(field, ":") < 2 {
-		return 0
-	}
-	end := len(text) - len(rest) + len(field)
-	_, rest = textfile.Field(rest)
-	for words := range 3 {
-		field, after = textfile.Field(rest)
-		if strings.HasSuffix(field, "]:") && !strings.HasPrefix(field, "]") || named && words == 1 && strings.HasSuffix(field, ":") {
-			return len(text) - len(rest) + len(field)
-		}
-		rest = after
-	}
-	return end
+	return strings.HasPrefix(text, "goroutine ") && strings.HasSuffix(text, "]:")
 }

@@ -7,36 +7,9 @@ import (
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/trace/grammar"
+	"github.com/symdrop/symdrop/internal/symbols/procfs"
 )
-
-// A frame is what one line says about one address. Any part may be missing.
-type frame struct {
-	line    int // from 1
-	address uint64
-	flags   model.Flags
-
-	name         string
-	offset, size uint64
-	hasOffset    bool
-	file         string
-	fileLine     int
-
-	module, buildID string
-	moduleOffset    uint64
-	offsetKind      offsetKind
-}
-
-// offsetKind is what a frame's moduleOffset counts from.
-type offsetKind uint8
-
-const (
-	noOffset      offsetKind = iota
-	fromLoadBias             // so it is a virtual address of the module's own
-	fromFileStart            // so it is an offset in the module's file
-)
-
-func (f frame) inKernel() bool   { return f.flags&model.InKernel != 0 }
-func (f frame) hasAddress() bool { return f.flags&model.NoAddress == 0 }
 
 // A stack is frames, leaf first, and what the text says about them.
 type stack struct {
@@ -46,17 +19,19 @@ type stack struct {
 	event  string // the name of a bpftrace map
 	weight int64
 	end    model.End
-	shape  shape
+	role   role
+	headed bool // a tool's heading or footer marks it as a stack
 }
 
-// shape is how much the text around some frames vouches for them.
-type shape uint8
+// role is what becomes of some frames. Those from lone on are samples only in a text that has nothing better.
+type role uint8
 
 const (
-	bare    shape = iota // only the frames themselves
-	headed               // a tool's heading or footer marks them as a stack
-	listed               // separate addresses, not a stack
-	mention              // one frame inside a sentence
+	sample   role = iota
+	mention       // a frame inside a sentence, which is named in the text
+	lone          // a frame by itself, which is otherwise a mention
+	doubtful      // a row of addresses that may as well be pointers
+	listed        // separate addresses, each a sample
 )
 
 func newStack(title string) *stack {
@@ -67,23 +42,44 @@ func newStack(title string) *stack {
 type parser struct {
 	lines []line
 	found []*stack
-	log   kernelLog
 
-	crash    string // a sanitizer's verdict
-	pid      int32  // of the process that a sanitizer reports on
-	bpftrace bool   // its banner was seen
+	grammar grammar.Parser
+	recent  [8]parsed // by the line's index, since most lines are looked at more than once
+	barren  int       // no run of doubtful frames that starts before this line is a stack
+
+	log      kernelLog
+	notes    notes
+	bpftrace bool // its banner was seen
+	damage   damage
+	telling  []bool // for each line of the text, whether it says how or where a crash came; nil unless that is asked
 }
 
-func newParser() *parser {
-	return &parser{pid: model.Unknown, log: newKernelLog()}
+// damage counts the lines of stacks that could not be read whole.
+type damage struct {
+	lines, first int64
+	cutEnd       bool
 }
 
-// A family reads what starts at a line, and returns the index of the line after that. It returns 0 if the line is not its own.
-type family func(p *parser, i int) (next int)
+func (p *parser) noteDamage(i int) {
+	if i >= len(p.lines)-1 {
+		p.damage.cutEnd = true
+	} else if p.damage.lines++; p.damage.lines == 1 {
+		p.damage.first = int64(p.lines[i].number)
+	}
+}
 
-// families is in the order of trial: those that have a heading or a footer come before those that have only frames.
-var families = []family{
-	(*parser).bpftraceEntry, (*parser).bccEntry, (*parser).sanitizerStack, (*parser).glibcStack, (*parser).tracerStack,
+func (d damage) warnings(file string) (warnings finding.List) {
+	if d.lines > 0 {
+		warnings.Add(finding.Finding{Kind: finding.BrokenStackLines, File: file, Count: d.lines, At: d.first})
+	}
+	if d.cutEnd {
+		warnings.Add(finding.Finding{Kind: finding.TextCut, File: file})
+	}
+	return warnings
+}
+
+func newParser(lines []line) *parser {
+	return &parser{lines: lines, log: newKernelLog(), notes: notes{pid: model.Unknown}}
 }
 
 // parse visits each stack in the order of the text.
@@ -113,28 +109,47 @@ func (p *parser) parse(ctx context.Context, visit func(*stack) error) error {
 	return flush()
 }
 
+// gatherers are in the order of trial: those that have a heading or a footer come before the one that has only frames.
+// Each reads what starts at a line and returns the index of the line after that, or 0 if the line is not its own.
+var gatherers = []func(p *parser, i int) (next int){
+	(*parser).kernelStackLine, (*parser).bpftraceEntry, (*parser).bccEntry, (*parser).row, (*parser).run,
+}
+
 func (p *parser) step(i int) (next int) {
-	if p.lines[i].message == "" {
+	message := p.lines[i].message
+	if message == "" {
 		return i + 1
 	}
-	p.log.boots.noteTime(i+1, p.lines[i].uptime)
-	if p.kernelStackLine(i) {
-		return i + 1
+	p.log.boots.noteTime(int(p.lines[i].number), p.lines[i].uptime)
+	if p.log.lead != "" {
+		p.lines[i].cutSimilar(p.log.lead)
+		p.recent[i%len(p.recent)] = parsed{}
 	}
-	for _, read := range families {
-		if next := read(p, i); next > 0 {
+	for _, gather := range gatherers {
+		if next := gather(p, i); next > 0 {
 			return next
 		}
 	}
-	p.noteTool(p.lines[i].message)
+	if (strings.HasPrefix(message, "Attaching ") || strings.HasPrefix(message, "Attached ")) && strings.Contains(message, " probe") {
+		p.bpftrace = true
+	}
 	p.kernelMessage(i)
 	return i + 1
 }
 
 // add takes a stack that is not part of a kernel log.
 func (p *parser) add(s *stack) {
-	p.closeKernelStack()
+	if s.role == sample {
+		p.closeKernelStack()
+	}
 	p.found = append(p.found, s)
+}
+
+// tell notes that a line says how or where a crash came.
+func (p *parser) tell(i int) {
+	if p.telling != nil && i >= 0 {
+		p.telling[p.lines[i].number-1] = true
+	}
 }
 
 // message returns a line's message, or "" outside the text.
@@ -145,32 +160,50 @@ func (p *parser) message(i int) string {
 	return p.lines[i].message
 }
 
-// run reads frames for as long as each line is one, and returns the index of the first line that is not.
-func (p *parser) run(i int, parse func(string) (frame, bool)) (frames []frame, next int) {
-	for ; i < len(p.lines); i++ {
-		f, ok := parse(p.lines[i].message)
-		if !ok {
-			break
-		}
-		f.line = i + 1
-		frames = append(frames, f)
-	}
-	return frames, i
-}
-
 // titleAbove returns the line above a stack, unless it holds another stack's frame.
 func (p *parser) titleAbove(i int) string {
-	above := p.message(i - 1)
-	if _, isFrame := tracerFrame(above); isFrame || strings.Contains(above, "+0x") || strings.HasPrefix(above, "#") {
+	if p.message(i-1) == "" {
 		return ""
 	}
-	return shorten(strings.TrimSuffix(above, ":"))
+	if f, ok := p.parseLine(i - 1); ok && f.grade() > weak || strings.HasPrefix(p.message(i-1), "#") || isCount(p.message(i-1)) {
+		return ""
+	}
+	title := strings.TrimSuffix(p.message(i-1), ":")
+	if !strings.HasPrefix(title, "==>") {
+		title = strings.Trim(title, "=-: ")
+	}
+	return shorten(title)
+}
+
+// headingAbove returns the index of the line that announces a stack at i, or -1.
+func (p *parser) headingAbove(i int) int {
+	const reach = 3
+	for above := i - 1; above >= max(i-reach, 0); above-- {
+		if message := p.message(above); isHeading(message) {
+			return above
+		} else if strings.Trim(message, "=-*[ ") != "" {
+			break
+		}
+	}
+	return -1
+}
+
+// ownMaps returns the memory maps that stand in the text, where glibc, the JVM, gdb and many crash handlers print them.
+func (p *parser) ownMaps() (mappings []procfs.Mapping) {
+	for i := range p.lines {
+		if message := p.lines[i].message; strings.Contains(message, "p ") || strings.Contains(message, "s ") || strings.HasPrefix(message, "0x") {
+			if mapping, ok := procfs.ParseMapping(message); ok {
+				mappings = append(mappings, mapping)
+			}
+		}
+	}
+	return mappings
 }
 
 func shorten(title string) string {
-	const longest = 160
-	if len(title) > longest {
-		return strings.ToValidUTF8(title[:longest], "") + "…"
+	const maxTitle = 160
+	if len(title) > maxTitle {
+		return strings.ToValidUTF8(title[:maxTitle], "") + "…"
 	}
 	return title
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -13,26 +14,39 @@ import (
 	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/read/trace/grammar"
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
 )
 
-// maxProcesses bounds the work for each stack, which is tried against every map.
+// maxProcesses bounds the work for a stack whose addresses every process has.
 const maxProcesses = 10000
+
+// regionBits is the size of the regions of memory by which processes are indexed.
+const regionBits = 24
 
 // A placer ties the raw addresses of a stack to the memory map of the process that it came from.
 type placer struct {
-	in        read.Input
-	loaded    bool
-	processes []process
-	work      int
+	in      read.Input
+	ownMaps func() []procfs.Mapping
+	loaded  bool
 
-	ambiguous, unplaced int
+	byCode   map[string]*process // since forked processes have the same
+	byRegion map[uint64][]*process
+	byPID    map[int32][]*process
+
+	candidates []*process
+	places     []*procfs.Mapping
+	work       int
+	ambiguous  int
+	warnings   finding.List
 }
 
-// A process is one copy of /proc/PID/maps.
+// A process is the code in one copy of /proc/PID/maps.
 type process struct {
 	pids     []int32          // the numbers in its file's name, one of which is likely its id
+	own      bool             // the trace itself holds it
 	mappings []procfs.Mapping // in order of address
+	visited  *stack           // the last for which it was a candidate
 }
 
 func (p *process) find(address uint64) *procfs.Mapping {
@@ -43,25 +57,73 @@ func (p *process) find(address uint64) *procfs.Mapping {
 	return nil
 }
 
-// load reads the dropped maps, and any in the trace itself, where glibc and many crash handlers print one.
+// load reads the dropped maps, and any in the trace itself.
 func (p *placer) load(ctx context.Context) error {
-	p.loaded = true
-	for _, file := range append([]read.ProcessMap{{Data: p.in.Data}}, p.in.Files.ProcessMaps(ctx)...) {
-		mappings, _ := procfs.ReadMaps(ctx, file.Data) // one that cannot be read places nothing
+	p.loaded, p.byCode, p.byRegion, p.byPID = true, map[string]*process{}, map[uint64][]*process{}, map[int32][]*process{}
+	count := p.addProcesses(p.ownMaps(), nil, true)
+	for _, file := range p.in.Files.ProcessMaps(ctx) {
+		maps, err := procfs.ReadMaps(ctx, file.Data)
+		if err != nil {
+			p.warnings.Add(finding.Finding{Kind: finding.UnreadableMaps, File: file.Name, Text: err.Error()})
+			continue
+		}
+		if maps.Broken > 0 {
+			p.warnings.Add(finding.Finding{Kind: finding.BrokenMaps, File: file.Name, Count: int64(maps.Broken), At: int64(maps.FirstBroken)})
+		}
 		var pids []int32
 		for digits := range strings.FieldsFuncSeq(file.Name, func(c rune) bool { return c < '0' || c > '9' }) {
 			pids = append(pids, number(digits))
 		}
-		for first, i := 0, 1; i <= len(mappings); i++ {
-			if i == len(mappings) || mappings[i].Start < mappings[i-1].End {
-				p.processes, first = append(p.processes, process{pids, mappings[first:i]}), i
-			}
-		}
+		count += p.addProcesses(maps.Mappings, pids, false)
 	}
-	if len(p.processes) > maxProcesses {
+	if count > maxProcesses {
 		return fmt.Errorf("the memory maps of more than %d processes were given; give only those that were traced", maxProcesses)
 	}
 	return ctx.Err()
+}
+
+// addProcesses divides a file's mappings wherever the addresses fall, and returns how many processes that makes.
+func (p *placer) addProcesses(mappings []procfs.Mapping, pids []int32, own bool) (count int) {
+	isLibrary := func(m procfs.Mapping) bool { return m.TextOnly }
+	// gdb lists libraries in the order of loading, and its other table says more.
+	if slices.ContainsFunc(mappings, func(m procfs.Mapping) bool { return !m.TextOnly }) {
+		mappings = slices.DeleteFunc(mappings, isLibrary)
+	} else {
+		slices.SortStableFunc(mappings, func(a, b procfs.Mapping) int { return cmp.Compare(a.Start, b.Start) })
+	}
+	for first, i := 0, 1; i <= len(mappings) && count <= maxProcesses; i++ {
+		if i == len(mappings) || mappings[i].Start < mappings[i-1].End {
+			p.addProcess(mappings[first:i], pids, own)
+			first, count = i, count+1
+		}
+	}
+	return count
+}
+
+func (p *placer) addProcess(mappings []procfs.Mapping, pids []int32, own bool) {
+	var key []byte
+	for _, m := range mappings {
+		if m.Executable {
+			key = fmt.Appendln(key, m)
+		}
+	}
+	known := p.byCode[string(key)]
+	if known == nil {
+		known = &process{mappings: mappings}
+		p.byCode[string(key)] = known
+		const maxRegions = 256 // 4 GiB of code in one mapping
+		for _, m := range mappings {
+			for region := m.Start >> regionBits; m.Executable && region <= min((m.End-1)>>regionBits, m.Start>>regionBits+maxRegions); region++ {
+				if list := p.byRegion[region]; len(list) == 0 || list[len(list)-1] != known {
+					p.byRegion[region] = append(list, known)
+				}
+			}
+		}
+	}
+	known.pids, known.own = append(known.pids, pids...), known.own || own
+	for _, pid := range pids {
+		p.byPID[pid] = append(p.byPID[pid], known)
+	}
 }
 
 // spend notes that some addresses were looked up, and now and then lets the work be cancelled.
@@ -73,70 +135,92 @@ func (p *placer) spend(ctx context.Context, lookups int) error {
 	return task.Check(ctx)
 }
 
-func (f frame) needsPlacing() bool {
-	return f.hasAddress() && !f.inKernel() && f.offsetKind == noOffset && (f.fileLine == 0 || f.hasOffset)
+func (f *frame) needsPlacing() bool {
+	return f.hasAddress() && !f.inKernel() && !f.Any(grammar.HasExtent) && (!f.Has(grammar.HasModuleOffset) || f.Module == "" && f.BuildID == "") &&
+		(f.Line == 0 || f.Has(grammar.HasOffset))
+}
+
+// findCandidates lists the processes that can fit a stack best. One randomised address outweighs any that all programs share.
+func (p *placer) findCandidates(s *stack) {
+	p.candidates = p.candidates[:0]
+	add := func(list []*process, address uint64) {
+		for _, process := range list {
+			if process.visited != s && (address == 0 || process.find(address) != nil) {
+				process.visited, p.candidates = s, append(p.candidates, process)
+			}
+		}
+	}
+	for _, randomised := range []bool{true, false} {
+		for i := range s.frames {
+			if f := &s.frames[i]; f.needsPlacing() && f.Address != 0 && isRandomised(f.Address) == randomised {
+				add(p.byRegion[f.Address>>regionBits], f.Address)
+			}
+		}
+		if len(p.candidates) > 0 {
+			break
+		}
+	}
+	add(p.byPID[s.thread.PID], 0)
 }
 
 // place returns the mapping of each frame, or nil. Where several maps fit the stack equally, it gives only what they agree on.
 func (p *placer) place(ctx context.Context, s *stack) ([]*procfs.Mapping, error) {
-	places := make([]*procfs.Mapping, len(s.frames))
-	if !slices.ContainsFunc(s.frames, frame.needsPlacing) {
-		return places, nil
+	p.places = append(p.places[:0], make([]*procfs.Mapping, len(s.frames))...)
+	if !slices.ContainsFunc(s.frames, func(f frame) bool { return f.needsPlacing() }) {
+		return p.places, nil
 	}
 	if !p.loaded {
 		if err := p.load(ctx); err != nil {
 			return nil, err
 		}
 	}
-	var best []*process
-	bestFit := 1
-	for i := range p.processes {
+	p.findCandidates(s)
+	best, bestFit := p.candidates[:0], 1
+	for _, process := range p.candidates {
 		if err := p.spend(ctx, len(s.frames)); err != nil {
 			return nil, err
 		}
-		switch fit := p.processes[i].fit(s); {
+		switch fit := process.fit(s); {
 		case fit > bestFit:
-			best, bestFit = append(best[:0], &p.processes[i]), fit
+			best, bestFit = append(best[:0], process), fit
 		case fit == bestFit:
-			best = append(best, &p.processes[i])
+			best = append(best, process)
 		}
 	}
-	for i, f := range s.frames {
-		if !f.needsPlacing() {
+	for i := range s.frames {
+		if !s.frames[i].needsPlacing() {
 			continue
 		}
 		if err := p.spend(ctx, len(best)); err != nil {
 			return nil, err
 		}
-		place, agreed := agreedPlace(best, f)
-		switch places[i] = place; {
-		case !agreed:
+		place, agreed := agreedPlace(best, &s.frames[i])
+		if p.places[i] = place; !agreed {
 			p.ambiguous++
-		case len(best) == 0 && f.name == "" && s.thread.TID == model.Unknown && isCodeAddress(f.address):
-			p.unplaced++
 		}
 	}
-	return places, nil
+	return p.places, nil
 }
 
 // fit scores how well a map explains a stack. It is 0 if the map is not that of the stack's process, or if nothing shows that it is.
 func (p *process) fit(s *stack) int {
 	var random, fixed, missed int
 	vouched := s.thread.PID != model.Unknown && slices.Contains(p.pids, s.thread.PID)
-	byPID, contradicted := vouched, s.thread.PID != model.Unknown
-	for _, f := range s.frames {
+	byPID, contradicted := vouched, s.thread.PID != model.Unknown && !p.own
+	for i := range s.frames {
+		f := &s.frames[i]
 		if !f.needsPlacing() {
 			continue
 		}
-		switch m := p.find(f.address); {
-		case m == nil && isCodeAddress(f.address):
+		switch m := p.find(f.Address); {
+		case m == nil && grammar.IsCodeAddress(f.Address):
 			missed++
 		case m == nil || !m.Executable || !agrees(m, f):
-		case isRandomised(f.address):
+		case isRandomised(f.Address):
 			random++
 		default:
 			fixed++
-			vouched = vouched || f.module != "" || s.thread.Comm != "" && strings.HasPrefix(path.Base(m.Path), s.thread.Comm)
+			vouched = vouched || f.Module != "" || s.thread.Comm != "" && strings.HasPrefix(path.Base(m.Path), s.thread.Comm)
 		}
 	}
 	// Every program that is not position-independent lies at the same address. So such a hit counts only if the rest of the stack,
@@ -158,34 +242,34 @@ func isRandomised(address uint64) bool {
 }
 
 // agrees reports whether a mapping can be the module that a frame names, which may be a link such as libc.so.6 to libc-2.17.so.
-func agrees(m *procfs.Mapping, f frame) bool {
+func agrees(m *procfs.Mapping, f *frame) bool {
 	stem := func(file string) string {
 		name := match.UserModule(file).Name()
 		return name[:strings.IndexAny(name+".", ".-")]
 	}
-	return f.module == "" || stem(m.Path) == stem(f.module)
+	return f.Module == "" || stem(m.Path) == stem(f.Module)
 }
 
-func agreedPlace(processes []*process, f frame) (place *procfs.Mapping, agreed bool) {
+func agreedPlace(processes []*process, f *frame) (place *procfs.Mapping, agreed bool) {
 	for _, p := range processes {
-		m := p.find(f.address)
+		m := p.find(f.Address)
 		if m == nil || !m.Executable || !agrees(m, f) {
 			continue
 		}
-		if place != nil && (m.Path != place.Path || m.Inode != place.Inode || m.Start-m.Offset != place.Start-place.Offset) {
+		if place != nil && (m.Path != place.Path && m.TextOnly == place.TextOnly || m.Inode != place.Inode && m.Inode != 0 && place.Inode != 0 ||
+			m.TextOnly == place.TextOnly && m.Start-m.Offset != place.Start-place.Offset) {
 			return nil, false
 		}
-		place = m
+		if place == nil || place.TextOnly {
+			place = m
+		}
 	}
 	return place, true
 }
 
-func (p *placer) warnings() (warnings finding.List) {
+func (p *placer) allWarnings() finding.List {
 	if p.ambiguous > 0 {
-		warnings.Add(finding.Finding{Kind: finding.MapsDisagree, Count: int64(p.ambiguous)})
+		p.warnings.Add(finding.Finding{Kind: finding.MapsDisagree, Count: int64(p.ambiguous)})
 	}
-	if p.unplaced > 0 {
-		warnings.Add(finding.Finding{Kind: finding.UnplacedAddresses, Count: int64(p.unplaced)})
-	}
-	return warnings
+	return p.warnings
 }

@@ -28,7 +28,7 @@ func (d droppedMaps) ProcessMaps(context.Context) (maps []read.ProcessMap) {
 
 func readText(t *testing.T, text string, maps ...string) *model.Recording {
 	t.Helper()
-	if !Detect([]byte(text)) {
+	if !detect([]byte(text)) {
 		t.Errorf("not recognised:\n%s", text)
 	}
 	r, err := Read(t.Context(), read.Input{Data: strings.NewReader(text), Files: droppedMaps{pairs: maps}})
@@ -62,8 +62,8 @@ func expect(t *testing.T, got []string, want ...string) {
 func onLine(t *testing.T, r *model.Recording, number int) (model.Location, model.Given, model.Module) {
 	t.Helper()
 	for _, location := range r.Locations {
-		if given := r.Givens[location.Given]; given.InputLine == number {
-			return location, given, r.Modules[r.Mappings[location.Mapping].Module]
+		if int(location.InputLine) == number {
+			return location, r.Givens[location.Given], r.Modules[r.Mappings[location.Mapping].Module]
 		}
 	}
 	t.Fatalf("line %d has no frame", number)
@@ -112,7 +112,7 @@ func TestTextIsKept(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, text := range map[string]string{
-		"no stacks":       "hello",
+		"A stack is":      "hello",
 		"10000 processes": "0x401010\n" + strings.Repeat(redMaps, maxProcesses+1),
 	} {
 		_, err := Read(t.Context(), read.Input{Data: strings.NewReader(text), Files: droppedMaps{}})
@@ -135,7 +135,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(twoBoots)
 	f.Fuzz(func(t *testing.T, text string) {
-		Detect([]byte(text))
+		detect([]byte(text))
 		r, err := Read(t.Context(), read.Input{Data: strings.NewReader(text), Files: droppedMaps{}})
 		if err != nil {
 			return

@@ -160,10 +160,10 @@ func TestMaps(t *testing.T) {
 	for _, text := range []string{maps, smaps} {
 		got, err := ReadMaps(t.Context(), strings.NewReader(text))
 		want := []Mapping{
-			{0x55d000001000, 0x55d000002000, 0x1000, true, 0xfe<<32 | 1, 243, "/opt/my app/run (deleted)"},
+			{Start: 0x55d000001000, End: 0x55d000002000, Offset: 0x1000, Executable: true, Device: 0xfe<<32 | 1, Inode: 243, Path: "/opt/my app/run (deleted)"},
 			{Start: 0x7f0000000000, End: 0x7f0000001000},
 		}
-		if err != nil || !slices.Equal(got, want) || !IsMaps([]byte(text)) {
+		if err != nil || !slices.Equal(got.Mappings, want) || got.Broken > 0 || !IsMaps([]byte(text)) {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}
