@@ -56,6 +56,7 @@ type process struct {
 	threads  []elfcoretest.Status
 	siginfo  []uint64
 	segments []elftest.Segment
+	bySize   bool // NT_FILE has the program's first page last
 }
 
 // crashed returns a process whose second thread took a signal while its first was in the vDSO.
@@ -89,6 +90,9 @@ func (p process) dump() []byte {
 	copy(about[40:], "app")
 	copy(about[56:], "app --serve ")
 	files := unwindtest.Words(4, 0x1000, appAt, appAt+0x1000, 0, appAt+0x1000, appAt+0x2000, 1, appAt+0x2000, appAt+0x3000, 2, 0x9000, 0xa000, 0)
+	if p.bySize {
+		copy(files[16:], slices.Concat(files[40:88], files[16:40]))
+	}
 	notes = slices.Concat(notes,
 		elfcoretest.Note(uint32(elf.NT_PRPSINFO), about),
 		elfcoretest.Note(0x53494749, unwindtest.Words(p.siginfo...)),
@@ -171,6 +175,15 @@ func TestWithoutFilesItSaysWhichToFetch(t *testing.T) {
 	}
 	if !slices.Equal(r.Modules, want) {
 		t.Errorf("got %+v", r.Modules)
+	}
+}
+
+func TestMappingsInAnyOrder(t *testing.T) {
+	p := crashed(elf.EM_X86_64)
+	want := mustRead(t, bytes.NewReader(p.dump())).Modules
+	p.bySize = true
+	if got := mustRead(t, bytes.NewReader(p.dump())).Modules; !slices.Equal(got, want) || !slices.ContainsFunc(got, func(m model.Module) bool { return m.BuildID == "a1a1a1a1" }) {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -87,22 +87,34 @@ func readLoads(desc []byte) ([]*load, error) {
 	c := cursor.New("NT_FILE", desc, cursor.Little)
 	count, pageSize := c.U64(), c.U64()
 	ranges := c.Sub(24 * uint64(c.Count(count, 24)))
-	var loads []*load
-	latest := map[string]*load{}
+	type entry struct {
+		model.Mapping
+		path string
+	}
+	var entries []entry
 	for ranges.Len() > 0 {
-		mapping, path := model.Mapping{Start: ranges.U64(), End: ranges.U64(), Offset: ranges.U64() * pageSize}, c.CString()
+		e := entry{model.Mapping{Start: ranges.U64(), End: ranges.U64(), Offset: ranges.U64() * pageSize}, c.CString()}
+		if e.End <= e.Start {
+			c.Failf("a mapping ends before it starts")
+		}
 		if c.Err() != nil {
 			break
 		}
+		entries = append(entries, e)
+	}
+	// With kernel.core_sort_vma, and always in Linux 6.12, they come in order of size.
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.Start, b.Start) })
+
+	var loads []*load
+	latest := map[string]*load{}
+	for _, e := range entries {
 		// lld's small files map their first page several times, as successive segments.
-		l := latest[path]
-		if l == nil || mapping.Offset == 0 && l.mappings[len(l.mappings)-1].Offset != 0 {
-			l = &load{path: path, kind: match.UserKind(path)}
-			latest[path], loads = l, append(loads, l)
+		l := latest[e.path]
+		if l == nil || e.Offset == 0 && l.mappings[len(l.mappings)-1].Offset != 0 {
+			l = &load{path: e.path, kind: match.UserKind(e.path)}
+			latest[e.path], loads = l, append(loads, l)
 		}
-		if l.mappings = append(l.mappings, mapping); mapping.End <= mapping.Start {
-			c.Failf("a mapping ends before it starts")
-		}
+		l.mappings = append(l.mappings, e.Mapping)
 	}
 	return loads, c.Err()
 }
@@ -126,7 +138,7 @@ func (s *space) addLoad(l *load) {
 		// gdb writes no segment for a mapping that it leaves out, so there the file's own headers must say.
 		segment := s.segmentAt(mapping.Start)
 		isCode := segment != nil && segment.Flags&elf.PF_X != 0 || segment == nil && holdsCode(header, mapping)
-		if isCode && mapping.Start < mapping.End {
+		if isCode {
 			code = append(code, mapping)
 			codeIsDumped = codeIsDumped || segment != nil && segment.FileSize == segment.MemorySize
 		}
