@@ -17,7 +17,7 @@ const (
 // A Base is what an offset counts from.
 type Base uint8
 
-// The bases, numbered as the kernel does.
+// The bases.
 const (
 	NoBase Base = iota
 	PreviousSP
@@ -29,6 +29,14 @@ const (
 	R13
 	IndirectBP // the word at BP + offset
 	IndirectSP // the word at SP, plus the offset
+	AX
+	UnknownBase
+)
+
+// The bases by the kernel's numbers, which Linux 7.1 changed.
+var (
+	oldBases = []Base{NoBase, PreviousSP, DX, DI, BP, SP, R10, R13, IndirectBP, IndirectSP}
+	newBases = []Base{NoBase, AX, DX, SP, BP, DI, R10, R13, PreviousSP, IndirectSP, IndirectBP}
 )
 
 // Kind is what lies at the previous stack pointer.
@@ -56,7 +64,8 @@ type Table struct {
 	base    uint64
 	starts  []start
 	entries []byte
-	modern  bool // the layout of Linux 6.4 and later
+	modern  bool // the flags of Linux 6.4 and later
+	bases   []Base
 }
 
 type start struct {
@@ -70,7 +79,8 @@ func New(addresses []byte, base uint64, entries []byte) *Table {
 	if count == 0 || len(entries)/EntrySize != count {
 		return nil
 	}
-	t := &Table{base: base, starts: make([]start, count), entries: entries, modern: isModern(entries)}
+	t := &Table{base: base, starts: make([]start, count), entries: entries}
+	t.detectLayout()
 	for i := range t.starts {
 		relative := binary.LittleEndian.Uint32(addresses[i*AddressSize:])
 		t.starts[i] = start{int32(relative) + int32(i*AddressSize), uint32(i)}
@@ -86,20 +96,29 @@ func New(addresses []byte, base uint64, entries []byte) *Table {
 	return t
 }
 
-// isModern tells the layouts apart by content, since distributions backport the newer one without its marker.
-// Nearly all entries are calls, which are type 0 in the old layout and type 2 in the new.
-func isModern(entries []byte) bool {
-	votes := 0
-	for entry := range slices.Chunk(entries[:len(entries)/EntrySize*EntrySize], EntrySize) {
-		switch {
-		case Base(entry[4]&0xf) == NoBase:
-		case entry[5]&7 == 0:
-			votes--
-		case Kind(entry[5]&7) == Call:
-			votes++
+// detectLayout goes by content, since distributions backport a newer layout without its marker. Nearly all entries are calls,
+// which are type 0 in the old layout and type 2 in the new. Every function starts out counting from SP, and hardly any from DI,
+// whose numbers Linux 7.1 swapped.
+func (t *Table) detectLayout() {
+	var bases [16]int
+	var kinds [8]int
+	for entry := range slices.Chunk(t.entries[:len(t.starts)*EntrySize], EntrySize) {
+		if base := entry[4] & 0xf; base != 0 {
+			bases[base]++
+			kinds[entry[5]&7]++
 		}
 	}
-	return votes > 0
+	t.modern, t.bases = kinds[Call] > kinds[0], oldBases
+	if bases[slices.Index(newBases, SP)] > bases[slices.Index(oldBases, SP)] {
+		t.bases = newBases
+	}
+}
+
+func (t *Table) baseOf(number byte) Base {
+	if int(number) >= len(t.bases) {
+		return UnknownBase
+	}
+	return t.bases[number]
 }
 
 // Find returns the entry for an address.
@@ -117,8 +136,8 @@ func (t *Table) entry(i uint32) Entry {
 	e := Entry{
 		SPOffset: int16(binary.LittleEndian.Uint16(raw)),
 		BPOffset: int16(binary.LittleEndian.Uint16(raw[2:])),
-		SPBase:   Base(raw[4] & 0xf),
-		BPBase:   Base(raw[4] >> 4),
+		SPBase:   t.baseOf(raw[4] & 0xf),
+		BPBase:   t.baseOf(raw[4] >> 4),
 	}
 	switch flags := raw[5]; {
 	case t.modern:

@@ -46,6 +46,21 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestRenumberedBases(t *testing.T) {
+	want := []orc.Base{orc.AX, orc.DX, orc.SP, orc.BP, orc.DI, orc.R10, orc.R13, orc.PreviousSP, orc.IndirectSP, orc.IndirectBP, orc.UnknownBase}
+	rows := []unwindtest.ORC{{Address: text - 1, Bases: 3, Flags: 2}}
+	for i := range want {
+		rows = append(rows, unwindtest.ORC{Address: text + uint64(i), Bases: 0x81 + byte(i), Flags: 2})
+	}
+	addresses, entries := unwindtest.EncodeORC(base, rows...)
+	table := orc.New(addresses, base, entries)
+	for i, want := range want {
+		if got := table.Find(text + uint64(i)); got.SPBase != want || got.BPBase != orc.PreviousSP {
+			t.Errorf("number %d: got %+v, want the base %d", i+1, got, want)
+		}
+	}
+}
+
 func TestArraysMustFit(t *testing.T) {
 	addresses, entries := encode(layouts["Linux 6.4"])
 	if orc.New(addresses, base, entries[orc.EntrySize:]) != nil || orc.New(nil, base, nil) != nil {
