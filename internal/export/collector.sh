@@ -87,12 +87,19 @@ pack_perf_map() {
   lacks "perf-$1.map, which would name the JIT code of process $1"
 }
 
+pack_kernel() { [ -r "$1" ] && cat "$1" >"$out/vmlinuz-$release"; }
+
 ln -s "$data" "$out/perf.data"
 : >"$work/lacks"
 : >"$work/seen"
 echo '# symdrop collector: process, inode, build-id and copy of each file that a living process had mapped' >"$out/processes.txt"
 cat /proc/kallsyms >"$out/kallsyms"
-grep -qv '^0* ' "$out/kallsyms" || lacks 'the addresses in /proc/kallsyms: run this as root, with kernel.kptr_restrict below 2'
+grep -qv '^0* ' "$out/kallsyms" || {
+  lacks 'the addresses in /proc/kallsyms: run this as root, with kernel.kptr_restrict below 2'
+  release=$(uname -r)
+  pack_kernel "/boot/vmlinuz-$release" || pack_kernel "/lib/modules/$release/vmlinuz" || pack_kernel "/boot/Image-$release" ||
+    lacks "/boot/vmlinuz-$release, which would name the kernel in its place"
+}
 cat /proc/modules >"$out/modules" 2>/dev/null
 [ -s "$out/modules" ] || rm -f "$out/modules"
 

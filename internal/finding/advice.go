@@ -11,9 +11,9 @@ const (
 	DropMaps         Kind = "To place user addresses, drop the process's /proc/PID/maps, copied while it ran."
 	DropModuleList   Kind = "Drop /proc/modules or /proc/kallsyms, copied as root during the same boot."
 	DropForSlide     Kind = "Drop /proc/kallsyms, copied as root during the same boot, or give the kernel's slide (0 if KASLR was off)."
-	DropKernelNames  Kind = "For names, drop /proc/kallsyms, copied as root. For lines too, drop " + vmlinux + "."
+	DropKernelNames  Kind = "For names, drop /boot/vmlinuz[[-{got}]] or the kernel's package" + orKallsyms + vmlinux + "."
 	DropKernelLines  Kind = "For lines and inlined calls, drop " + vmlinux + "."
-	DropModuleNames  Kind = "For names, drop /proc/kallsyms, copied as root. For lines too, drop " + kernelModule + "."
+	DropModuleNames  Kind = "For names, drop {module}.ko or the kernel's package" + orKallsyms + kernelModule + "."
 	DropModuleLines  Kind = "For lines and inlined calls, drop " + kernelModule + "."
 	AssignFile       Kind = "Assign the right file to {module}, or record with perf record --buildid-mmap."
 	AssignTheProgram Kind = "The list does not say which program these addresses are in. Drop its file and assign that to {module}."
@@ -24,6 +24,7 @@ const (
 
 const (
 	build        = "[[ with build-id {buildID}]]"
+	orKallsyms   = ", or else /proc/kallsyms, copied as root. For lines too, drop "
 	vmlinux      = "[[the package {text}, or ]]vmlinux" + build
 	kernelModule = "[[the package {text}, or ]]{module}.ko" + build + ", with its debug information"
 )

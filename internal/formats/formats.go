@@ -31,7 +31,6 @@ var formats = []*Format{
 	{Format: unsupported("Windows program", onlyELF), Detect: startsWith("MZ\x90\x00")},
 	{Format: unsupported("Windows debug file", onlyELF), Detect: startsWith("Microsoft C/C++ MSF")},
 	{Format: unsupported("macOS program", onlyELF), Detect: startsWith("\xcf\xfa\xed\xfe")},
-	{Format: unsupported("kernel boot image", "it has no symbol table; drop the kernel's vmlinux, its debug package, System.map or /proc/kallsyms"), Detect: isBootImage},
 	{Format: of(catalog.Recording, "symdrop report"), Detect: report.Detect, Load: report.Load},
 	{Format: of(catalog.Recording, "saved symdrop report"), Scan: report.IsPage, Load: report.LoadPage},
 	{Format: of(catalog.JITDump, "jitdump"), Detect: jit.IsDump},
@@ -56,9 +55,4 @@ const onlyELF = "only Linux's ELF files are read"
 
 func startsWith(magic string) func([]byte) bool {
 	return func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
-}
-
-// isBootImage recognises x86's bzImage and arm64's Image.
-func isBootImage(head []byte) bool {
-	return len(head) > 0x206 && (string(head[0x202:0x206]) == "HdrS" || string(head[56:60]) == "ARM\x64")
 }

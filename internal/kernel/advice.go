@@ -21,7 +21,7 @@ func (k *Kernel) Advice(m *match.Module, unnamed bool) finding.Finding {
 	case m.Detail == model.Lines:
 		return finding.Finding{}
 	case m.Detail == model.NoDetail:
-		advice.Kind = forNames
+		advice.Kind, advice.Got = forNames, k.bound.Profile.Facts.KernelRelease
 	default:
 		advice.Kind = forLines
 	}

@@ -66,6 +66,7 @@ var formats = []*Format{
 	{Name: "cpio", Walk: walkCpio, Sequential: true, detect: isCpio},
 	{Name: "Debian package", Payload: debPayload, detect: startsWith(arMagic + "debian-binary")},
 	{Name: "RPM package", Payload: rpmPayload, detect: startsWith("\xed\xab\xee\xdb")},
+	{Name: "kernel boot image", Codec: &Codec{method: kernelMethod}, detect: isBootImage},
 	refused("7z", "7z x", "7z\xbc\xaf\x27\x1c"),
 	refused("RAR", "unrar x", "Rar!\x1a\x07"),
 	refused("split zip", "7z x", "PK\x07\x08PK\x03\x04"),
@@ -76,7 +77,7 @@ var formats = []*Format{
 	refused("SquashFS", "unsquashfs", "hsqs"),
 }
 
-// Detect returns the format that a file's first 512 bytes show, or nil.
+// Detect returns the format that a file's first 4 KiB show, or nil.
 func Detect(head []byte) *Format {
 	for _, format := range formats {
 		if format.detect(head) {

@@ -35,6 +35,7 @@ const (
 	zstdMethod    method = "zstd"
 	bzip2Method   method = "bzip2"
 	lz4Method     method = "LZ4"
+	kernelMethod  method = "boot image"
 	sparseMethod  method = "sparse tar"
 )
 
@@ -65,6 +66,10 @@ type Reader struct {
 // Only what the plan covers is decoded ahead.
 func (c *Codec) Open(ctx context.Context, src source.Source, plan []Range) *Reader {
 	r := &Reader{codec: c, input: input{ctx: ctx, src: src}}
+	if c.method == kernelMethod {
+		r.decoder, r.err = unpackKernel(ctx, src)
+		return r
+	}
 	if c.method == xzMethod && !c.hasCRC {
 		if index := readIndex(src); index != nil {
 			r.blocks = newBlockReader(ctx, src, index, plan)

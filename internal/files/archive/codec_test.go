@@ -46,7 +46,7 @@ func compressed(t testing.TB) map[string][]byte {
 	must(w.Close())
 	encoder, _ := zstd.NewWriter(nil)
 	forms := map[string][]byte{"gz": gz.Bytes(), "zst": encoder.EncodeAll(sample, nil)}
-	for _, suffix := range []string{"xz", "blocks.xz", "sha256.xz", "unchecked.xz", "x86.xz", "bz2", "lz4"} {
+	for _, suffix := range []string{"xz", "blocks.xz", "sha256.xz", "unchecked.xz", "x86.xz", "arm64.xz", "bz2", "lz4"} {
 		forms[suffix] = fixture(t, "sample."+suffix)
 	}
 	return forms

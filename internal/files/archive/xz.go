@@ -67,17 +67,32 @@ var lzma2Decoders = sync.Pool{New: func() any { return new(lzma2.Decoder) }}
 
 // newXZReader leaves the rare files with more filters than LZMA2, such as those of xz --x86, to a library.
 func newXZReader(in *bufio.Reader) io.ReadCloser {
-	if head, err := in.Peek(xzEndSize + 2); err == nil && head[xzEndSize] != 0 && head[xzEndSize+1]&xzFilterCount != 0 {
-		return newFilteredXZ(in)
+	if head, _ := in.Peek(xzEndSize + 32); len(head) > xzEndSize && head[xzEndSize] != 0 {
+		c := cursor.New("xz block", head[xzEndSize+1:], cursor.Little)
+		if more := skipToFilters(&c); more > 1 || more == 1 && c.ULEB() != xzARM64 {
+			return newFilteredXZ(in)
+		}
 	}
 	return &xzReader{in: counter{Reader: in}, lzma: lzma2Decoders.Get().(*lzma2.Decoder)}
 }
 
+// skipToFilters reads the start of a block's header, and returns how many filters come before the last.
+func skipToFilters(c *cursor.Cursor) uint8 {
+	flags := c.U8()
+	for _, optional := range []uint8{xzHasPackedSize, xzHasSize} {
+		if flags&optional != 0 {
+			c.ULEB()
+		}
+	}
+	return flags & xzFilterCount
+}
+
 // An xzReader decodes the streams of an xz file in order.
 type xzReader struct {
-	in   counter
-	lzma *lzma2.Decoder
-	into []byte // if set, the content is decoded in place here
+	in    counter
+	lzma  *lzma2.Decoder
+	arm64 *arm64Filter // nil unless the block has it
+	into  []byte       // if set, the content is decoded in place here
 
 	inStream, inBlock bool
 	check             hash.Hash // nil if the stream has none
@@ -177,11 +192,13 @@ func (r *xzReader) startBlock() error {
 		return err
 	}
 	c := cursor.New("xz block", rest, cursor.Little)
-	flags := c.U8()
-	for _, optional := range []uint8{xzHasPackedSize, xzHasSize} {
-		if flags&optional != 0 {
-			c.ULEB()
+	if r.arm64 = nil; skipToFilters(&c) > 0 {
+		if c.ULEB() != xzARM64 {
+			return errXZHeader
 		}
+		var start [4]byte
+		copy(start[:], c.Bytes(c.ULEB()))
+		r.arm64, r.into = &arm64Filter{position: binary.LittleEndian.Uint32(start[:])}, nil
 	}
 	filter, propertiesSize, code := c.ULEB(), c.ULEB(), c.U8()
 	if !endsWithCRC(append([]byte{words}, rest...)) || filter != xzLZMA2 || propertiesSize != 1 || code > 40 {
@@ -205,6 +222,9 @@ func (r *xzReader) continueBlock() (err error) {
 	r.pending, err = r.lzma.Next(&r.in)
 	if r.into != nil {
 		r.into = r.into[len(r.pending):]
+	}
+	if r.arm64 != nil {
+		r.pending = r.arm64.apply(r.pending, errors.Is(err, io.EOF))
 	}
 	var sum []byte
 	if r.check != nil {

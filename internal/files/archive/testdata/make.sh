@@ -22,6 +22,7 @@ xz -T1 --block-size=1024 --check=crc32 <"$out/sample" >"$out/sample.blocks.xz"
 xz -T2 --block-size=4096 --check=sha256 --lzma2=lc=1,lp=3,pb=4 <"$out/sample" >"$out/sample.sha256.xz"
 xz -T1 --check=none --lzma2=lc=4,pb=0,dict=4KiB <"$out/sample" >"$out/sample.unchecked.xz"
 xz -T1 --block-size=4096 --x86 --lzma2 <"$out/sample" >"$out/sample.x86.xz"
+xz -T1 --arm64 --lzma2 <"$out/sample" >"$out/sample.arm64.xz"
 bzip2 <"$out/sample" >"$out/sample.bz2"
 lz4 -BD -B4 <"$out/sample" >"$out/sample.lz4" # linked blocks, as systemd-coredump writes
 echo text | xz -T1 --lzma2=dict=192MiB,mf=hc3 >"$out/window.xz"
