@@ -16,7 +16,8 @@ type Profile struct {
 	session *Session
 	named   *model.Profile
 	code    listing.Files
-	whole   *model.Profile // with the frames of tail calls, which some exports show
+	whole   *model.Profile // with the frames of tail calls and all of a kernel dump, which some exports show
+	tasks   bool
 	refused finding.List
 	query   view.Query
 }

@@ -91,6 +91,8 @@ type ProfileOptions struct {
 	Assign map[string]string
 	// KernelSlide is the KASLR offset, which overrides what the recording says.
 	KernelSlide *uint64
+	// Tasks gives a kernel dump a sample for each task, in place of one for each processor.
+	Tasks bool
 }
 
 // Profile reads a recording and names all that the files allow. Call it again after adding more files.
@@ -103,5 +105,6 @@ func (s *Session) Profile(ctx context.Context, options ProfileOptions) (*Profile
 	if err != nil {
 		return nil, err
 	}
-	return &Profile{session: s, named: result.Profile.WithoutTailCalls(), whole: result.Profile, code: result, refused: result.Refused}, nil
+	named := result.Profile.WithoutTailCalls().TasksOrProcessors(options.Tasks)
+	return &Profile{session: s, named: named, whole: result.Profile, tasks: options.Tasks, code: result, refused: result.Refused}, nil
 }

@@ -36,8 +36,8 @@ func (o *options) switches() map[string]*bool {
 	q := &o.filter
 	return map[string]*bool{
 		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles,
-		"variables": &o.export.Variables,
-		"q":         &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
+		"variables": &o.export.Variables, "tasks": &o.profile.Tasks,
+		"q": &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
 		"hide-idle": &q.HideIdle, "fold-inlined": &q.FoldInlined, "charge-system": &q.ChargeSystem, "short-names": &q.ShortNames,
 	}
 }

@@ -19,6 +19,7 @@ Output:
   --scrub                leave out the host, command line, paths, process names and labels
   --with-source          put the given source text into an html report
   --syntax att|intel     how disassembly and instructions spell x86 code
+  --tasks                give every task of a kernel dump, not only its processors
   --list-files           only list the files, each with what it was taken for
   -q, --quiet            no progress and no warnings
   --version  --help

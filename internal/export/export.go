@@ -110,6 +110,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	if slices.Contains([]string{"folded", "jsonl", "perf-script", "text"}, format) && hasHugeStack(job.Profile) {
 		return fmt.Errorf("the names of one stack take more than %d MiB, which is the limit for %s", maxStack>>20, format)
 	}
+	job = withChosenTasks(job, format)
 	job.Query = withoutEmptyLists(job.Query)
 	var err error
 	if job.Profile, err = inspected(format, job); err != nil {

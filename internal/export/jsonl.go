@@ -122,6 +122,9 @@ func (e *jsonlEncoder) appendThread(out []byte, id uint32) []byte {
 	if t.Wait.Owner != 0 {
 		out = appendNumber(out, `"waits_for":`, int64(t.Wait.Owner))
 	}
+	if out = appendText(out, `"state":`, t.Task.State); t.Task.OffCPU > 0 {
+		out = appendNumber(out, `"off_cpu":`, t.Task.OffCPU)
+	}
 	return appendText(appendText(out, `"container":`, t.Container), `"cgroup":`, t.Cgroup)
 }
 

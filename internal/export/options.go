@@ -13,4 +13,6 @@ type Options struct {
 	Zoom     []view.Key `json:"zoom,omitempty"`
 	// Variables puts a dump's registers and variables into text, jsonl and html. Scrubbing overrules it.
 	Variables bool `json:"variables,omitempty"`
+	// Tasks exports every task of a kernel dump in place of its processors.
+	Tasks bool `json:"tasks,omitempty"`
 }

@@ -35,6 +35,7 @@ type Capture struct {
 	Stacks       Stacks
 	Timed        bool // the samples have times
 	Shifts       Shifts
+	KernelState  *KernelState // nil unless it is a kernel dump
 
 	// Text is the text in which frames were found, a line each: a trace as it was sent, or a dump's kernel log.
 	Text     []string
@@ -89,6 +90,7 @@ type Thread struct {
 
 	Cause  Cause // on the thread that crashed
 	Wait   Wait
+	Task   Task
 	Values StackValues // nil unless a dump is open, or its report was saved with them
 }
 

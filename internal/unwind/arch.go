@@ -26,9 +26,9 @@ type Arch struct {
 
 // Registers that have a part to play, and a stand-in for those that have no DWARF number.
 const (
-	rdx, rdi, rbp, rsp, r10, r13, rip = 1, 5, 6, 7, 10, 13, 16
-	x29, linkRegister, arm64SP        = 29, 30, 31
-	other                             = cfi.Columns
+	rax, rdx, rdi, rbp, rsp, r10, r13, rip = 0, 1, 5, 6, 7, 10, 13, 16
+	x29, linkRegister, arm64SP             = 29, 30, 31
+	other                                  = cfi.Columns
 )
 
 var arm64Order = func() (order []uint8) {
@@ -83,6 +83,7 @@ type Registers struct {
 	// inMemory marks the registers whose entry in values is the address at which they were saved.
 	// Few saved registers are ever needed, so they are not read until then.
 	inMemory uint64
+	inCall   bool // the program counter is a return address
 }
 
 // FromPerf reads the registers of a perf sample: a 64-bit value in raw for each bit of mask.
@@ -104,6 +105,18 @@ func (a *Arch) FromDump(raw []byte) Registers {
 	for i, register := range a.dumpOrder[:min(len(a.dumpOrder), len(raw)/8)] {
 		if register != other {
 			r.set(register, binary.LittleEndian.Uint64(raw[8*i:]))
+		}
+	}
+	return r
+}
+
+// FromSwitch returns the registers of a kernel task that is on no processor, by their names.
+// Its program counter is a return address, unless the task has never run.
+func (a *Arch) FromSwitch(values map[string]uint64, hasRun bool) Registers {
+	r := Registers{arch: a, inCall: hasRun}
+	for number, name := range a.registerNames {
+		if value, ok := values[name]; ok {
+			r.set(uint8(number), value)
 		}
 	}
 	return r

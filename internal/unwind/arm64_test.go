@@ -59,7 +59,7 @@ func TestARM64(t *testing.T) {
 func TestVDSOWithoutTables(t *testing.T) {
 	space := running(t, arm64Library())
 	const vdsoAt = 0x9000
-	space = append(space, Code{model.Mapping{Start: vdsoAt, End: vdsoAt + 0x2000}, model.VDSO, space[0].Tables})
+	space = append(space, Code{Mapping: model.Mapping{Start: vdsoAt, End: vdsoAt + 0x2000}, Kind: model.VDSO, Tables: space[0].Tables})
 	registers := map[uint8]uint64{linkRegister: 0x1210, x29: stackAt + 16}
 	walks{
 		"a function without a frame": {thread{vdsoAt + 0x1b28, registers, []uint64{0, 0x1010}}, "ab28 1210^ 1010^ root"},

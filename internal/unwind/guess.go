@@ -9,12 +9,22 @@ import (
 // maxFrame is how far above the stack pointer a frame pointer is believed to be on the same stack.
 const maxFrame = 1 << 20
 
+// A certainty says whether a caller that was found without tables is marked inexact.
+type certainty bool
+
+const guessed, proven certainty = false, true
+
 // guess looks for a caller without tables. If it finds none it returns why, which is usually why the tables failed.
 func (w *Walker) guess(cause model.End) model.End {
+	if w.Kernel {
+		if end := w.deduce(); !end.Cut() {
+			return end
+		}
+	}
 	if w.guessFramelessCall() {
 		return goOn
 	}
-	end := w.guessFramePointer()
+	end := w.followFramePointer(guessed)
 	if w.Kernel && end.Cut() {
 		if scanned := w.scan(); !scanned.Cut() {
 			return scanned
@@ -37,7 +47,7 @@ func (w *Walker) guessFramelessCall() bool {
 	if w.arch != ARM64 {
 		// A call through a bad pointer has done nothing but push its return address.
 		address, ok := w.load(w.floor)
-		return ok && (w.frame.Mapping == 0 || w.justCalledFrom(address)) && w.moveIfPlausible(address, w.floor+uint64(w.arch.wordSize), true)
+		return ok && (w.frame.Mapping == 0 || w.justCalledFrom(address)) && w.moveIfPlausible(address, w.floor+uint64(w.arch.wordSize), true, guessed)
 	}
 	// After a call of its own, a function's link register points into itself. So one that points elsewhere is its caller.
 	link, ok := w.register(linkRegister)
@@ -49,27 +59,36 @@ func (w *Walker) guessFramelessCall() bool {
 			return false // it has a frame record after all
 		}
 	}
-	return w.moveIfPlausible(link, w.floor, w.frame.Mapping == 0)
+	return w.moveIfPlausible(link, w.floor, w.frame.Mapping == 0, guessed)
 }
 
 // justCalledFrom reports whether an x86 return address follows a direct call to just before the current address.
 // That is so in short assembly functions, and in glibc's clone, whose tables end on purpose at its system call.
 func (w *Walker) justCalledFrom(address uint64) bool {
-	const near, callLength = 0x100, 5
-	caller := w.caller(address, false)
-	if caller.Mapping == 0 {
-		return false
-	}
-	code := w.codeBefore(caller)
-	if len(code) < maxCall || code[maxCall-callLength] != 0xe8 {
-		return false
-	}
-	target := address + uint64(int32(binary.LittleEndian.Uint32(code[maxCall-4:])))
-	return w.frame.Address-target < near
+	const near = 0x100
+	target, ok := w.callTarget(address)
+	return ok && w.frame.Address-target < near
 }
 
-// guessFramePointer reads the frame record, a saved frame pointer and a return address, that the frame pointer should point at.
-func (w *Walker) guessFramePointer() model.End {
+// callTarget returns where the direct call before a return address leads, if there is one.
+func (w *Walker) callTarget(address uint64) (uint64, bool) {
+	caller := w.caller(address, false)
+	if caller.Mapping == 0 {
+		return 0, false
+	}
+	code := w.codeBefore(caller)
+	if len(code) < maxCall {
+		return 0, false
+	}
+	last := binary.LittleEndian.Uint32(code[maxCall-4:])
+	if w.arch == ARM64 {
+		return caller.Address - 4 + uint64(int32(last<<6)>>4), last&0xfc000000 == 0x94000000
+	}
+	return caller.Address + uint64(int32(last)), code[maxCall-5] == 0xe8
+}
+
+// followFramePointer reads the frame record, a saved frame pointer and a return address, that the frame pointer should point at.
+func (w *Walker) followFramePointer(how certainty) model.End {
 	word := uint64(w.arch.wordSize)
 	w.starved = false
 	fp, ok := w.register(w.arch.fp)
@@ -77,7 +96,7 @@ func (w *Walker) guessFramePointer() model.End {
 		return w.failure()
 	}
 	if w.Kernel {
-		if end, ok := w.leaveException(fp); ok {
+		if end, ok := w.leaveException(fp, how); ok {
 			return end
 		}
 	}
@@ -95,32 +114,34 @@ func (w *Walker) guessFramePointer() model.End {
 		return model.NoTables
 	}
 	// An arm64 frame record may lie anywhere in its frame, so it does not give the stack pointer.
-	if !w.moveIfPlausible(address, fp+2*word, w.arch != ARM64) {
+	if !w.moveIfPlausible(address, fp+2*word, w.arch != ARM64, how) {
 		return model.NoTables
 	}
 	w.registers.set(w.arch.fp, saved)
 	return goOn
 }
 
-// moveIfPlausible makes a guessed return address the current frame. The caller's stack pointer is sp, or else above it.
-func (w *Walker) moveIfPlausible(address, sp uint64, exactSP bool) bool {
+// moveIfPlausible makes a return address the current frame. The caller's stack pointer is sp, or else above it.
+func (w *Walker) moveIfPlausible(address, sp uint64, exactSP bool, how certainty) bool {
 	caller := w.caller(address, false)
 	if caller.Mapping == 0 || !w.followsCall(caller) {
 		return false
 	}
-	w.moveTo(caller, sp)
+	w.moveTo(caller, sp, how)
 	if !exactSP {
 		w.registers.known &^= 1 << w.arch.sp
 	}
 	return true
 }
 
-func (w *Walker) moveTo(guessed Frame, sp uint64) {
-	w.frame, w.floor = guessed, sp
-	w.frame.Flags |= model.Inexact
+func (w *Walker) moveTo(caller Frame, sp uint64, how certainty) {
+	w.frame, w.floor = caller, sp
+	if how == guessed {
+		w.frame.Flags |= model.Inexact
+	}
 	w.registers.known &= 1 << w.arch.fp
 	w.registers.set(w.arch.sp, sp)
-	w.registers.set(w.arch.pc, guessed.Address)
+	w.registers.set(w.arch.pc, caller.Address)
 }
 
 // followsCall reports whether an address can be a return address. Where its code is not to be had, any can.

@@ -12,7 +12,7 @@ const kernelStackSize = 16 << 10
 // In x86-64's pt_regs, the words from this one on are what the processor pushes: ip, cs, flags, sp and ss.
 const iretFrame = 16
 
-var orcRegisters = map[orc.Base]uint8{orc.DX: rdx, orc.DI: rdi, orc.BP: rbp, orc.SP: rsp, orc.R10: r10, orc.R13: r13}
+var orcRegisters = map[orc.Base]uint8{orc.AX: rax, orc.DX: rdx, orc.DI: rdi, orc.BP: rbp, orc.SP: rsp, orc.R10: r10, orc.R13: r13}
 
 // orcPlan puts an ORC entry in the terms of CFI. ORC follows only the stack and frame pointers,
 // so the other registers come from the compiler's own plan for the address, and without one are lost.
@@ -63,13 +63,17 @@ func orcPlan(entry orc.Entry, compiled plan) (plan, bool) {
 }
 
 // leaveException follows a frame pointer that leads into a struct pt_regs, if this one does.
-func (w *Walker) leaveException(fp uint64) (model.End, bool) {
+func (w *Walker) leaveException(fp uint64, how certainty) (model.End, bool) {
 	if w.arch == AMD64 {
 		// The entry code points the frame pointer at pt_regs, and sets its lowest bit.
-		if fp%8 != 1 || !w.isIretFrame(fp-1+8*iretFrame) {
-			return 0, false
+		switch saved := fp - 1 + 8*iretFrame; {
+		case fp%8 != 1:
+		case w.isIretFrame(saved):
+			return w.resumeFrom(fp-1, how), true
+		case fp-1 == w.floor && w.holds(saved, 0) && w.holds(saved+8, 0): // a kernel thread's are all zero
+			return model.Root, true
 		}
-		return w.resumeFrom(fp - 1), true
+		return 0, false
 	}
 	// On arm64, pt_regs holds a frame record. It repeats the interrupted x29 and pc, or is zero if a process was interrupted.
 	// From Linux 6.13 it is always zero, lies a word lower, and is followed by a word that says which.
@@ -79,11 +83,11 @@ func (w *Walker) leaveException(fp uint64) (model.End, bool) {
 	switch {
 	case !ok || !ok2:
 	case saved == 0 && address == 0 && w.holds(fp+16, fromKernel):
-		return w.resumeFrom(fp - newRecord), true
+		return w.resumeFrom(fp-newRecord, how), true
 	case saved == 0 && address == 0:
 		return model.Root, true
 	case w.holds(fp-oldRecord+savedFP, saved) && w.holds(fp-oldRecord+savedPC, address):
-		return w.resumeFrom(fp - oldRecord), true
+		return w.resumeFrom(fp-oldRecord, how), true
 	}
 	return 0, false
 }
@@ -101,8 +105,8 @@ func (w *Walker) isIretFrame(address uint64) bool {
 		(w.holds(cs, userCode) || w.holds(cs, user32Code)) && w.holds(ss, userData)
 }
 
-// resumeFrom goes on with the registers in a struct pt_regs that a guess has found.
-func (w *Walker) resumeFrom(address uint64) model.End {
+// resumeFrom goes on with the registers in a struct pt_regs that was found without tables.
+func (w *Walker) resumeFrom(address uint64, how certainty) model.End {
 	registers := Registers{arch: w.arch}
 	for i, register := range w.arch.dumpOrder {
 		if value, ok := w.load(address + 8*uint64(i)); ok && register != other {
@@ -115,7 +119,7 @@ func (w *Walker) resumeFrom(address uint64) model.End {
 	case inProcess(registers.PC(), registers.SP()):
 		return model.Root
 	}
-	w.moveTo(w.caller(registers.PC(), true), registers.SP())
+	w.moveTo(w.caller(registers.PC(), true), registers.SP(), how)
 	w.registers = registers
 	return goOn
 }
@@ -130,8 +134,8 @@ func (w *Walker) scan() model.End {
 			case !ok:
 				return model.NoTables
 			case w.arch == AMD64 && w.isIretFrame(at) && (!inKernelHalf(word) || w.space.MappingAt(word) != 0):
-				return w.resumeFrom(at - 8*iretFrame)
-			case inKernelHalf(word<<8) && w.moveIfPlausible(word, at+8, w.arch == AMD64):
+				return w.resumeFrom(at-8*iretFrame, guessed)
+			case inKernelHalf(word<<8) && w.moveIfPlausible(word, at+8, w.arch == AMD64, guessed):
 				return goOn
 			}
 		}

@@ -73,15 +73,23 @@ type kernelWalks map[string]struct {
 
 func (cases kernelWalks) check(t *testing.T, arch *Arch, file elftest.File) {
 	t.Helper()
-	mapping := model.Mapping{Start: text + 0x1000, End: text + 0x2000, Offset: 0x1000, Virtual: true}
-	space := process{{mapping, model.Kernel, NewTables(unwindtest.Object(t, file))}}
+	space := kernelMapping(t, file)
 	for name, c := range cases {
 		registers, _ := thread{c.pc, map[uint8]uint64{arch.sp: c.sp, arch.fp: c.fp}, nil}.state(arch)
-		w := Walker{Kernel: true}
-		if got := strings.ReplaceAll(spell(w.Walk(nil, registers, c.memory, space)), "ffffffff8c00", ""); got != c.want {
+		if got := walkKernel(registers, c.memory, space); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
+}
+
+func kernelMapping(t *testing.T, file elftest.File) process {
+	mapping := model.Mapping{Start: text + 0x1000, End: text + 0x2000, Offset: 0x1000, Virtual: true}
+	return process{{Mapping: mapping, Kind: model.Kernel, Tables: NewTables(unwindtest.Object(t, file))}}
+}
+
+func walkKernel(registers *Registers, memory Memory, space Space) string {
+	w := Walker{Kernel: true}
+	return strings.ReplaceAll(spell(w.Walk(nil, registers, memory, space)), "ffffffff8c00", "")
 }
 
 // task is a stack that a system call entered, with some words on it.

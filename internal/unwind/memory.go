@@ -43,4 +43,6 @@ type Code struct {
 	Mapping model.Mapping
 	Kind    model.ModuleKind
 	Tables  *Tables // nil if there is no file for it
+	// Function searches the symbols that a dump itself holds. It is nil if it holds none, or if a file was given.
+	Function func(address uint64) (name string, start uint64)
 }

@@ -75,7 +75,11 @@ func (w *Walker) state(plan *plan) State {
 			s.Registers.set(register, value)
 		}
 	}
-	if plan.end == goOn {
+	switch {
+	case plan.end != goOn:
+	case w.Kernel:
+		s.CFA, s.HasCFA = w.frameAddress(plan)
+	default:
 		s.CFA, s.HasCFA = w.value(&plan.CFA, 0)
 	}
 	return s

@@ -1,6 +1,7 @@
 // Package unwind walks stacks: perf's stack copies, and the threads and processors of dumps.
 //
-// A walk follows the tables of each frame's file. Where there are none it guesses, and from there on marks its frames inexact.
+// A walk follows the tables of each frame's file. Where there are none it guesses, and from there on marks its frames inexact,
+// unless a kernel's code proves the guess.
 // It always ends, and says why.
 package unwind
 
@@ -85,6 +86,9 @@ func (w *Walker) start(registers *Registers, memory Memory, space Space) bool {
 			return false
 		}
 		w.frame.Flags = model.InKernel
+	}
+	if registers.inCall {
+		w.frame = w.caller(registers.PC(), false)
 	}
 	return true
 }
@@ -189,7 +193,9 @@ func (w *Walker) frameAddress(plan *plan) (uint64, bool) {
 		for _, rule := range plan.Saved {
 			if rule.Register == x29 && rule.Kind == cfi.AtCFA {
 				fp, ok := w.register(x29)
-				w.frame.Flags |= model.Inexact
+				if !w.Kernel { // which is always built with frame pointers
+					w.frame.Flags |= model.Inexact
+				}
 				return fp - uint64(rule.Offset), ok
 			}
 		}

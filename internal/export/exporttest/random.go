@@ -105,7 +105,10 @@ func Dump(p *model.Profile) string {
 	var out strings.Builder
 	rest := *p
 	rest.Samples, rest.Stacks, rest.Sources = model.Samples{Values: p.Samples.Values}, model.Stacks{}, nil
-	rest.Saved.Reopened, rest.Saved.Baseline = false, nil
+	rest.Saved.Reopened, rest.Saved.Baseline, rest.KernelState = false, nil, nil
+	if p.KernelState != nil {
+		fmt.Fprintf(&out, "%+v\n", *p.KernelState)
+	}
 	fmt.Fprintln(&out, strings.ReplaceAll(fmt.Sprintf("%+v", rest), "} {", "}\n{"))
 	for i := range p.Samples.Len() {
 		s := p.Samples.At(i)

@@ -20,7 +20,7 @@ func Is(head []byte) bool {
 	return bytes.HasPrefix(head, []byte(compressedMagic)) || bytes.HasPrefix(head, []byte(flattenedMagic)) || elfcore.IsKernel(head)
 }
 
-// Open reads a sample for each processor, and the kernel's log as text.
+// Open reads a sample for each processor and each other task, and the kernel's log as text.
 func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 	data := &elfcore.Watched{Source: in.Data}
 	d, err := open(ctx, data)
@@ -33,19 +33,33 @@ func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 	}
 	k := newKernel(ctx, d, data.Size())
 	b := model.NewBuilder("kernel dump", model.Dump)
-	b.Events = []model.Event{{Name: "processors", Unit: "count"}}
 	image := model.Module{Path: model.KernelPath, Kind: model.Kernel, BuildID: d.buildID()}
 	k.use(in.Files.Object(ctx, image))
 
-	dump := &target.Dump{Recording: b.Recording, Arch: d.arch, Kernel: true, Memory: k.memory, Notes: d.notes}
-	if err := dump.AddSamples(ctx, b, newSpace(k, b, image, in.Files), k.processors(statuses), data.Size()); err != nil {
+	b.Text = k.log()
+	reports := reportsIn(b.Text)
+	crash := crashIn(b.Text, reports)
+	b.KernelState, b.Facts.Crash = k.state(crash), crash.line
+	b.KernelState.Reports = reports
+
+	tasks := newTaskReader(k)
+	threads := tasks.processors(statuses, crash)
+	threads = append(threads, tasks.others(threads)...)
+	b.Events = []model.Event{{Name: model.ProcessorsEvent, Unit: "count"}}
+	if tasks.all != nil {
+		b.Events[0].Name, b.KernelState.HasTasks = model.TasksEvent, true
+	}
+
+	code := newSpace(k, b, image, in.Files)
+	dump := &target.Dump{Recording: b.Recording, Arch: d.arch, Kernel: true, Memory: k.memory, Notes: d.notes, ModuleSymbol: code.moduleSymbol}
+	if err := dump.AddSamples(ctx, b, code, threads, data.Size()); err != nil {
 		return nil, err
 	}
-	b.Text = k.log()
 	k.describe(b)
 	if err := cmp.Or(addLogFrames(ctx, b), ctx.Err(), data.Failure); err != nil {
 		return nil, err
 	}
+	k.ctx = context.WithoutCancel(ctx) // the dump stays open
 	return dump, nil
 }
 
@@ -60,7 +74,7 @@ func (d *dump) buildID() string {
 
 // describe adds the facts and warnings.
 func (k *kernel) describe(b *model.Builder) {
-	b.Facts = model.Facts{Host: cmp.Or(k.host, k.hostName()), Arch: k.arch.Name, KernelRelease: k.info["OSRELEASE"]}
+	b.Facts.Host, b.Facts.Arch, b.Facts.KernelRelease = cmp.Or(k.host, k.hostName()), k.arch.Name, k.info["OSRELEASE"]
 	if seconds, _ := k.info.number("CRASHTIME"); seconds < math.MaxInt64/1_000_000_000 {
 		b.Facts.StartTime = int64(seconds) * 1e9
 	}

@@ -58,13 +58,17 @@ func mustRead(t *testing.T, src source.Source, files ...elftest.File) *model.Rec
 	return given(t, files...).ReadSource(t, readtest.Recording(kdump.Open), src)
 }
 
+func stacksOf(r *model.Recording) []string {
+	stacks := modeltest.Stacks(r)
+	for i := range stacks {
+		stacks[i] = strings.ReplaceAll(stacks[i], model.KernelPath, "k")
+	}
+	return stacks
+}
+
 func checkStacks(t *testing.T, r *model.Recording, want ...string) {
 	t.Helper()
-	got := modeltest.Stacks(r)
-	for i := range got {
-		got[i] = strings.ReplaceAll(got[i], model.KernelPath, "k")
-	}
-	if !slices.Equal(got, want) {
+	if got := stacksOf(r); !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
@@ -105,6 +109,7 @@ func TestEveryKernel(t *testing.T) {
 	}
 	for name, b := range map[string]build{
 		"old": {machine: elf.EM_X86_64, version: 509, levels: 4}, "usual": usual, "new, with 5 levels": {machine: elf.EM_X86_64, version: 604, levels: 5},
+		"with a group of notes": {machine: elf.EM_X86_64, version: 614, levels: 4}, "with ORC renumbered": {machine: elf.EM_X86_64, version: 701, levels: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := crashed(t, b)
@@ -124,7 +129,11 @@ func TestEveryKernel(t *testing.T) {
 
 func TestProcessors(t *testing.T) {
 	r := mustRead(t, bytes.NewReader(crashed(t, usual).elf()))
-	want := []model.Thread{{PID: 30, TID: 32, Comm: "task-32", Title: "CPU 3 (crashed)"}, {PID: 20, TID: 21, Comm: "task-21", Title: "CPU 0"}}
+	running, cause := model.Task{State: "R"}, model.Cause{Summary: "Kernel panic - not syncing: test"}
+	want := []model.Thread{
+		{PID: 30, TID: 32, Comm: "task-32", Title: "CPU 3 (crashed)", Task: running, Cause: cause},
+		{PID: 20, TID: 21, Comm: "task-21", Title: "CPU 0", Task: running},
+	}
 	if !slices.Equal(r.Threads, want) || r.Samples.At(0).CPU != 3 || r.Samples.At(1).CPU != 0 {
 		t.Errorf("got %+v", r.Threads)
 	}
@@ -177,11 +186,11 @@ func TestARM64FromQEMU(t *testing.T) {
 	m := newMachine(t, build{machine: elf.EM_AARCH64, version: 601, levels: 4, noORC: true, fromQEMU: true})
 	m.loadModules()
 	cpu := m.run(21, moduleText+0x204, 0, 0, 0, 0, 0, 0)
-	cpu.FP = cpu.SP
+	cpu.FP, cpu.Link = cpu.SP, text+0x1210
 	m.write(cpu.SP, unwindtest.Words(cpu.SP+16, (text+0x1210)&^(0x15<<48), cpu.SP+32, text+0x1010))
 	m.schedule(0, 0)
 	m.addKallsyms()
-	checkStacks(t, mustRead(t, bytes.NewReader(m.compressed(withZlib))), "xfs_write+0x4 ?vfs_write+0x10^ ?entry+0x10^")
+	checkStacks(t, mustRead(t, bytes.NewReader(m.compressed(withZlib))), "xfs_write+0x4 vfs_write+0x10^ entry+0x10^")
 	if r := mustRead(t, bytes.NewReader(m.elf()), m.vmlinux()); r.Threads[0].TID != 21 || r.Facts.Arch != "aarch64" {
 		t.Errorf("got %+v, %+v", r.Threads, r.Facts)
 	}
@@ -291,6 +300,7 @@ func TestErrors(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	m := crashed(f, usual)
 	for _, seed := range [][]byte{
+		busy(f, usual).finish().elf(), busy(f, arm64).finish().elf(),
 		m.elf(), m.compressed(withLZO), m.compressed(withZstd), flatten(m.compressed(withZlib)),
 		crashed(f, build{machine: elf.EM_X86_64, version: 509, levels: 4}).elf(), crashed(f, build{machine: elf.EM_AARCH64, version: 604, levels: 4}).elf(),
 	} {

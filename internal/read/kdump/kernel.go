@@ -2,12 +2,14 @@ package kdump
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/symbols/btf"
+	"github.com/symdrop/symdrop/internal/symbols/kallsyms"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/symbols/procfs"
 	"github.com/symdrop/symdrop/internal/target"
@@ -31,12 +33,12 @@ type kernel struct {
 
 const (
 	// The kernel's symbols, types, unwind tables and log come to some 20 MB, and compress about fourfold.
-	leastAllowance, maxAllowance = 1 << 20, 256 << 20
-	allowancePerByte             = 16
+	minAllowance, maxAllowance = 1 << 20, 256 << 20
+	allowancePerByte           = 16
 )
 
 func newKernel(ctx context.Context, d *dump, fileSize int64) *kernel {
-	k := &kernel{dump: d, ctx: ctx, paging: newPaging(d), allowance: min(leastAllowance+allowancePerByte*budget.Budget(fileSize), maxAllowance)}
+	k := &kernel{dump: d, ctx: ctx, paging: newPaging(d), allowance: min(minAllowance+allowancePerByte*budget.Budget(fileSize), maxAllowance)}
 	k.memory = target.NewMemory(elfcore.NewPieces(nil, nil))
 	if k.paging != nil {
 		k.memory = target.NewMemory(k.paging)
@@ -67,6 +69,8 @@ func (k *kernel) symbol(name string) uint64 {
 			return found[0].Address + k.slide
 		} else if len(found) == 1 {
 			return found[0].Address // an offset in each processor's own area
+		} else if len(k.vmlinux.Symbols("_stext")) > 0 {
+			return 0 // kallsyms has no more than a whole symbol table
 		}
 	}
 	if list := k.kallsyms(); list != nil {
@@ -103,6 +107,19 @@ func (k *kernel) number(address uint64, size int) uint64 {
 	return value
 }
 
+// readKallsyms decodes the kernel's own symbol table, which VMCOREINFO points to from Linux 6.0.
+func (k *kernel) readKallsyms() *procfs.SymbolList {
+	symbols, err := kallsyms.Read(k.ctx, k.memory, kallsyms.Tables{
+		Count: k.info.symbol("kallsyms_num_syms"), Names: k.info.symbol("kallsyms_names"),
+		TokenTable: k.info.symbol("kallsyms_token_table"), TokenIndex: k.info.symbol("kallsyms_token_index"),
+		Offsets: k.info.symbol("kallsyms_offsets"), RelativeBase: k.info.symbol("kallsyms_relative_base"),
+	}, k.info.symbol("_stext"))
+	if err != nil {
+		return nil
+	}
+	return procfs.NewSymbolList(symbols)
+}
+
 func (k *kernel) readTypes() *btf.Types {
 	var data []byte
 	if k.vmlinux != nil {
@@ -126,11 +143,10 @@ type layout struct {
 }
 
 func (k *kernel) layout(name string) layout {
-	l, ok := layout{k: k}, false
+	l := layout{k: k}
 	if types := k.types(); types != nil {
-		l.offsets, l.size, ok = types.StructFields(name)
-	}
-	if !ok && k.vmlinux != nil {
+		l.offsets, l.size, _ = types.StructFields(name)
+	} else if k.vmlinux != nil {
 		l.offsets, l.size, _ = k.vmlinux.StructFields(k.ctx, name)
 	}
 	return l
@@ -158,10 +174,14 @@ func (l layout) read(address uint64, size int, members ...string) uint64 {
 	return 0
 }
 
+func (l layout) has(members ...string) bool {
+	return !slices.ContainsFunc(members, func(member string) bool { _, ok := l.offsets[member]; return !ok })
+}
+
 // text returns a member that is an array of characters.
-func (l layout) text(address uint64, member string, longest int) string {
+func (l layout) text(address uint64, member string, maxSize int) string {
 	if offset, ok := l.offsets[member]; ok {
-		return l.k.memory.Text(address+offset, longest)
+		return l.k.memory.Text(address+offset, maxSize)
 	}
 	return ""
 }

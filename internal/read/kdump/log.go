@@ -146,26 +146,6 @@ func addLogFrames(ctx context.Context, b *model.Builder) error {
 		}
 		b.AddGiven(location, log.Givens[location.Given])
 	}
-	b.Facts.Crash = cmp.Or(crashIn(b.Text), log.Facts.Crash)
+	b.Facts.Crash = cmp.Or(b.Facts.Crash, log.Facts.Crash)
 	return nil
-}
-
-// crashHeadings are how the kernel starts to report what it dies of.
-var crashHeadings = []string{
-	"Kernel panic - ", "BUG: ", "kernel BUG at ", "general protection fault", "Oops: general protection fault", "Unable to handle kernel ",
-}
-
-// crashIn returns the last line of a log that says why the kernel died, or "".
-func crashIn(lines []string) string {
-	crash := ""
-	for _, line := range slices.Backward(lines) {
-		_, message, _ := strings.Cut(line, "] ")
-		if slices.ContainsFunc(crashHeadings, func(heading string) bool { return strings.HasPrefix(message, heading) }) {
-			crash = message
-			if !strings.Contains(message, "Fatal exception") { // which only follows the oops that says more
-				break
-			}
-		}
-	}
-	return crash
 }

@@ -33,7 +33,7 @@ const (
 // A build is the kind of kernel.
 type build struct {
 	machine  elf.Machine
-	version  int // 601 or 604 for its structures and tables; 509 is 601 with the older log and no symbols in VMCOREINFO
+	version  int // 601, 604, 614 or 701 for its structures and tables; 509 is 601 with the older log and no symbols in VMCOREINFO
 	levels   int
 	noORC    bool
 	fromQEMU bool
@@ -51,15 +51,16 @@ type machine struct {
 	symbols    []elftest.Symbol // at their addresses in memory
 	info       string
 	processors []elfcoretest.Status
+	tasks      map[uint32]uint64 // by id
 }
 
 func newMachine(t testing.TB, b build) *machine {
-	types, err := os.ReadFile(fmt.Sprintf("testdata/%d.btf", max(b.version, 601)))
+	types, err := os.ReadFile(fmt.Sprintf("testdata/%d.btf", min(max(b.version, 601), 614)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	m := &machine{
-		build: b, t: t, types: types, pages: map[uint64][]byte{}, virtual: map[uint64]uint64{},
+		build: b, t: t, types: types, pages: map[uint64][]byte{}, virtual: map[uint64]uint64{}, tasks: map[uint32]uint64{},
 		free: physicalImage + 1<<21, next: text + 0x3000, root: physicalImage + 0x2000,
 	}
 	m.pages[m.root] = make([]byte, page)
@@ -93,14 +94,17 @@ const physicalBase = physicalImage - (text - 0xffffffff80000000)
 
 // orc describes, from an address on, an entry from user space, a leaf, and a function with one word in its frame.
 func (m *machine) orc(base, start uint64) (addresses, entries []byte) {
-	call, registers := byte(0), byte(1)
+	call, registers, sp := byte(0), byte(1), byte(5)
 	if m.version >= 604 {
 		call, registers = 2, 3|8
 	}
+	if m.version >= 701 {
+		sp = 3
+	}
 	return unwindtest.EncodeORC(base,
-		unwindtest.ORC{Address: start, Bases: 5, Flags: registers},
-		unwindtest.ORC{Address: start + 0x100, SPOffset: 8, Bases: 5, Flags: call},
-		unwindtest.ORC{Address: start + 0x200, SPOffset: 16, Bases: 5, Flags: call},
+		unwindtest.ORC{Address: start, Bases: sp, Flags: registers},
+		unwindtest.ORC{Address: start + 0x100, SPOffset: 8, Bases: sp, Flags: call},
+		unwindtest.ORC{Address: start + 0x200, SPOffset: 16, Bases: sp, Flags: call},
 	)
 }
 
@@ -161,13 +165,18 @@ func (m *machine) section(name string, data []byte) {
 	m.define("__stop_"+name, start+uint64(len(data)))
 }
 
-// structure adds a structure, with members that are bytes or else numbers.
-func (m *machine) structure(name string, members map[string]any) uint64 {
+func (m *machine) layout(name string) (offsets map[string]uint64, size uint64) {
 	types, err := btf.Parse(m.types)
 	if err != nil {
 		m.t.Fatal(err)
 	}
-	offsets, size, _ := types.StructFields(name)
+	offsets, size, _ = types.StructFields(name)
+	return offsets, size
+}
+
+// structure adds a structure, with members that are bytes or else numbers.
+func (m *machine) structure(name string, members map[string]any) uint64 {
+	offsets, size := m.layout(name)
 	data := make([]byte, size)
 	for member, value := range members {
 		if offset, ok := offsets[member]; ok {
@@ -188,8 +197,12 @@ func (m *machine) loadModules() (lastLink uint64) {
 
 	version, id := elftest.Note(cursor.Little, "Linux", 0x100, []byte("salt")), elftest.Note(cursor.Little, "GNU", 3, []byte("\x50\x19\x6b\x38\x5c\x8f\x08\x69"))
 	files := []uint64{0, uint64(len(version)), m.add(version), 0, uint64(len(id)), m.add(id)}
+	notes := map[string]any{"notes": uint32(2), "attrs": files}
+	if m.version >= 614 {
+		notes = map[string]any{"grp.bin_attrs": m.words(m.words(files[:3]...), m.words(files[3:]...), 0)}
+	}
 	members := map[string]any{
-		"name": []byte("xfs"), "list.next": head, "notes_attrs": m.structure("module_notes_attrs", map[string]any{"notes": uint32(2), "attrs": files}),
+		"name": []byte("xfs"), "list.next": head, "notes_attrs": m.structure("module_notes_attrs", notes),
 		"core_layout.base": uint64(moduleText), "core_layout.text_size": uint32(page), "mem": []uint64{moduleText, page},
 		"core_kallsyms.symtab":     m.words(0, 0, 0, 2<<32|1, moduleText+0x200, 0x100, 0x12<<32|11, moduleText+0x200, 0x100),
 		"core_kallsyms.strtab":     m.add([]byte("\x00xfs_write\x00init_module\x00")),
@@ -201,7 +214,9 @@ func (m *machine) loadModules() (lastLink uint64) {
 		members["arch.orc_unwind"], members["arch.num_orcs"] = m.add(entries), uint32(3)
 	}
 	lastLink = m.structure("module", members) + 8
-	m.write(head, unwindtest.Words(m.structure("module", map[string]any{"name": []byte("brd"), "list.next": lastLink})+8))
+	m.next = (m.next + 63) &^ 63
+	first := m.structure("module", map[string]any{"name": []byte("brd"), "list.next": lastLink, "list.prev": head, "mkobj.mod": m.next})
+	m.write(head, unwindtest.Words(first+8))
 	return lastLink
 }
 
@@ -218,12 +233,13 @@ func (m *machine) run(tid, pc uint64, words ...uint64) *elfcoretest.Status {
 
 // schedule says which processor each of those that were run is, among four, and what task it was running.
 func (m *machine) schedule(crashed uint64, numbers ...int) {
-	const queueAt, noteAt = 0, 16 // in each processor's area
+	const now, stolen = 90e9, 1e9
+	const queueAt, noteAt = 0, 24 // in each processor's area
 	areas := slices.Repeat([]uint64{m.add(make([]byte, 512)) - 0x100}, 4)
 	for i, cpu := range numbers {
 		tid := uint32(m.processors[i].TID)
-		task := m.structure("task_struct", map[string]any{"pid": tid, "tgid": tid / 10 * 10, "comm": fmt.Appendf(nil, "task-%d", tid)})
-		areas[cpu] = m.add(append(unwindtest.Words(0, task), m.processors[i].Note(m.machine)...)) - 0x100
+		task := m.task(tid, map[string]any{"on_cpu": uint32(1), "wake_cpu": uint32(cpu)})
+		areas[cpu] = m.add(append(unwindtest.Words(now, task, now-stolen), m.processors[i].Note(m.machine)...)) - 0x100
 	}
 	m.define("runqueues", 0x100+queueAt)
 	m.define("crash_notes", m.words(0x100+noteAt))

@@ -11,6 +11,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
+	"github.com/symdrop/symdrop/internal/symbols/kallsyms"
 	"github.com/symdrop/symdrop/internal/unwind/orc"
 )
 
@@ -28,12 +29,15 @@ type loadedModule struct {
 // modules walks the list of modules. It returns those that it could reach, and whether that is all of them.
 func (k *kernel) modules() (modules []loadedModule, complete bool) {
 	head := k.symbol("modules")
-	if head == 0 {
+	if head == 0 && k.types() == nil { // DWARF would be searched to its end
 		return nil, false
 	}
 	module := k.layout("module")
+	if head == 0 {
+		head = k.findModuleList(module)
+	}
 	link, ok := module.offsets["list"]
-	if !ok {
+	if !ok || head == 0 {
 		return nil, false
 	}
 	// From Linux 6.4 a module has an array of regions, of which the first is its code.
@@ -68,11 +72,21 @@ func (k *kernel) modules() (modules []loadedModule, complete bool) {
 // noteFiles are the structures behind /sys/module/*/notes.
 type noteFiles struct{ module, list, file layout }
 
-func (n noteFiles) buildID(module uint64) string {
-	const maxFiles, maxFile, gnuBuildID = 16, 1024, 3
-	list := n.module.read(module, 8, "notes_attrs")
+// files returns the address of each file in a list: an array with a count or, from Linux 6.14, pointers that end with NULL.
+func (n noteFiles) files(list uint64) (files []uint64) {
+	const maxFiles = 16
 	for i := range min(n.list.read(list, 4, "notes"), maxFiles) {
-		file := list + n.list.offsets["attrs"] + i*n.file.size
+		files = append(files, list+n.list.offsets["attrs"]+i*n.file.size)
+	}
+	for at := n.list.read(list, 8, "grp.bin_attrs", "grp.bin_attrs_new"); len(files) < maxFiles && n.list.k.number(at, 8) != 0; at += 8 {
+		files = append(files, n.list.k.number(at, 8))
+	}
+	return files
+}
+
+func (n noteFiles) buildID(module uint64) string {
+	const maxFile, gnuBuildID = 1024, 3
+	for _, file := range n.files(n.module.read(module, 8, "notes_attrs")) {
 		data := n.file.k.bytes(n.file.read(file, 8, "private"), min(n.file.read(file, 8, "size"), maxFile))
 		for note := range elffile.Notes(data, cursor.Little, 4) {
 			if note.Name == "GNU" && note.Type == gnuBuildID {
@@ -96,28 +110,52 @@ func (m loadedModule) orc() *orc.Table {
 	return orc.New(m.k.bytes(addresses, count*orc.AddressSize), addresses, entries)
 }
 
-// functions returns a search of the module's symbol table as the kernel had it.
-func (m loadedModule) functions() func(address uint64) (name string, start uint64) {
+// A moduleSymbol is an entry of a module's symbol table as the kernel had it.
+type moduleSymbol struct {
+	start, size uint64
+	name        uint64 // its address
+	isCode      bool
+}
+
+func (m loadedModule) symbols() (symbols []moduleSymbol) {
 	const symbolSize = 24
 	table := m.k.bytes(m.read(m.address, 8, "core_kallsyms.symtab"), symbolSize*m.read(m.address, 4, "core_kallsyms.num_symtab"))
-	type function struct{ start, size, name uint64 }
-	var functions []function
+	names := m.read(m.address, 8, "core_kallsyms.strtab")
 	for c := cursor.New("symbols", table, cursor.Little); c.Len() > 0; {
 		name, kind, _, _ := c.U32(), c.U8(), c.U8(), c.U16()
-		start, size := c.U64(), c.U64()
 		// Before Linux 5.1 the kernel overwrote the type with nm's letter for it.
-		if size > 0 && (elf.ST_TYPE(kind) == elf.STT_FUNC || kind|0x20 == 't') {
-			functions = append(functions, function{start, size, m.read(m.address, 8, "core_kallsyms.strtab") + uint64(name)})
-		}
+		symbols = append(symbols, moduleSymbol{c.U64(), c.U64(), names + uint64(name), elf.ST_TYPE(kind) == elf.STT_FUNC || kind|0x20 == 't'})
 	}
+	return symbols
+}
+
+// addresses returns where each of the module's symbols lies, or 0 for a name that several have.
+func (m loadedModule) addresses() map[string]uint64 {
+	found := map[string]uint64{}
+	for _, s := range m.symbols() {
+		name := m.k.memory.Text(s.name, kallsyms.MaxName)
+		if _, repeated := found[name]; repeated {
+			s.start = 0
+		}
+		if !m.k.allowance.Spend(int64(len(name))) {
+			return nil
+		}
+		found[name] = s.start
+	}
+	return found
+}
+
+// functions returns a search of the module's functions.
+func (m loadedModule) functions() func(address uint64) (name string, start uint64) {
+	functions := slices.DeleteFunc(m.symbols(), func(s moduleSymbol) bool { return !s.isCode || s.size == 0 })
 	// The last of several names wins, and local ones come first in the table: so a function's own name beats init_module.
 	slices.Reverse(functions)
-	slices.SortStableFunc(functions, func(a, b function) int { return cmp.Compare(a.start, b.start) })
+	slices.SortStableFunc(functions, func(a, b moduleSymbol) int { return cmp.Compare(a.start, b.start) })
 	return func(address uint64) (string, uint64) {
 		i := sort.Search(len(functions), func(i int) bool { return functions[i].start > address }) - 1
 		if i < 0 || address-functions[i].start >= functions[i].size {
 			return "", 0
 		}
-		return m.k.memory.Text(functions[i].name, maxSymbol), functions[i].start
+		return m.k.memory.Text(functions[i].name, kallsyms.MaxName), functions[i].start
 	}
 }

@@ -3,6 +3,7 @@ package kdump
 import (
 	"cmp"
 	"math/bits"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/read/elfcore"
 	"github.com/symdrop/symdrop/internal/target"
@@ -21,6 +22,14 @@ type paging struct {
 	addressBits int
 	frameMask   uint64 // the bits of an entry that are an address
 	imageBase   uint64 // on x86-64, the physical address of amd64ImageStart
+
+	mu     sync.Mutex
+	recent [256]translation // by page number, since reading a structure asks for one page many times
+}
+
+type translation struct {
+	virtual uint64 // the page's start
+	page
 }
 
 // newPaging returns nil if VMCOREINFO does not say enough.
@@ -69,6 +78,21 @@ func (p *paging) translate(address uint64) (page, bool) {
 	if ^address>>p.addressBits != 0 {
 		return page{}, false
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	within := address & (1<<p.pageBits - 1)
+	slot := &p.recent[address>>p.pageBits%uint64(len(p.recent))]
+	if slot.virtual != address-within {
+		found, ok := p.walkTables(address - within)
+		if !ok {
+			return found, false
+		}
+		*slot = translation{address - within, found}
+	}
+	return page{physical: slot.physical + within, left: slot.left - within, executable: slot.executable}, true
+}
+
+func (p *paging) walkTables(address uint64) (page, bool) {
 	address &= 1<<p.addressBits - 1
 	indexBits := p.pageBits - 3
 	table, executable := p.root, true

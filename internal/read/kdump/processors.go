@@ -11,50 +11,38 @@ import (
 )
 
 // processors returns a stack to walk for each processor, the one that crashed first.
-func (k *kernel) processors(statuses []elfcore.Status) []target.Thread {
-	areas := k.perCPUAreas()
-	numbers := k.processorNumbers(statuses, areas)
+func (r *taskReader) processors(statuses []elfcore.Status, last crash) []target.Thread {
+	numbers, running := r.processorNumbers(statuses, r.areas), r.running()
 	// QEMU does not know the guest's tasks. In their place it numbers the processors from 1.
 	fromQEMU := true
 	for i, status := range statuses {
 		fromQEMU = fromQEMU && int(status.TID) == i+1
 	}
-	crashed := model.Unknown
-	if value, ok := k.memory.Load(k.symbol("panic_cpu"), 4); ok {
-		crashed = int(int32(value))
-	}
-	var queue, task layout
-	queues := k.symbol("runqueues")
-	if queues != 0 && len(areas) > 0 {
-		queue, task = k.layout("rq"), k.layout("task_struct")
-	}
+	crashed, sure := r.memory.Load(r.symbol("panic_cpu"), 4)
 
-	stacks := make([]target.Thread, len(statuses))
+	stacks := make([]target.Thread, 0, len(statuses))
 	for i, status := range statuses {
 		cpu := numbers[i]
 		thread := model.Thread{PID: model.Unknown, TID: status.TID}
 		if fromQEMU {
 			thread.TID = model.Unknown
 		}
-		if cpu < len(areas) {
-			current := queue.read(areas[cpu]+queues, 8, "curr")
-			if tid := int32(task.read(current, 4, "pid")); current != 0 && (tid == status.TID || fromQEMU) {
-				thread.TID, thread.PID, thread.Comm = tid, int32(task.read(current, 4, "tgid")), task.text(current, "comm", 16)
-			}
+		if current := running[cpu]; current != 0 && (r.id(current) == status.TID || fromQEMU) {
+			thread = r.describe(current)
+		}
+		inLog := cpu == last.cpu && (thread.TID == last.tid || thread.TID == model.Unknown && last.uptime != 0)
+		if inLog && thread.Comm == "" {
+			thread.TID, thread.Comm = last.tid, last.comm
 		}
 		thread.Title, thread.Idle = fmt.Sprintf("CPU %d", cpu), thread.TID == 0
+		at := len(stacks)
 		switch {
-		case cpu == crashed:
-			thread.Title += " (crashed)"
+		case sure && cpu == int(int32(crashed)) || !sure && inLog:
+			thread.Title, thread.Cause.Summary, at = thread.Title+" (crashed)", last.line, 0
 		case int64(status.Registers.PC()) >= 0 && int64(status.Registers.SP()) > 0:
 			thread.Title += " (in user space)"
 		}
-		stacks[i] = target.Thread{Thread: thread, CPU: int16(min(cpu, math.MaxInt16)), Registers: status.Registers, Notes: status.Notes}
-	}
-	if i := slices.Index(numbers, crashed); i > 0 {
-		first := stacks[i]
-		copy(stacks[1:], stacks[:i])
-		stacks[0] = first
+		stacks = slices.Insert(stacks, at, target.Thread{Thread: thread, CPU: int16(min(cpu, math.MaxInt16)), Registers: status.Registers, Notes: status.Notes})
 	}
 	return stacks
 }

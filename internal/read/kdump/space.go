@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 
 	"github.com/symdrop/symdrop/internal/finding"
@@ -20,30 +21,28 @@ type space struct {
 	b       *model.Builder
 	regions []region // in order of address, and last one for all other executable memory
 	named   map[unwind.Frame]model.LocationID
+
+	mu      sync.Mutex // for symbols, which are read after the dump has been opened
+	symbols map[model.ModuleID]func() map[string]uint64
 }
 
 // A region is the code of the kernel itself or of one module.
 type region struct {
 	start, end uint64
 	recorded   model.MappingID
-	load       func() regionCode
-}
-
-type regionCode struct {
-	unwind.Code
-	// function searches the symbols that the dump itself holds. It is nil if a file was given.
-	function func(address uint64) (name string, start uint64)
+	load       func() unwind.Code
 }
 
 func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files) *space {
-	s := &space{k: k, b: b, named: map[unwind.Frame]model.LocationID{}}
+	s := &space{k: k, b: b, named: map[unwind.Frame]model.LocationID{}, symbols: map[model.ModuleID]func() map[string]uint64{}}
 	start, end := k.textRange()
 	s.add(image, start, end, s.kernelCode)
 
 	modules, complete := k.modules()
 	for _, m := range modules {
 		described := model.Module{Path: "[" + m.name + "]", Kind: model.KernelModule, BuildID: m.buildID}
-		s.add(described, m.start, m.end, func() regionCode { return moduleCode(m, files.Object(k.ctx, described)) })
+		s.symbols[b.AddModule(described)] = sync.OnceValue(m.addresses)
+		s.add(described, m.start, m.end, func() unwind.Code { return moduleCode(m, files.Object(k.ctx, described)) })
 	}
 	if !complete && len(modules) > 0 {
 		b.Warnings.Add(finding.Finding{Kind: finding.DamagedModuleList})
@@ -54,11 +53,11 @@ func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files)
 	if len(modules) == 0 && !complete {
 		other.Kind = model.KernelModule // the vmlinux would lead to the list
 	}
-	s.regions = append(s.regions, region{load: func() regionCode { return regionCode{Code: other} }})
+	s.regions = append(s.regions, region{load: func() unwind.Code { return other }})
 	return s
 }
 
-func (s *space) add(module model.Module, start, end uint64, load func() regionCode) {
+func (s *space) add(module model.Module, start, end uint64, load func() unwind.Code) {
 	id := s.b.AddModule(module)
 	if start != 0 && start < end {
 		mapping := s.b.AddMapping(model.Mapping{Start: start, End: end, Module: id})
@@ -83,32 +82,38 @@ func (k *kernel) textRange() (start, end uint64) {
 	return start, end
 }
 
-func (s *space) kernelCode() regionCode {
+func (s *space) kernelCode() unwind.Code {
 	k := s.k
 	if k.vmlinux != nil {
-		return regionCode{Code: unwind.Code{
+		return unwind.Code{
 			Mapping: model.Mapping{Start: k.slide, Virtual: true}, Kind: model.Kernel, Tables: unwind.NewTables(k.vmlinux),
-		}}
+		}
 	}
 	tables := unwind.LoadedTables(func() *orc.Table {
 		addresses, base := k.between("__start_orc_unwind_ip", "__stop_orc_unwind_ip")
 		entries, _ := k.between("__start_orc_unwind", "__stop_orc_unwind")
 		return orc.New(addresses, base, entries)
 	}, nil)
-	code := regionCode{Code: unwind.Code{Kind: model.Kernel, Tables: tables}}
+	code := unwind.Code{Kind: model.Kernel, Tables: tables}
 	if list := k.kallsyms(); list != nil {
-		code.function = func(address uint64) (string, uint64) {
+		code.Function = func(address uint64) (string, uint64) {
 			symbol, _ := list.At(address)
+			// kallsyms cannot tell a label from a function. System calls return to one, which a vmlinux counts as part of the entry code.
+			if function, isLabel := strings.CutSuffix(symbol.Name, "_after_hwframe"); isLabel {
+				if found := list.Find(function, ""); len(found) == 1 && found[0].Address < symbol.Address {
+					symbol = found[0]
+				}
+			}
 			return symbol.Name, symbol.Address
 		}
 	}
 	return code
 }
 
-func moduleCode(m loadedModule, given *object.Object) regionCode {
-	code := regionCode{Code: unwind.Code{Mapping: model.Mapping{Start: m.start, Virtual: true}, Kind: model.KernelModule}}
+func moduleCode(m loadedModule, given *object.Object) unwind.Code {
+	code := unwind.Code{Mapping: model.Mapping{Start: m.start, Virtual: true}, Kind: model.KernelModule}
 	if given == nil {
-		code.function = m.functions()
+		code.Function = m.functions()
 	}
 	// The loaded table comes first: it is surely of this build, and a debug-only file has none.
 	if table := m.orc(); table != nil {
@@ -117,6 +122,17 @@ func moduleCode(m loadedModule, given *object.Object) regionCode {
 		code.Tables = unwind.NewTables(given)
 	}
 	return code
+}
+
+// moduleSymbol is target.Dump's ModuleSymbol.
+func (s *space) moduleSymbol(module model.ModuleID, name string) (uint64, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.symbols[module] == nil {
+		return 0, false
+	}
+	address := s.symbols[module]()[name]
+	return address, address != 0
 }
 
 // MappingAt implements unwind.Space.
@@ -134,7 +150,7 @@ func (s *space) MappingAt(address uint64) model.MappingID {
 }
 
 // Code implements unwind.Space.
-func (s *space) Code(id model.MappingID) unwind.Code { return s.regions[id-1].load().Code }
+func (s *space) Code(id model.MappingID) unwind.Code { return s.regions[id-1].load() }
 
 // Location implements target.Space. Where no file was given, it adds the name that the kernel itself would print.
 func (s *space) Location(frame unwind.Frame) model.LocationID {
@@ -149,7 +165,7 @@ func (s *space) Location(frame unwind.Frame) model.LocationID {
 	if id, ok := s.named[frame]; ok {
 		return id
 	}
-	if function := r.load().function; function != nil {
+	if function := r.load().Function; function != nil {
 		if name, start := function(frame.Location().Lookup()); name != "" {
 			s.named[frame] = s.b.AddGiven(frame.Location(), model.Given{Symbol: name, Offset: frame.Address - start, HasOffset: true})
 			return s.named[frame]

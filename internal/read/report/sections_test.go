@@ -28,6 +28,12 @@ func everySection() *model.Profile {
 	p.Threads[0].Cause = model.Cause{Summary: "Null pointer: SIGSEGV at 0x0", Instruction: "mov (%rax),%eax", Message: "no order"}
 	p.Threads[0].Wait = model.Wait{Mutex: 0x7f00, Owner: 42}
 	p.Places[0].Flags |= model.TailCall
+	p.Text = []string{"[    1.000000] Out of memory: Killed process 41"}
+	p.Threads[0].Task = model.Task{State: model.Blocked, OffCPU: 3e9}
+	p.KernelState = &model.KernelState{
+		Uptime: 9e9, Taint: 1 << 9, HasTaint: true, MemoryTotal: 4 << 30, MemoryFree: 1 << 30, MemoryCached: 2 << 30, HasTasks: true,
+		Reports: []model.LogReport{{Kind: model.OutOfMemory, Line: 1}},
+	}
 	return p
 }
 

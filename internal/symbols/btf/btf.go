@@ -106,6 +106,20 @@ func (t *Types) StructFields(name string) (offsets map[string]uint64, size uint6
 	return nil, 0, false
 }
 
+// Enumerator returns the value of one constant of an enumeration.
+func (t *Types) Enumerator(enumeration, name string) (uint64, bool) {
+	for i := range t.starts {
+		if h, c := t.at(uint32(i + 1)); h.kind == kindEnum && t.name(h.name) == enumeration {
+			for range h.members {
+				if constant, value := t.name(c.U32()), c.U32(); constant == name {
+					return uint64(value), true
+				}
+			}
+		}
+	}
+	return 0, false
+}
+
 // at returns a type's heading and a cursor at what follows it. The heading is empty if there is no such type.
 func (t *Types) at(id uint32) (heading, cursor.Cursor) {
 	c := t.section

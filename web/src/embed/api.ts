@@ -22,8 +22,8 @@ export class Api implements Symdrop {
     if (this.#closed) throw abortError('symdrop was closed');
   }
 
-  export(format: string, { recording, event, scrub, source, variables }: ExportOptions = {}): Promise<Blob> {
-    return this.#engine.export(format, { recording, query: { event }, scrub, source, variables });
+  export(format: string, { recording, event, scrub, source, variables, tasks }: ExportOptions = {}): Promise<Blob> {
+    return this.#engine.export(format, { recording, query: { event }, scrub, source, variables, tasks });
   }
 
   async files(): Promise<FileInfo[]> {

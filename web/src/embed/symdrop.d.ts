@@ -34,6 +34,8 @@ export interface ExportOptions {
   scrub?: boolean;
   /** Puts dropped source text into an `html` report. */
   source?: boolean;
+  /** Exports every task of a kernel dump in place of its processors. */
+  tasks?: boolean;
   /** Puts the registers and variables of a dump, which may be secrets, into `text`, `jsonl` or `html`. */
   variables?: boolean;
 }

@@ -169,6 +169,7 @@ export interface ExportOptions {
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
+  tasks?: boolean;
   recording?: string;
   query?: Query;
   scrub?: boolean;
@@ -183,6 +184,7 @@ export interface ExportRequest {
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
+  tasks?: boolean;
   recording?: string;
   query?: Query;
   scrub?: boolean;
@@ -455,6 +457,7 @@ export interface Options {
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
+  tasks?: boolean;
 }
 
 /** page.Overview */

@@ -52,7 +52,8 @@ export function ExportDialog() {
   async function write(): Promise<Blob> {
     try {
       if (chosen === 'html') return await writeReport();
-      return await engine.export(chosen, { recording, query, scrub, inverted: state.inverted, zoom: state.zoom });
+      const { inverted, zoom } = state;
+      return await engine.export(chosen, { recording, query, scrub, inverted, zoom, tasks: true });
     } catch (error) {
       openDialog(); // it would cover the message
       throw error;
