@@ -25,6 +25,9 @@ const (
 	ExperimentUnfinished  Kind = "The experiment has no end: the program was killed or was still running."
 	ExperimentFileCut     Kind = "The experiment's file {text} is cut or damaged. Its whole packets were read."
 
+	PerfMapCut     Kind = "{file} ends within a line, so it may be cut. Its last name is withheld, and code that was compiled later is not in it."
+	PerfMapDamaged Kind = "{file} has lines that are not an address, a size and a name, as when it is wrapped or cut: {count}, from line {at}. " +
+		"They were skipped.[[ Names that may be incomplete are withheld: {total}.]] Ask for the file itself, as an attachment."
 	JITDumpCut Kind = "{file}: The jitdump is cut or damaged at offset {at}. Code that was compiled later is not in it."
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/jit"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/target"
 )
@@ -35,6 +36,8 @@ type Files interface {
 	Open(ctx context.Context, beside string) (source.Source, error)
 	// ProcessMaps returns the copies of /proc/PID/maps.
 	ProcessMaps(ctx context.Context) []ProcessMap
+	// JITDumps returns the jitdumps that can be read.
+	JITDumps(ctx context.Context) []*jit.Table
 }
 
 // A ProcessMap is a copy of /proc/PID/maps.

@@ -12,6 +12,7 @@ import (
 	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/symbols/jit"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
@@ -25,6 +26,7 @@ type readerFiles struct {
 	askedBeside bool
 	neighbours  []*catalog.File // what lay beside the recording then
 	askedMaps   bool
+	askedJIT    bool
 	parts       []*catalog.File // that the reader took as parts of the recording
 }
 
@@ -86,12 +88,20 @@ func (r *readerFiles) ProcessMaps(ctx context.Context) (maps []read.ProcessMap) 
 	return maps
 }
 
+func (r *readerFiles) JITDumps(ctx context.Context) []*jit.Table {
+	r.askedJIT = true
+	return r.matcher.Library.JITDumps(ctx)
+}
+
 // stillHolds reports whether the reader would get the same answers now.
 func (r *readerFiles) stillHolds(ctx context.Context, now *snapshot, matcher *match.Matcher) bool {
 	for module, files := range r.matched {
 		if !slices.Equal(files, catalog.IDs(matcher.Files(ctx, module))) {
 			return false
 		}
+	}
+	if r.askedJIT && !sameFiles(r.matcher.Library.OfKind(catalog.JITDump), matcher.Library.OfKind(catalog.JITDump)) {
+		return false
 	}
 	return r.samePartsIn(now)
 }

@@ -13,11 +13,13 @@ import (
 
 // Tables are one module's unwind tables. Each is read when it is first needed. They are safe for concurrent use.
 type Tables struct {
-	arch   *Arch
-	object *object.Object // nil if no file was given
-	orc    func() *orc.Table
-	loaded bool                // the ORC table is out of a dump
-	frames []func() *cfi.Table // in order of preference; each may give nil
+	arch      *Arch
+	object    *object.Object // nil if no file was given
+	orc       func() *orc.Table
+	loaded    bool                // the ORC table is out of a dump
+	frames    []func() *cfi.Table // in order of preference; each may give nil
+	sframe    func() *cfi.SFrame
+	generated *cfi.Table // in place of all these, for a piece of JIT code
 }
 
 // NewTables returns the tables in a module's files, or nil if o is nil.
@@ -42,7 +44,14 @@ func NewTables(o *object.Object) *Tables {
 			return cfi.DebugFrame(section(".debug_frame").Data, t.arch.layout(), o.InCode)
 		}),
 	}
+	t.sframe = sync.OnceValue(func() *cfi.SFrame { return cfi.NewSFrame(section(".sframe")) })
 	return t
+}
+
+// GeneratedCode returns a piece of JIT code with the .eh_frame that its jitdump gives.
+func GeneratedCode(arch *Arch, start, end uint64, frames []byte) Code {
+	tables := &Tables{arch: arch, generated: cfi.Generated(frames, start, end-start, arch.layout())}
+	return Code{Mapping: model.Mapping{Start: start, End: end}, Kind: model.Anonymous, Tables: tables}
 }
 
 // LoadedTables returns tables whose ORC is that which a kernel had in memory, and so has the addresses at which the code ran.
@@ -73,6 +82,12 @@ func (c Code) plan(arch *Arch, address uint64, isReturn bool) plan {
 	}
 	virtual, ok := c.virtual(address - back)
 	if !ok || t.arch != arch {
+		return uncovered
+	}
+	if t.generated != nil {
+		if row, _, err := t.generated.Find(virtual); err == nil {
+			return following(arch, row)
+		}
 		return uncovered
 	}
 	if !c.Kind.InKernel() {
@@ -112,6 +127,18 @@ func (t *Tables) cfiPlan(virtual uint64) (p plan, covered bool) {
 		if !errors.Is(err, cfi.ErrNotCovered) {
 			p, covered = plan{end: model.BadTables}, true
 		}
+	}
+	if t.sframe == nil || t.object.InPLT(virtual) { // GNU ld 2.45 and 2.46 give the stubs of .plt.got a word too many
+		return p, covered
+	}
+	row, function, err := t.sframe().Find(virtual)
+	if err == nil {
+		p = following(t.arch, row)
+		p.kept, p.entry = 1<<t.arch.fp, function == t.object.Entry() // it does not say where other registers went
+		return p, true
+	}
+	if !errors.Is(err, cfi.ErrNotCovered) {
+		return plan{end: model.BadTables}, true
 	}
 	return p, covered
 }

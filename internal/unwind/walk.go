@@ -60,7 +60,8 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 	if !w.start(registers, memory, space) {
 		return append(frames, w.frame), model.Root
 	}
-	for limit := len(frames) + cmp.Or(w.Limit, MaxFrames); len(frames) < limit; {
+	first := len(frames)
+	for limit := first + cmp.Or(w.Limit, MaxFrames); len(frames) < limit; {
 		plan := w.planFor(w.frame)
 		frames = append(frames, w.frame)
 		if plan.trampoline {
@@ -71,6 +72,9 @@ func (w *Walker) Walk(frames []Frame, registers *Registers, memory Memory, space
 			continue
 		}
 		if end := w.leave(plan); end != goOn {
+			if end.Cut() && !w.Kernel && isNewThread(registers, space) {
+				return frames[:first+1], model.Root
+			}
 			return frames, end
 		}
 	}

@@ -180,6 +180,8 @@ const (
 // isPrecise reports whether the processor notes a sample's address itself, some time before the kernel walks the stack.
 func (e *event) isPrecise() bool { return e.flags&flagPrecise != 0 || e.kind >= firstOwnKind }
 
+func (e *event) isMonotonic() bool { return e.flags&flagUseClock != 0 && e.clock == clockMonotonic }
+
 // isOffCPU reports whether this is the event of perf record --off-cpu, whose period is the length of a wait.
 func (e *event) isOffCPU() bool {
 	return e.kind == softwareEvent && e.config == bpfOutput && e.name == "offcpu-time"

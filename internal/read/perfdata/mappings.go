@@ -43,10 +43,11 @@ type mappingTable struct {
 	modules    moduleTable
 	spaces     *addrspace.Timeline
 	kernel     []model.MappingID // read, and not yet in spaces
+	jitWriters map[int32]int32   // by process: the id in the name of its jitdump
 }
 
 func newMappingTable(recording *model.Builder) *mappingTable {
-	return &mappingTable{recording: recording, modules: newModuleTable(recording.Recording), spaces: addrspace.NewTimeline(recording)}
+	return &mappingTable{recording: recording, modules: newModuleTable(recording.Recording), spaces: addrspace.NewTimeline(recording), jitWriters: map[int32]int32{}}
 }
 
 func (t *mappingTable) readMapping(rec *record, c *cursor.Cursor, time uint64) {
@@ -77,6 +78,9 @@ func (t *mappingTable) readMapping(rec *record, c *cursor.Cursor, time uint64) {
 	default:
 		if time == 0 { // /proc/PID/maps, from which perf made the record, has no generation
 			file.generation = 0
+		}
+		if writer, ok := jitWriter(path); ok {
+			t.jitWriters[pid] = writer
 		}
 		kind := match.UserKind(path)
 		if kind != model.UserFile {

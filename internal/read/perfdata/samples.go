@@ -146,7 +146,7 @@ func (t *sampleTable) finish(ctx context.Context) error {
 	t.stacks.depths.revise(t.recording)
 	var eventIndexes []uint16
 	t.recording.Events, eventIndexes = t.events.sampledEvents()
-	t.recording.Monotonic = t.events.list[0].flags&flagUseClock != 0 && t.events.list[0].clock == clockMonotonic
+	t.recording.Monotonic = t.events.list[0].isMonotonic()
 	earliest, latest := ^uint64(0), uint64(0)
 	for _, chunk := range t.recording.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {

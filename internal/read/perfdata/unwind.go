@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -49,6 +50,7 @@ type codeSpace struct {
 	mappings    addrspace.Space
 	interrupted uint64 // where the process entered the kernel, if it did
 	modules     map[model.ModuleID]moduleCode
+	jit         jitCode
 }
 
 type moduleCode struct {
@@ -57,13 +59,27 @@ type moduleCode struct {
 }
 
 func (s *codeSpace) MappingAt(address uint64) model.MappingID {
+	var id model.MappingID
 	if address == s.interrupted {
-		return s.mappings.FindInterrupted(address)
+		id = s.mappings.FindInterrupted(address)
+	} else {
+		id = s.mappings.Find(address)
 	}
-	return s.mappings.Find(address)
+	if s.jit.dumps != nil && s.mayBeGenerated(id) {
+		return cmp.Or(s.jit.pieceAt(address), id)
+	}
+	return id
+}
+
+func (s *codeSpace) mayBeGenerated(id model.MappingID) bool {
+	module := &s.recording.Modules[s.recording.Mappings[id].Module]
+	return id == 0 || module.Kind == model.Anonymous || strings.HasPrefix(module.Path, "/memfd:")
 }
 
 func (s *codeSpace) Code(id model.MappingID) unwind.Code {
+	if id >= firstPiece {
+		return s.jit.code(id)
+	}
 	mapping := s.recording.Mappings[id]
 	module := s.recording.Modules[mapping.Module]
 	code, known := s.modules[mapping.Module]
@@ -80,7 +96,7 @@ func (u *unwinder) codeSpace(ctx context.Context, mappings addrspace.Space) *cod
 	if s.modules == nil {
 		s.ctx, s.modules = ctx, map[model.ModuleID]moduleCode{}
 	}
-	s.mappings, s.interrupted = mappings, 0
+	s.mappings, s.interrupted, s.jit.dumps = mappings, 0, nil
 	return s
 }
 
@@ -119,6 +135,10 @@ func (u *unwinder) appendUnwound(ctx context.Context, raw []uint64, s *sample, p
 		recording.Warnings.Add(finding.Finding{Kind: finding.UnknownRegisters})
 		raw[0] = uint64(model.NoTables)
 		return raw
+	}
+	if writer, ok := u.mappings.jitWriters[s.pid]; ok {
+		j := &space.jit
+		j.dumps, j.arch, j.time, j.timed = j.dumpsOf(ctx, space.files, writer), arch, s.time, s.event.isMonotonic()
 	}
 	registers := arch.FromPerf(s.event.userRegs, s.registers)
 	if s.mode == modeKernel {

@@ -21,6 +21,8 @@ func wholePart(data []byte) (whole []byte, loss finding.Kind) {
 			switch {
 			case c.Err() != nil:
 				return data[:start], finding.ProfileCutInSamples
+			case count == 0 && depth == 1 && c.Len() == 0: // Go's first profiles end here
+				return data, ""
 			case count == 0 && depth == 1: // the memory map follows
 				return wholeMap(data, c.Pos())
 			}

@@ -88,6 +88,9 @@ func TestEveryCutOfAGperftoolsProfileSaysSo(t *testing.T) {
 			t.Errorf("the whole file: got %q", r.Warnings)
 		}
 		for size := 45; size < len(whole); size++ {
+			if whole[size:] == memoryMap && whole != heapText { // the map is optional
+				continue
+			}
 			r, err := readtest.Files{}.Try(t, Read, []byte(whole[:size]))
 			if err != nil {
 				t.Fatalf("%d bytes: %v", size, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read"
+	"github.com/symdrop/symdrop/internal/symbols/jit"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
@@ -41,6 +42,9 @@ func (f Files) Open(_ context.Context, name string) (source.Source, error) {
 
 // ProcessMaps implements read.Files.
 func (f Files) ProcessMaps(context.Context) []read.ProcessMap { return f.Maps }
+
+// JITDumps implements read.Files.
+func (f Files) JITDumps(context.Context) []*jit.Table { return nil }
 
 // Try runs a reader, and fails the test if it returns a recording that is not valid.
 func (f Files) Try(t testing.TB, reader read.Func, data []byte) (*model.Recording, error) {

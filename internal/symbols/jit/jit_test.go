@@ -122,6 +122,32 @@ func TestV8ShiftsItsLines(t *testing.T) {
 	}
 }
 
+func TestShiftedLinesAreToldFromTheDump(t *testing.T) {
+	for _, shift := range []uint64{0, elfHeaderSize} { // LLVM shifts them, and does not sign the dump
+		table := newDump(binary.LittleEndian, 0, 0).lines(0x1000, shift).load(1, 0x1000, 0x80, 1, "f").read(t)
+		if got := at(table, 0x101f, 1) + ", " + at(table, 0x1020, 1); got != "f a.js:10, f a.js:12" {
+			t.Errorf("shift %#x: got %q", shift, got)
+		}
+	}
+}
+
+func TestDoubtfulNamesOfAPerfMapAreWithheld(t *testing.T) {
+	const older, long = "7f0000001000 80 older\n7f0000002000 40 whole\n", "7f0000001000 40 JS:*priceOrders /srv/shop/node_modules/pri"
+	for end, want := range map[string]string{
+		long + "\nces/index.js:1\n": "1, from line 4. They were skipped. Names that may be incomplete are withheld: 1.",
+		"7f0000001000 40\nJS:*f\n":  "2, from line 3",
+		long:                        "ends within a line",
+	} {
+		table, err := ReadMap(t.Context(), strings.NewReader(older+end))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if only(table, 0x7f0000001000) != "" || only(table, 0x7f0000002000) != "whole" || !strings.Contains(table.Warning.String(), want) {
+			t.Errorf("%q: got %q with the warning %q", end, only(table, 0x7f0000001000), table.Warning)
+		}
+	}
+}
+
 func TestCutDumpKeepsWholeRecords(t *testing.T) {
 	d := history(binary.LittleEndian)
 	d.data = d.data[:len(d.data)-3]

@@ -21,18 +21,19 @@ const (
 	recordHeaderSize = 16
 	flagOwnClock     = 1 // times are a processor's counter
 
-	recordLoad  = 0
-	recordMove  = 1
-	recordLines = 2
+	recordLoad   = 0
+	recordMove   = 1
+	recordLines  = 2
+	recordUnwind = 4
 
 	// maxLoad and maxLines bound how much of a record is looked at. A load's machine code is read only for a listing.
 	maxLoad  = 64 << 10
 	maxLines = 64 << 20
 
-	// V8 signs the header's padding. It adds the size of an ELF header to the addresses in its line tables,
-	// because that is where `perf inject` puts the code.
-	v8Padding   = 0xdeadbeef
-	v8LineShift = 0x40
+	// V8 and LLVM add the size of an ELF header to the addresses in their line tables, because that is where
+	// `perf inject` puts the code. V8 signs the header's padding.
+	v8Padding     = 0xdeadbeef
+	elfHeaderSize = 0x40
 )
 
 // IsDump reports whether a file starts like a jitdump of either byte order.
@@ -41,12 +42,12 @@ func IsDump(head []byte) bool {
 }
 
 type dumpReader struct {
-	table     *Table
-	order     cursor.Order
-	lineShift uint64
-	pending   map[uint64][]position // line tables, by the address of code that is yet to be loaded
-	byIndex   map[uint64]int        // the load that each piece of code has now
-	files     map[string]string
+	table   *Table
+	order   cursor.Order
+	frames  string                // the .eh_frame of the next load
+	pending map[uint64][]position // line tables, by the address of code that is yet to be loaded
+	byIndex map[uint64]int        // the load that each piece of code has now
+	files   map[string]string
 }
 
 // ReadDump reads a jit-PID.dump. One that is cut or damaged gives its records up to that point, and a Warning.
@@ -66,9 +67,7 @@ func ReadDump(ctx context.Context, src source.Source) (*Table, error) {
 	c.Skip(8) // magic, version
 	first := max(c.U32(), headerSize)
 	r.table.file, r.table.machine = src, elf.Machine(c.U32())
-	if c.U32() == v8Padding {
-		r.lineShift = v8LineShift
-	}
+	isV8 := c.U32() == v8Padding
 	r.table.PID = int32(c.U32())
 	c.Skip(8) // time
 	r.table.Timed = c.U64()&flagOwnClock == 0
@@ -78,6 +77,9 @@ func ReadDump(ctx context.Context, src source.Source) (*Table, error) {
 	}
 	if len(r.table.loads) == 0 {
 		return nil, errors.New("it ends before its first piece of code")
+	}
+	if isV8 || linesLookShifted(r.table.loads) {
+		r.table.lineShift = elfHeaderSize
 	}
 	slices.SortStableFunc(r.table.loads, func(a, b load) int { return cmp.Compare(a.time, b.time) })
 	r.table.index()
@@ -122,6 +124,10 @@ func (r *dumpReader) readRecords(ctx context.Context, src source.Source, offset 
 			r.move(&c, time)
 		case recordLines:
 			r.lines(&c)
+		case recordUnwind:
+			size, indexSize := c.U64(), c.U64()
+			c.Skip(8)                                    // how much of it was mapped
+			r.frames = string(c.Bytes(size - indexSize)) // the index follows the frames, whatever perf's documentation says
 		}
 		offset += size
 	}
@@ -140,11 +146,12 @@ func (r *dumpReader) load(c *cursor.Cursor, time, at, end uint64) {
 	if at += uint64(len(name)) + 1; at > end || size > end-at { // it has no code
 		at = 0
 	}
-	positions := r.pending[start]
+	positions, frames := r.pending[start], r.frames
+	r.frames = ""
 	delete(r.pending, start)
 	if c.Err() == nil && size > 0 && size <= ^start {
 		r.byIndex[index] = len(r.table.loads)
-		r.table.loads = append(r.table.loads, load{start: start, end: start + size, time: time, name: string(name), positions: positions, stored: at})
+		r.table.loads = append(r.table.loads, load{start: start, end: start + size, time: time, name: string(name), positions: positions, frames: frames, stored: at})
 	}
 }
 
@@ -158,7 +165,7 @@ func (r *dumpReader) move(c *cursor.Cursor, time uint64) {
 	if i, ok := r.byIndex[index]; ok && r.table.loads[i].start == from {
 		moved.name, moved.positions = r.table.loads[i].name, r.table.loads[i].positions
 		if r.table.loads[i].end == from+size {
-			moved.stored = r.table.loads[i].stored
+			moved.stored, moved.frames = r.table.loads[i].stored, r.table.loads[i].frames
 		}
 	}
 	r.table.loads = append(r.table.loads, load{start: from, end: from + size, time: time}, moved)
@@ -180,10 +187,26 @@ func (r *dumpReader) lines(c *cursor.Cursor) {
 				r.files[file] = file
 			}
 		}
-		positions[i] = position{address - r.lineShift - start, file, int(int32(line))}
+		positions[i] = position{address - start, file, int(int32(line))}
 	}
 	if c.Err() == nil {
 		slices.SortStableFunc(positions, func(a, b position) int { return cmp.Compare(a.offset, b.offset) })
 		r.pending[start] = positions
 	}
+}
+
+// linesLookShifted reports whether no line table starts within an ELF header's size of its code,
+// and one starts exactly there or runs beyond the code.
+func linesLookShifted(loads []load) (shifted bool) {
+	for _, l := range loads {
+		if len(l.positions) == 0 {
+			continue
+		}
+		first, last := l.positions[0].offset, l.positions[len(l.positions)-1].offset
+		if first < elfHeaderSize {
+			return false
+		}
+		shifted = shifted || first == elfHeaderSize || last > l.end-l.start
+	}
+	return shifted
 }

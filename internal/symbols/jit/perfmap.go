@@ -1,9 +1,13 @@
 package jit
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/base/textfile"
@@ -30,23 +34,68 @@ func parseMapLine(line []byte) (start, size uint64, name []byte, ok bool) {
 	second, name := textfile.Field(rest)
 	start, hasStart := textfile.Hex(first)
 	size, hasSize := textfile.Hex(second)
-	return start, size, name, hasStart && hasSize && len(name) > 0 && size <= ^start
+	if !hasStart || !hasSize || size > ^start {
+		return 0, 0, nil, false
+	}
+	return start, size, name, len(name) > 0
 }
 
-// ReadMap reads a perf-PID.map. Lines of any other form are skipped.
+const (
+	maxMapLines = 5_000_000
+	maxMapNames = 512 << 20
+
+	// No mail program or terminal wraps lines at fewer columns than this.
+	narrowestWrap = 60
+)
+
+// ReadMap reads a perf-PID.map. A title above it is skipped, and any other line with a Warning.
+// A name that may be cut, by wrapping or by the file's end, is withheld, and still hides the older code at its place.
 func ReadMap(ctx context.Context, src source.Source) (*Table, error) {
 	table := &Table{laterWins: true}
 	lines := textfile.NewReader(ctx, src, task.Step{Action: finding.ReadingPerfMap})
+	names := budget.Budget(maxMapNames)
+	damage := finding.Finding{Kind: finding.PerfMapDamaged}
+	withhold := func() {
+		table.loads[len(table.loads)-1].name = ""
+		damage.Total++
+	}
+	previous := 0 // the length of the line before, if it gave a name
 	for line := range lines.Lines {
-		if start, size, name, ok := parseMapLine(line.Body); ok && size > 0 {
-			table.loads = append(table.loads, load{start: start, end: start + size, name: string(name)})
+		start, size, name, ok := parseMapLine(line.Body)
+		switch {
+		case ok && size > 0:
+			if len(table.loads) >= maxMapLines || !names.Spend(int64(len(name))) {
+				return nil, fmt.Errorf("it has more than %d million lines or %d MiB of names, which is the limit for a perf map", maxMapLines/1_000_000, maxMapNames>>20)
+			}
+			if count := len(table.loads); count == cap(table.loads) { // append alone grows large slices by a quarter at a time
+				table.loads = slices.Grow(table.loads, min(count, maxMapLines-count))
+			}
+			table.loads, previous = append(table.loads, load{start: start, end: start + size, name: string(name)}), len(line.Text)
+			continue
+		case ok, len(line.Body) == 0, len(table.loads) == 0 && size == 0:
+		default:
+			damage.Count, damage.At = damage.Count+1, cmp.Or(damage.At, int64(line.Number))
+			if previous > 0 && size == 0 && previous+len(line.Body) >= narrowestWrap {
+				withhold()
+			} else if size > 0 { // its name went to the next line
+				table.loads = append(table.loads, load{start: start, end: start + size})
+				withhold()
+			}
 		}
+		previous = 0
 	}
 	if err := lines.Err(); err != nil {
 		return nil, err
 	}
 	if len(table.loads) == 0 {
 		return nil, errors.New("it lists no code")
+	}
+	if previous > 0 && lines.Unterminated() {
+		withhold()
+		table.Warning = finding.Finding{Kind: finding.PerfMapCut}
+	}
+	if damage.Count > 0 {
+		table.Warning = damage
 	}
 	table.index()
 	return table, nil

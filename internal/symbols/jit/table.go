@@ -21,6 +21,7 @@ type Table struct {
 	machine elf.Machine
 
 	loads     []load // oldest first
+	lineShift uint64 // what the writer added to the offsets of positions
 	laterWins bool   // a perf map has no times, and its later lines replace earlier ones
 
 	// Addresses are reused without limit, so loads are indexed by a segment tree over the ranges between their edges.
@@ -37,6 +38,7 @@ type load struct {
 	time       uint64
 	name       string
 	positions  []position // in order of offset
+	frames     string     // its .eh_frame
 	stored     uint64     // where in the file its machine code is, or 0
 	moved      bool
 }
@@ -152,9 +154,18 @@ func (t *Table) Only(address uint64) (code int, ok bool) {
 func (t *Table) Call(code int, address uint64) model.Call {
 	l := t.loads[code/2]
 	call := model.Call{Symbol: l.name}
-	next := sort.Search(len(l.positions), func(i int) bool { return l.positions[i].offset > address-l.start })
+	next := sort.Search(len(l.positions), func(i int) bool { return l.positions[i].offset > address-l.start+t.lineShift })
 	if next > 0 && code&withoutLines == 0 {
 		call.File, call.Line = l.positions[next-1].file, l.positions[next-1].line
 	}
 	return call
+}
+
+// Frames returns the bounds and the .eh_frame of code that At or Only returned. The last is empty if there is none, or it is in doubt.
+func (t *Table) Frames(code int) (start, end uint64, frames string) {
+	l := &t.loads[code/2]
+	if code&withoutLines != 0 {
+		return l.start, l.end, ""
+	}
+	return l.start, l.end, l.frames
 }
