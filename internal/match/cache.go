@@ -82,8 +82,23 @@ func (c *Cache) jitTable(ctx context.Context, f *catalog.File) (*jit.Table, erro
 }
 
 func (c *Cache) openELF(ctx context.Context, f *catalog.File) (*elffile.File, error) {
-	return c.elfFiles.get(ctx, f, func(_ context.Context, data source.Source) (*elffile.File, error) { return elffile.Open(data) })
+	return c.elfFiles.get(ctx, f, func(ctx context.Context, data source.Source) (*elffile.File, error) {
+		opened, err := elffile.Open(data)
+		if _, isPacked := data.(source.Prefetcher); err == nil && isPacked {
+			var tables []source.Range
+			for _, name := range lookupTables {
+				if s := opened.Section(name); s.HasData() {
+					tables = append(tables, source.Range{Offset: int64(s.Offset), Size: int64(s.Size)})
+				}
+			}
+			source.Prefetch(ctx, data, tables...)
+		}
+		return opened, err
+	})
 }
+
+// lookupTables are the sections that nearly every lookup reads all over.
+var lookupTables = []string{".symtab", ".strtab", ".debug_aranges", ".debug_abbrev", ".debug_line", ".debug_line_str", ".debug_str", ".debug_rnglists"}
 
 // checksum returns the CRC that .gnu_debuglink uses.
 func (c *Cache) checksum(ctx context.Context, f *catalog.File) (uint32, error) {

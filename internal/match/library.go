@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/files/catalog"
-	"github.com/symdrop/symdrop/internal/model"
 )
 
 // A Library is an index of the catalog at one moment.
@@ -136,24 +135,4 @@ func baseNamesOf(f *catalog.File) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// Wanted returns a test for whether some module may need a file. It is a hint for what to keep unpacked.
-func Wanted(modules []model.Module) func(*catalog.File) bool {
-	wanted := map[string]bool{}
-	for _, m := range modules {
-		switch {
-		case m.BuildID != "":
-			wanted[comparableID(m.BuildID)] = true
-		case m.Kind == model.Kernel:
-			wanted[kernelName] = true
-		case m.Kind == model.KernelModule:
-			wanted[kernelModuleName+m.KernelName()] = true
-		default:
-			wanted[m.Name()] = true
-		}
-	}
-	return func(f *catalog.File) bool {
-		return f.ELF != nil && slices.ContainsFunc(slices.Concat(buildIDsOf(f), baseNamesOf(f)), func(key string) bool { return wanted[key] })
-	}
 }

@@ -43,12 +43,8 @@ func NewMatcher(library *Library, file *catalog.File, recording *model.Recording
 	}
 	m.facts = recording.Facts
 	seen := map[model.Module]bool{}
-	sampled := make([]bool, len(recording.Modules))
-	for _, location := range recording.Locations {
-		sampled[recording.Mappings[location.Mapping].Module] = true
-	}
-	for id, module := range recording.Modules {
-		if !sampled[id] || module.BuildID != "" || module.Kind != model.UserFile {
+	for _, module := range recording.SampledModules() {
+		if module.BuildID != "" || module.Kind != model.UserFile {
 			continue
 		}
 		folder := folderOf(module.Path)

@@ -20,6 +20,20 @@ type Recording struct {
 	Monotonic bool
 }
 
+// SampledModules returns the modules that hold a location.
+func (r *Recording) SampledModules() (modules []Module) {
+	sampled := make([]bool, len(r.Modules))
+	for _, location := range r.Locations {
+		sampled[r.Mappings[location.Mapping].Module] = true
+	}
+	for id, module := range r.Modules {
+		if sampled[id] {
+			modules = append(modules, module)
+		}
+	}
+	return modules
+}
+
 // A ModuleID indexes Modules. Zero means none.
 type ModuleID uint32
 

@@ -125,6 +125,8 @@ func problemOf(f *catalog.File) error {
 // defaultUse describes a file that no recording has taken or refused.
 func defaultUse(f *catalog.File, named bool) (note finding.Kind, used bool) {
 	switch {
+	case f.Unfinished:
+		return finding.IsUnfinishedPackage, true
 	case f.Archive != "":
 		return finding.IsArchive, true
 	case isSourceCode(f):

@@ -59,6 +59,13 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 	if err != nil {
 		return err
 	}
+	// Unpack further: a package was read only as far as it was wanted, and naming may have found more modules.
+	if resumed, err := s.catalog.Resume(ctx, match.Wishes(lacking(named.Profile))); err != nil {
+		return err
+	} else if resumed {
+		s.refresh()
+		return s.work(ctx, nil, st)
+	}
 
 	// Inspect: a dump's cause, waits and tail calls need both its memory and the names.
 	result := &Result{Result: named, Dump: st.dump}
@@ -92,15 +99,25 @@ func (s *Session) readAhead(ctx context.Context, ticket int) {
 	}
 }
 
-// wanted returns a test for the files that the recordings that have been read may need.
-func (s *Session) wanted() func(*catalog.File) bool {
+// wanted returns what the recordings that have been read may need.
+func (s *Session) wanted() catalog.Wishes {
 	var modules []model.Module
 	for _, st := range s.states {
 		if st.recording != nil {
-			modules = append(modules, st.recording.Modules...)
+			modules = append(modules, st.recording.SampledModules()...)
 		}
 	}
-	return match.Wanted(modules)
+	return match.Wishes(modules)
+}
+
+// lacking returns the modules that a better file could add to.
+func lacking(p *model.Profile) (modules []model.Module) {
+	for _, m := range p.Modules {
+		if m.Detail != model.Lines {
+			modules = append(modules, m.Module)
+		}
+	}
+	return modules
 }
 
 // A state is what has been made of one recording's file.

@@ -34,10 +34,7 @@ type Format struct {
 }
 
 // A Range is a run of bytes.
-type Range struct{ Offset, Size int64 }
-
-// End returns the offset just past the range.
-func (r Range) End() int64 { return r.Offset + r.Size }
+type Range = source.Range
 
 // A Member is a file or a link in an archive.
 type Member struct {

@@ -34,9 +34,9 @@ func bootPayload(head []byte) (Range, bool) {
 	isPE := bytes.HasPrefix(head, []byte("MZ"))
 	switch {
 	case isPE && text(4, 4) == "zimg": // EFI zboot
-		return Range{number(8), number(12)}, c.Err() == nil
+		return Range{Offset: number(8), Size: number(12)}, c.Err() == nil
 	case text(0x1fe, 2) == "\x55\xaa" && text(0x202, 4) == "HdrS": // x86's bzImage, whose setup code takes some sectors
-		return Range{(number(0x1f1)&0xff+1)*512 + number(0x248), number(0x24c)}, c.Err() == nil
+		return Range{Offset: (number(0x1f1)&0xff+1)*512 + number(0x248), Size: number(0x24c)}, c.Err() == nil
 	case !isPE:
 		return Range{}, false
 	}
@@ -46,7 +46,7 @@ func bootPayload(head []byte) (Range, bool) {
 	sections, count := pe+24+uint64(number(pe+20)&0xffff), uint64(number(pe+6)&0xffff)
 	for at := sections; at < sections+count*sectionSize && c.Err() == nil; at += sectionSize {
 		if text(at, 8) == ".linux\x00\x00" {
-			return Range{number(at + 20), min(number(at+8), number(at+16))}, c.Err() == nil
+			return Range{Offset: number(at + 20), Size: min(number(at+8), number(at+16))}, c.Err() == nil
 		}
 	}
 	return Range{}, false

@@ -70,12 +70,10 @@ func (c *Codec) Open(ctx context.Context, src source.Source, plan []Range) *Read
 		r.decoder, r.err = unpackKernel(ctx, src)
 		return r
 	}
-	if c.method == xzMethod && !c.hasCRC {
-		if index := readIndex(src); index != nil {
-			r.blocks = newBlockReader(ctx, src, index, plan)
-			r.decoder = r.blocks
-			return r
-		}
+	if index := c.index(src); index != nil {
+		r.blocks = newBlockReader(ctx, src, index, plan)
+		r.decoder = r.blocks
+		return r
 	}
 	if err := r.start(); err != nil {
 		r.err = r.explain(noEOF(err))

@@ -141,7 +141,7 @@ func TestOnlyPlannedBlocksAreDecoded(t *testing.T) {
 		decoded = append(decoded, bytes.Index(sample, data)/1024)
 		return err
 	}})
-	plan := []Range{{2000, 100}, {3500, 20}, {6200, 93}}
+	plan := []Range{{Offset: 2000, Size: 100}, {Offset: 3500, Size: 20}, {Offset: 6200, Size: 93}}
 	r := open(ctx, fixture(t, "sample.blocks.xz"), plan...)
 	for _, part := range plan {
 		r.SkipTo(part.Offset)
@@ -191,11 +191,11 @@ func TestLargeBlock(t *testing.T) {
 	}
 }
 
-func TestDecodeBlockWantsTheExactSize(t *testing.T) {
+func TestDecodeBlockGivesNoMoreThanTheBlockHas(t *testing.T) {
 	size := len(fixture(t, "sample"))
 	for _, name := range []string{"sample.xz", "sample.x86.xz"} {
 		for _, n := range []int{0, size - 1, size, size + 1} {
-			if err := DecodeBlock(t.Context(), fixture(t, name), make([]byte, n)); (err == nil) != (n == size) {
+			if err := DecodeBlock(t.Context(), fixture(t, name), make([]byte, n)); (err == nil) != (n <= size) {
 				t.Errorf("%s into %d bytes: %v", name, n, err)
 			}
 		}

@@ -61,7 +61,7 @@ func walkCpio(ctx context.Context, src source.Source, visit func(Member) error) 
 		if err != nil || name == "TRAILER!!!" {
 			return err
 		}
-		data := Range{alignUp(offset+cpioHeaderSize+header.nameSize, 4), header.size}
+		data := Range{Offset: alignUp(offset+cpioHeaderSize+header.nameSize, 4), Size: header.size}
 		offset = alignUp(data.End(), 4)
 
 		switch member := (Member{Path: cleanPath(name), Range: data}); {

@@ -23,7 +23,7 @@ func debPayload(src source.Source) (Range, error) {
 		if err != nil || string(header[58:]) != "`\n" {
 			return Range{}, damagedf("there is no valid ar header at offset %d", offset)
 		}
-		data := Range{offset + headerSize, int64(size)}
+		data := Range{Offset: offset + headerSize, Size: int64(size)}
 		if bytes.HasPrefix(header, []byte("data.tar")) {
 			return data, nil
 		}
@@ -50,5 +50,5 @@ func rpmPayload(src source.Source) (Range, error) {
 	if offset >= src.Size() {
 		return Range{}, source.ErrCut
 	}
-	return Range{offset, src.Size() - offset}, nil
+	return Range{Offset: offset, Size: src.Size() - offset}, nil
 }

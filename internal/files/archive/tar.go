@@ -54,7 +54,7 @@ func walkTar(ctx context.Context, src source.Source, visit func(Member) error) e
 			return err
 		}
 
-		member := Member{Path: cleanPath(header.Name), Range: Range{in.position, header.Size}}
+		member := Member{Path: cleanPath(header.Name), Range: Range{Offset: in.position, Size: header.Size}}
 		switch {
 		case header.Typeflag == tar.TypeSymlink:
 			member = symlink(header.Name, header.Linkname)
@@ -62,7 +62,7 @@ func walkTar(ctx context.Context, src source.Source, visit func(Member) error) e
 			member = Member{Path: member.Path, Link: cleanPath(header.Linkname)}
 		case isSparse(header) && header.Size > 0:
 			// archive/tar keeps the map of holes to itself, so the member is decoded from its header on.
-			member.Range = Range{in.header, src.Size() - in.header}
+			member.Range = Range{Offset: in.header, Size: src.Size() - in.header}
 			member.Codec = &Codec{method: sparseMethod, Size: header.Size}
 		case header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeCont:
 			continue

@@ -38,11 +38,17 @@ var (
 	errBlockSize = errors.New("a block's size is not as declared")
 )
 
-// DecodeBlock decodes a block, which comes as a whole xz file of its own, into content, which has its exact size.
+// DecodeBlock decodes a block, which comes as a whole xz file of its own, into content. If that is shorter than the
+// block, decoding stops there where it safely can: LZMA's range coder ends each chunk in a state that damage upsets.
 func DecodeBlock(ctx context.Context, block, content []byte) error {
 	r := newXZReader(bufio.NewReader(bytes.NewReader(block)))
 	defer r.Close()
-	if plain, ok := r.(*xzReader); ok {
+	var rest int64
+	if index := readIndex(bytes.NewReader(block)); index != nil {
+		rest = max(0, index.blocks[len(index.blocks)-1].content.End()-int64(len(content)))
+	}
+	plain, isPlain := r.(*xzReader)
+	if isPlain && rest == 0 {
 		plain.into = content
 	}
 	for len(content) > 0 {
@@ -51,6 +57,12 @@ func DecodeBlock(ctx context.Context, block, content []byte) error {
 			return err
 		}
 		content = content[n:]
+	}
+	if rest > 0 && isPlain && !plain.lzma.HasStored() {
+		return noEOF(plain.err) // the last chunk may have failed behind what was read
+	}
+	if _, err := io.CopyN(io.Discard, r, rest); err != nil {
+		return err
 	}
 	return expectEnd(r)
 }

@@ -99,6 +99,10 @@ func (r *blockReader) Read(p []byte) (int, error) {
 		return r.readLarge(number, p[:min(int64(len(p)), block.content.End()-r.position)])
 	}
 	job := r.await(number)
+	if job.err == nil && r.position-block.content.Offset >= int64(len(job.content)) { // it is read further than was planned
+		r.spare, r.jobs[0] = append(r.spare, job), r.start(number, block.content.Size)
+		job = r.await(number)
+	}
 	if job.err != nil {
 		return 0, cmp.Or(r.ctx.Err(), job.err)
 	}
@@ -117,14 +121,14 @@ func (r *blockReader) await(number int) *blockJob {
 		r.jobs = r.jobs[1:]
 	}
 	if len(r.jobs) == 0 || r.jobs[0].number != number {
-		r.jobs = slices.Insert(r.jobs, 0, r.start(number))
+		r.jobs = slices.Insert(r.jobs, 0, r.start(number, r.planned(number)))
 	}
 	for len(r.jobs) <= r.decoder.Workers {
 		next, ok := r.nextPlanned(r.jobs[len(r.jobs)-1].number)
 		if !ok {
 			break
 		}
-		r.jobs = append(r.jobs, r.start(next))
+		r.jobs = append(r.jobs, r.start(next, r.planned(next)))
 	}
 	<-r.jobs[0].done
 	return r.jobs[0]
@@ -152,8 +156,20 @@ func (r *blockReader) nextPlanned(after int) (int, bool) {
 	return next, ahead <= maxAhead
 }
 
+// planned returns how much of a block is to be decoded: all of it, unless the plan ends well before that.
+func (r *blockReader) planned(number int) int64 {
+	content := r.index.blocks[number].content
+	last := sort.Search(len(r.plan), func(i int) bool { return r.plan[i].Offset >= content.End() }) - 1
+	if last >= 0 {
+		if size := r.plan[last].End() - content.Offset; size > 0 && size < content.Size*7/8 {
+			return size
+		}
+	}
+	return content.Size
+}
+
 // start reads a block here, so that the source is read in order and by one goroutine, and decodes it elsewhere.
-func (r *blockReader) start(number int) *blockJob {
+func (r *blockReader) start(number int, length int64) *blockJob {
 	job := r.spareJob()
 	block := r.index.blocks[number]
 	in := r.input(block)
@@ -165,7 +181,7 @@ func (r *blockReader) start(number int) *blockJob {
 	*job = blockJob{
 		number:  number,
 		packed:  append(packed, trailer...),
-		content: slices.Grow(job.content[:0], int(block.content.Size))[:block.content.Size],
+		content: slices.Grow(job.content[:0], int(block.content.Size))[:length],
 		done:    make(chan struct{}),
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package archive
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -26,7 +27,7 @@ type xzBlock struct {
 	content Range
 }
 
-// readIndex returns nil unless src is one whole stream of several blocks. Any other file is decoded from its start,
+// readIndex returns nil unless src is one whole stream. Any other file is decoded from its start,
 // which also finds and reports whatever is wrong with it.
 func readIndex(src source.Source) *xzIndex {
 	footerAt := src.Size() - xzEndSize
@@ -53,17 +54,39 @@ func readIndex(src source.Source) *xzIndex {
 		if packed == 0 || packed > 1<<32 || content > packed*maxLZMARatio {
 			return nil
 		}
-		index.blocks[i] = xzBlock{Range{packedAt, int64(packed)}, Range{contentAt, int64(content)}}
+		index.blocks[i] = xzBlock{Range{Offset: packedAt, Size: int64(packed)}, Range{Offset: contentAt, Size: int64(content)}}
 		packedAt += alignUp(int64(packed), 4)
 		contentAt += int64(content)
 	}
-	if len(index.blocks) < 2 || packedAt != footerAt-size {
+	if len(index.blocks) == 0 || packedAt != footerAt-size {
 		return nil
 	}
 	if index.header, err = source.Read(src, 0, xzEndSize); err != nil {
 		return nil
 	}
 	return index
+}
+
+// Blocks returns the ranges of content that can be decoded and checked on their own, or nil if there are not several.
+func (c *Codec) Blocks(src source.Source) (blocks []Range) {
+	index := c.index(src)
+	if index == nil || slices.ContainsFunc(index.blocks, xzBlock.isLarge) {
+		return nil
+	}
+	for _, block := range index.blocks {
+		blocks = append(blocks, block.content)
+	}
+	return blocks
+}
+
+func (c *Codec) index(src source.Source) *xzIndex {
+	if c.method != xzMethod || c.hasCRC {
+		return nil
+	}
+	if index := readIndex(src); index != nil && len(index.blocks) > 1 {
+		return index
+	}
+	return nil
 }
 
 func endsWithCRC(data []byte) bool {

@@ -95,7 +95,7 @@ func (e zipEntry) visit(ctx context.Context, src source.Source, data int64, visi
 	if strings.HasSuffix(name, "/") {
 		return nil
 	}
-	member := Member{Path: cleanPath(name), Range: Range{data, e.packed}}
+	member := Member{Path: cleanPath(name), Range: Range{Offset: data, Size: e.packed}}
 	switch m, known := zipMethods[e.method]; {
 	case e.size == 0:
 		member.Size = 0
@@ -147,7 +147,7 @@ func findZipDirectory(src source.Source) (Range, error) {
 		}
 		// Any other record is that of a zip stored in this one.
 		if offset <= end && size == end-offset {
-			return Range{int64(offset), int64(size)}, nil
+			return Range{Offset: int64(offset), Size: int64(size)}, nil
 		}
 	}
 	return Range{}, errNoDirectory
@@ -264,7 +264,7 @@ func walkCutZip(ctx context.Context, src source.Source, visit func(Member) error
 
 // visitRest offers a member whose end was not found, since the start of a recording is still of use.
 func (e zipEntry) visitRest(src source.Source, data int64, visit func(Member) error) error {
-	member := Member{Path: cleanPath(e.name), Range: Range{data, src.Size() - data + 1}}
+	member := Member{Path: cleanPath(e.name), Range: Range{Offset: data, Size: src.Size() - data + 1}}
 	if e.method == zipDeflate {
 		member.Codec = &Codec{method: deflateMethod}
 	} else if e.method != zipStore {

@@ -88,16 +88,15 @@ func (a Archive) Ticket() int { return int(a.drop.ticket.Load()) }
 // Scan identifies the inputs and everything inside them, but for the large archives, which it returns for Unpack.
 // An input that is already there, by name, ticket and content, is left out.
 //
-// Wanted is asked about each file that had to be unpacked, and those that it wants are kept ahead of the others.
 // Scan fails only if it is cancelled. The inputs that it finished then stay, and the others leave nothing.
-func (c *Catalog) Scan(ctx context.Context, inputs []Input, wanted func(*File) bool) (large []Archive, err error) {
+func (c *Catalog) Scan(ctx context.Context, inputs []Input, wishes Wishes) (large []Archive, err error) {
 	drops, err := c.admit(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
 	var done atomic.Int64
 	err = task.Parallel(ctx, len(drops), func(_, i int) (err error) {
-		if s := c.newScan(ctx, drops[i], wanted); !s.isLargeArchive() {
+		if s := c.newScan(ctx, drops[i], wishes); !s.isLargeArchive() {
 			drops[i].scanned, err = s.run()
 		}
 		if err != nil {
@@ -120,8 +119,8 @@ func (c *Catalog) Scan(ctx context.Context, inputs []Input, wanted func(*File) b
 }
 
 // Unpack is Scan for a large archive. It must come before the next Scan.
-func (c *Catalog) Unpack(ctx context.Context, a Archive, wanted func(*File) bool) (err error) {
-	s := c.newScan(ctx, a.drop, wanted)
+func (c *Catalog) Unpack(ctx context.Context, a Archive, wishes Wishes) (err error) {
+	s := c.newScan(ctx, a.drop, wishes)
 	s.follow(a.drop.name, a.drop.whole)
 	a.drop.scanned, err = s.run()
 	c.publish([]*drop{a.drop})
@@ -140,6 +139,10 @@ func (s *scan) isLargeArchive() bool {
 func (c *Catalog) publish(drops []*drop) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.list(drops)
+}
+
+func (c *Catalog) list(drops []*drop) {
 	var added []*File
 	repeats := map[string]int{}
 	restack := false
@@ -212,10 +215,7 @@ func (c *Catalog) Remove(names ...string) {
 		if d == nil || d.scanned.Name != name {
 			continue
 		}
-		for f := range d.scanned.all() {
-			delete(c.owners, f.Name)
-		}
-		c.byGiven[d.given] = slices.DeleteFunc(slices.Clone(c.byGiven[d.given]), func(other *drop) bool { return other == d })
+		c.disown(d)
 		gone[d], extents, restack = true, append(extents, d.whole), restack || d.mayBeInImage()
 	}
 	c.cache.Remove(extents...)
@@ -223,6 +223,13 @@ func (c *Catalog) Remove(names ...string) {
 	if restack {
 		c.restack()
 	}
+}
+
+func (c *Catalog) disown(d *drop) {
+	for f := range d.scanned.all() {
+		delete(c.owners, f.Name)
+	}
+	c.byGiven[d.given] = slices.DeleteFunc(slices.Clone(c.byGiven[d.given]), func(other *drop) bool { return other == d })
 }
 
 // Join moves the files of one ticket into another.

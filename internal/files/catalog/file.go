@@ -36,6 +36,8 @@ type File struct {
 	Parent   *File
 	Packaged bool // it is inside a package or a container image, and so is never taken for a recording
 	Replaced bool // an upper layer of its image deletes or replaces it, so only its build-id can call for it
+	// Unfinished is set for a package whose listing stops where nothing more was wanted of it. See Resume.
+	Unfinished bool
 
 	// Stored is set for a member that lies uncompressed in a zip, at Offset. Android maps libraries that way.
 	Stored bool

@@ -269,9 +269,9 @@ func (c *Catalog) Add(ctx context.Context, inputs []Input, wanted func(*File) bo
 	if wanted == nil {
 		wanted = func(*File) bool { return false }
 	}
-	large, err := c.Scan(ctx, inputs, wanted)
+	large, err := c.Scan(ctx, inputs, Wishes{Keep: wanted})
 	for i := 0; i < len(large) && err == nil; i++ {
-		err = c.Unpack(ctx, large[i], wanted)
+		err = c.Unpack(ctx, large[i], Wishes{Keep: wanted})
 	}
 	return err
 }

@@ -23,6 +23,8 @@ import (
 const (
 	// maxSearched is how much of an unpacked text is searched for a trace.
 	maxSearched = 256 * mib
+	// kernelHead is about where a vmlinux has its notes.
+	kernelHead = 22 * mib
 	// maxRefusals is how many members may be past a limit before the rest are given up, so that a bomb is soon done with.
 	maxRefusals = 8
 )
@@ -33,7 +35,7 @@ type scan struct {
 	ctx      context.Context
 	catalog  *Catalog
 	drop     *drop
-	wanted   func(*File) bool
+	wishes   Wishes
 	lastHead []byte
 	shown    bool // its progress is reported
 
@@ -49,11 +51,11 @@ type place struct {
 	payload bool // the content is that of a package
 }
 
-func (c *Catalog) newScan(ctx context.Context, d *drop, wanted func(*File) bool) *scan {
+func (c *Catalog) newScan(ctx context.Context, d *drop, wishes Wishes) *scan {
 	allowed := c.limits.maxUnpacked(d.data.Size())
 	tooLarge := limitErrorf("it unpacks to more than %d MiB, the limit for a file of its size", allowed/mib)
 	return &scan{
-		Pass: d.whole.NewPass(ctx, allowed, tooLarge), ctx: ctx, catalog: c, drop: d, wanted: wanted,
+		Pass: d.whole.NewPass(ctx, allowed, tooLarge), ctx: ctx, catalog: c, drop: d, wishes: wishes,
 		nameBytes: budget.Budget(c.limits.maxNameBytes), unrecognised: c.limits.maxUnrecognised(d.data.Size()),
 	}
 }
@@ -65,7 +67,7 @@ func (s *scan) run() (*File, error) {
 	f := &File{Name: d.name, Base: path.Base(d.given), drop: d, path: d.name}
 	blank := *f
 	s.examine(f, d.whole, nil, d.whole.Size, place{})
-	if s.ctx.Err() != nil || s.Err() != nil {
+	if d.scanned == nil && (s.ctx.Err() != nil || s.Err() != nil) {
 		s.catalog.cache.Remove(d.whole) // only its streams: the file itself stays listed
 	}
 	if err := s.ctx.Err(); err != nil {
@@ -105,13 +107,15 @@ func (s *scan) examine(f *File, e unpack.Extent, codec *archive.Codec, size int6
 	}
 	if len(kept) > 0 {
 		s.Release(kept, f.Size, s.worth(f))
+	} else if f.content.OnDemand() {
+		s.Keep(f.content, s.worth(f))
 	}
 }
 
 func (s *scan) worth(f *File) unpack.Rank {
 	switch {
 	case s.Err() != nil || f.Problem != nil && f.Format == nil:
-	case s.wanted(f):
+	case s.wishes.Keep(f):
 		return unpack.Needed
 	case f.Is(Recording) || f.ELF != nil && f.ELF.Kernel:
 		return unpack.Likely
@@ -153,6 +157,11 @@ func (s *scan) unwrap(f *File, e unpack.Extent, at place, kept *unpack.Held) err
 	switch {
 	case format.Codec != nil:
 		f.Base = trimCompression(f.Base)
+		if at.payload { // nothing in a package has to be searched, so most of it need never be decoded
+			if content, ok := s.Blocks(e, format.Codec); ok {
+				return s.unwrap(f, content, at, kept)
+			}
+		}
 		return s.decompress(f, s.Stream(e, format.Codec), at, kept)
 	case format.Payload != nil:
 		payload, err := format.Payload(s.View(e))
@@ -238,7 +247,7 @@ func (s *scan) identify(f *File, e unpack.Extent, head []byte, kept *unpack.Held
 	if f.Format = s.catalog.formats.Head(head); f.Format == nil || f.Is(Recording) {
 		f.HeadSum = crc32.ChecksumIEEE(head)
 	}
-	if e.Packed() {
+	if e.Packed() && !e.OnDemand() {
 		s.Admit(e)
 		held := e
 		if f.Format == nil {
@@ -258,6 +267,9 @@ func (s *scan) identify(f *File, e unpack.Extent, head []byte, kept *unpack.Held
 	case f.Format == nil && !f.Packaged:
 		f.Format, err = s.catalog.formats.Search(s.ctx, src)
 	case f.Is(ELF):
+		if e.Size > maxSearched { // its notes lie near its start, and its section headers at its end
+			source.Prefetch(s.ctx, src, source.Range{Size: kernelHead}, source.Range{Offset: e.Size - HeadSize, Size: HeadSize})
+		}
 		var file *elffile.File
 		if file, err = elffile.Open(src); err == nil {
 			f.ELF = new(file.Summary())
@@ -273,6 +285,10 @@ func (s *scan) identify(f *File, e unpack.Extent, head []byte, kept *unpack.Held
 func (s *scan) walk(f *File, e unpack.Extent, format *archive.Format, at place) error {
 	packaged := f.Packaged || at.payload || image.IsLayer(f.path)
 	var links []archive.Member
+	var isLast Checklist
+	if f.Parent == nil && e.OnDemand() && s.wishes.Checklist != nil {
+		isLast = s.wishes.Checklist()
+	}
 	err := format.Walk(s.ctx, s.View(e), func(m archive.Member) error {
 		s.members++
 		s.nameBytes.Spend(int64(len(f.Name) + len(m.Path) + len(m.Link)))
@@ -308,8 +324,14 @@ func (s *scan) walk(f *File, e unpack.Extent, format *archive.Format, at place) 
 				return member.Problem
 			}
 		}
+		if isLast != nil && isLast(member) {
+			return errEnough
+		}
 		return cmp.Or(s.Err(), task.Check(s.ctx))
 	})
+	if f.Unfinished = errors.Is(err, errEnough); f.Unfinished {
+		err = nil
+	}
 	followLinks(f, links, &s.nameBytes)
 	if images := findImages(f.members); len(images) > 0 {
 		f.Archive = "container image"

@@ -90,6 +90,12 @@ func (s *Cache) pin(key chunkKey) *chunk {
 	return c
 }
 
+func (s *Cache) has(key chunkKey) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chunks[key] != nil
+}
+
 // unpin also raises the chunks to a rank.
 func (s *Cache) unpin(to Rank, chunks ...*chunk) {
 	s.mu.Lock()
@@ -108,10 +114,16 @@ func (s *Cache) unpin(to Rank, chunks ...*chunk) {
 	}
 }
 
-// put stores a copy of data, and returns it pinned. The key must not be at hand.
+// put stores a copy of data, unless it is at hand, and returns it pinned.
 func (s *Cache) put(key chunkKey, data []byte) (*chunk, error) {
 	if key.stream.input.removed.Load() {
 		return nil, ErrRemoved
+	}
+	if c := s.pin(key); c != nil {
+		return c, nil
+	}
+	if key.stream.blocks != nil { // what streams by can be had again from its own block
+		s.trimIdle(s.limits.Reserve)
 	}
 	size := int64(len(data))
 	c := &chunk{key: key, pins: 1}
@@ -177,12 +189,18 @@ func (s *Cache) makeRoom(cost int64) {
 // evictIdle is for when there is less scratch space than the budget. It reports whether it freed any.
 func (s *Cache) evictIdle() bool {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	before := s.costs[Idle]
-	for s.costs[Idle] > min(s.limits.Reserve, before/2) {
+	s.mu.Unlock()
+	s.trimIdle(min(s.limits.Reserve, before/2))
+	return before > 0
+}
+
+func (s *Cache) trimIdle(to int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.costs[Idle] > to {
 		s.free(s.queues[Idle].Front().Value.(*chunk))
 	}
-	return before > 0
 }
 
 // fit stretches the budget, if need be, so that files of this size can stay while others stream by.

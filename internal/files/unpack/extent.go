@@ -14,14 +14,15 @@ type Input struct {
 	name       string
 	data       source.Source
 	cache      *Cache
-	extracting chan struct{} // a mutex whose wait can be cancelled
+	extracting chan struct{}     // a mutex whose wait can be cancelled
+	indexed    map[int64]*stream // those that are read on demand, by where they lie
 	hasStreams bool
 	removed    atomic.Bool
 }
 
 // Add returns a dropped file as an extent. The name is for progress and errors.
 func (s *Cache) Add(name string, data source.Source) Extent {
-	return Extent{input: &Input{name: name, data: data, cache: s, extracting: make(chan struct{}, 1)}, Size: data.Size()}
+	return Extent{input: &Input{name: name, data: data, cache: s, extracting: make(chan struct{}, 1), indexed: map[int64]*stream{}}, Size: data.Size()}
 }
 
 // Remove frees all that was unpacked from the dropped files that the extents lie in.
@@ -42,6 +43,7 @@ type stream struct {
 	input  *Input
 	packed Extent
 	codec  *archive.Codec
+	blocks []source.Range // of its content, if it is read on demand
 
 	// These change only while the dropped file is first scanned.
 	known int64 // how much has been decoded; a whole number of chunks until the end

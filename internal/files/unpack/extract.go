@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -31,7 +32,11 @@ func (e Extent) Open(ctx context.Context) (source.Source, error) {
 			if c := cache.pin(key); c != nil {
 				return c, nil
 			}
-			if err := cache.Prepare(later, []Extent{e}, stuck); err != nil {
+			missing, worth := e, stuck
+			if e.OnDemand() {
+				missing, worth = e.stream.blockAround(key.index), Needed
+			}
+			if err := cache.extract(later, []Extent{missing}, worth); err != nil {
 				return nil, err
 			}
 		}
@@ -40,7 +45,12 @@ func (e Extent) Open(ctx context.Context) (source.Source, error) {
 
 // Prepare extracts what is not at hand of the extents, and raises them to a rank. Those of one dropped file must come
 // together and in the order of their bytes, and then take one pass. If one fails, the others are still extracted.
+// A large extent that can be read on demand is left to that.
 func (s *Cache) Prepare(ctx context.Context, extents []Extent, to Rank) error {
+	return s.extract(ctx, slices.DeleteFunc(slices.Clone(extents), Extent.isReadInParts), to)
+}
+
+func (s *Cache) extract(ctx context.Context, extents []Extent, to Rank) error {
 	// What is at hand is pinned first, so that extracting the rest cannot evict it.
 	held := map[chunkKey]*chunk{}
 	defer func() {

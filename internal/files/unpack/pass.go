@@ -27,6 +27,9 @@ type Pass struct {
 	tooLarge error
 	gauge    gauge
 
+	lastBlock int  // that browse has decoded
+	ahead     bool // its reader decodes the following ones
+
 	// Decoders and walkers may garble the errors of their input, so a failure of the pass itself is kept here.
 	err error
 }
@@ -159,6 +162,9 @@ func (p *Pass) decode(st *stream, r *archive.Reader) *chunk {
 		if !p.allowed.Spend(int64(n)) && err == nil {
 			st.end = p.tooLarge
 		}
+	} else if n < len(data) && st.blocks != nil {
+		p.err = err
+		return nil
 	} else if n < len(data) {
 		p.err = fmt.Errorf("it no longer unpacks as it did, so it may have changed since it was added: %w", err)
 		return nil
@@ -166,11 +172,8 @@ func (p *Pass) decode(st *stream, r *archive.Reader) *chunk {
 	if n == 0 {
 		return nil
 	}
-	key := chunkKey{st, at / unit}
-	c := p.cache.pin(key)
-	if c == nil {
-		c, p.err = p.cache.put(key, data[:n])
-	}
+	c, err := p.cache.put(chunkKey{st, at / unit}, data[:n])
+	p.err = err
 	return c
 }
 
@@ -210,6 +213,12 @@ func (p *Pass) View(e Extent) source.Source {
 }
 
 func (p *Pass) pin(key chunkKey) (*chunk, error) {
+	if key.stream.blocks != nil && p.plans[key.stream] == nil && p.err == nil {
+		if c := p.cache.pin(key); c != nil {
+			return c, nil
+		}
+		return p.browse(key)
+	}
 	if c := p.chunk(key); c != nil {
 		return c, nil
 	}
@@ -287,6 +296,10 @@ func (v watchedView) Stream(offset, length int64) io.ReadCloser {
 		return io.NopCloser(io.NewSectionReader(v.Source, offset, length))
 	}
 	return &watchedReader{source.Stream(v.Source, offset, length), v.pass, v.extent.stream, v.extent.offset + offset}
+}
+
+func (v watchedView) Prefetch(ctx context.Context, ranges []source.Range) {
+	source.Prefetch(ctx, v.Source, ranges...)
 }
 
 type watchedReader struct {

@@ -166,6 +166,13 @@ func (p *pass) sweep(ctx context.Context, f *file, extents []span, visit func(w 
 			until[i] = until[i+1]
 		}
 	}
+	var runs []source.Range
+	for i, e := range extents {
+		if i == 0 || until[i] != until[i-1] {
+			runs = append(runs, source.Range{Offset: int64(e.start), Size: int64(until[i] - e.start)})
+		}
+	}
+	source.Prefetch(ctx, f.info.src, runs...)
 	jobSize := total
 	if len(p.workers) > 1 {
 		jobSize = total / uint64(16*len(p.workers))

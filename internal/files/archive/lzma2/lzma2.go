@@ -27,6 +27,7 @@ type Decoder struct {
 	origin     int // where in window the dictionary was last reset; negative once that has slid out
 
 	needReset, needProperties bool
+	hasStored                 bool
 	lc, lp, pb                uint
 	state                     uint64
 	distances                 [4]uint64 // of the last matches, less one
@@ -42,8 +43,11 @@ func (d *Decoder) Reset(dictionary int) {
 		d.window = nil
 	}
 	d.window, d.fixed, d.dictionary = d.window[:0], false, dictionary
-	d.needReset, d.needProperties = true, true
+	d.needReset, d.needProperties, d.hasStored = true, true, false
 }
+
+// HasStored reports whether a chunk so far was stored as it is. Damage to such a one goes unnoticed here.
+func (d *Decoder) HasStored() bool { return d.hasStored }
 
 // ResetInto prepares for a stream that is decoded straight into content. More output than that is an error.
 func (d *Decoder) ResetInto(content []byte) {
@@ -78,6 +82,7 @@ func (d *Decoder) Next(in io.Reader) ([]byte, error) {
 	}
 	size := int(binary.BigEndian.Uint16(header[1:])) + 1
 	if control < 0x80 {
+		d.hasStored = true
 		return d.stored(in, size)
 	}
 
