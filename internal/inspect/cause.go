@@ -33,11 +33,15 @@ func (p *program) cause() model.Cause {
 		cause = p.fault(handled, frame)
 		cause.Summary += ", whose handler ended in " + signal.Name()
 	}
+	if repeated, ok := p.repeatedFault(signal, frames); ok {
+		cause = p.fault(repeated, frames[0])
+		cause.Summary += ", raised again by its handler"
+	}
 	if signal.Name() == "SIGABRT" {
 		cause.Message = p.abortMessage()
 	}
 	if e, ok := p.uncaughtException(); ok {
-		cause.Summary, cause.Message = "Uncaught exception "+e.typeName+": "+cause.Summary, e.what
+		cause.Summary, cause.Message = "Uncaught exception "+e.typeName+" ("+signal.Name()+")", e.what
 	}
 	return cause
 }
@@ -110,6 +114,22 @@ func (p *program) handledFault(frames []target.Frame) (target.Signal, target.Fra
 		}
 	}
 	return target.Signal{}, target.Frame{}, false
+}
+
+// repeatedFault finds the fault behind a SIGSEGV that the process raised itself. A handler's own signal is held back
+// until it has returned to the faulting instruction, so its frame is gone, but still lies below the stack pointer.
+func (p *program) repeatedFault(signal target.Signal, frames []target.Frame) (target.Signal, bool) {
+	const maxFrameSize = 16 << 10
+	if _, sent := signal.Sender(); !sent || signal.Name() != "SIGSEGV" || len(frames) == 0 {
+		return target.Signal{}, false
+	}
+	sp, pc := frames[0].Registers.SP(), frames[0].Registers.PC()
+	for below := uint64(signalFrameSize); below < maxFrameSize; below += 16 {
+		if c, ok := p.signalContext(sp&^15-below, pc); ok && c.sp == sp && c.isPageFault {
+			return signal.At(c.faultAddress), true
+		}
+	}
+	return target.Signal{}, false
 }
 
 // abortMessage returns what glibc printed before it aborted. It keeps a copy for debuggers, after the size of its mapping.

@@ -1,12 +1,12 @@
 package inspect
 
 import (
-	"bytes"
-	"encoding/binary"
 	"slices"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/budget"
+	"github.com/symdrop/symdrop/internal/inspect/emulate"
+	"github.com/symdrop/symdrop/internal/symbols/code"
 	"github.com/symdrop/symdrop/internal/symbols/demangle"
 )
 
@@ -139,74 +139,14 @@ func (p *program) exceptionBase(typeInfo, object uint64, room *budget.Budget) (u
 	return 0, false
 }
 
-// what returns what a std::exception's what() would, or 0 if that takes more than returning a member or a constant.
+// what returns what a std::exception's what() would, or 0 if that takes more than finding a string that is there.
 func (p *program) what(object uint64) uint64 {
 	const slot = 16 // after the two destructors
 	function := p.word(p.word(object) + slot)
+	// These are known without their code, which a debug file lacks.
 	if name := p.functionName(function); name == "std::runtime_error::what() const" || name == "std::logic_error::what() const" {
 		return p.word(object + 8)
 	}
-	code := make([]byte, 48)
-	code = code[:p.readSome(code, function)]
-	if p.isARM64() {
-		return p.returnedOnARM64(code, function, object)
-	}
-	return p.returnedOnAMD64(code, function, object)
-}
-
-// returnedOnAMD64 returns the result of a method that is a single load, with or without a frame.
-func (p *program) returnedOnAMD64(code []byte, start, this uint64) uint64 {
-	const endbr, makeFrame, storeThis, loadThis, pop, ret = "\xf3\x0f\x1e\xfa", "\x55\x48\x89\xe5", "\x48\x89\x7d\xf8", "\x48\x8b\x45\xf8", "\x5d", "\xc3"
-	rest := code
-	take := func(prefix string) (found bool) {
-		rest, found = bytes.CutPrefix(rest, []byte(prefix))
-		return found
-	}
-	operand := func(size int) uint64 {
-		unused := 64 - 8*size
-		value := int64(wordAt(append(slices.Clone(rest), make([]byte, 8)...), 0)) << unused >> unused
-		rest = rest[min(size, len(rest)):]
-		return uint64(value)
-	}
-	take(endbr)
-	take(makeFrame)
-	take(storeThis)
-	var result uint64
-	switch {
-	case take("\x48\x8b\x47"), take(loadThis + "\x48\x8b\x40"): // mov n(this),%rax
-		result = p.word(this + operand(1))
-	case take("\x48\x8d\x47"), take(loadThis + "\x48\x83\xc0"): // lea n(this),%rax
-		result = this + operand(1)
-	case take("\x48\x8d\x05"): // lea n(%rip),%rax
-		result = operand(4)
-		result += start + uint64(len(code)-len(rest))
-	case take("\xb8"): // mov $n,%eax
-		result = uint64(uint32(operand(4)))
-	}
-	if take(pop); !take(ret) {
-		return 0
-	}
+	result, _ := emulate.Call(code.ForName(p.dump.Arch.Name), p.readSome, p.threadPointer(0), function, object) // 0 if it fails
 	return result
-}
-
-// returnedOnARM64 returns the result of a method that only loads or adds to x0.
-func (p *program) returnedOnARM64(code []byte, pc, x0 uint64) uint64 {
-	for ; len(code) >= 4; code, pc = code[4:], pc+4 {
-		op := binary.LittleEndian.Uint32(code)
-		switch immediate := uint64(op >> 10 & 0xfff); {
-		case op == 0xd65f03c0: // ret
-			return x0
-		case op&0xfffff01f == 0xd503201f: // nop, bti and other hints
-		case op&0xffc003ff == 0xf9400000: // ldr x0, [x0, #n]
-			x0 = p.word(x0 + 8*immediate)
-		case op&0xffc003ff == 0x91000000: // add x0, x0, #n
-			x0 += immediate
-		case op&0x9f00001f == 0x90000000: // adrp x0, page
-			pages := int64(op>>5&0x7ffff<<2|op>>29&3) << 43 >> 43
-			x0 = pc&^0xfff + uint64(pages<<12)
-		default:
-			return 0
-		}
-	}
-	return 0
 }

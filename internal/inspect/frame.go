@@ -82,17 +82,18 @@ func (f *frame) variable(v *dwarf.Variable) value {
 // bind returns the copy of a library's variable that the process uses. The executable has its own of those that it refers to.
 func (m *module) bind(symbol string, own dwarf.Piece) dwarf.Piece {
 	p := m.program
-	if _, exported := m.Exported(symbol); m == p.main || !exported {
+	main := p.executable()
+	if _, exported := m.Exported(symbol); m == main || !exported {
 		return own
 	}
-	if p.main == nil {
+	if main == nil {
 		return dwarf.Piece{Err: model.UnknownAddress}
 	}
-	if linked, ok := p.main.Exported(symbol); ok {
-		return dwarf.Piece{InMemory: true, Address: linked + p.main.bias}
+	if linked, ok := main.Exported(symbol); ok {
+		return dwarf.Piece{InMemory: true, Address: linked + main.bias}
 	}
 	for _, other := range p.modules {
-		if _, ok := other.Exported(symbol); ok && other.id != m.id { // the order of loading decided
+		if _, ok := other.Exported(symbol); ok && other.recorded != m.recorded { // the order of loading decided
 			return dwarf.Piece{Err: model.UnknownAddress}
 		}
 	}

@@ -21,7 +21,10 @@ func (in *Inspector) Globals(ctx context.Context, name string) ([]model.Variable
 	type identity struct{ name, address, value string }
 	var seen []identity
 	first := newStack(in.calls, in.profile, 0)
-	for _, m := range p.modules {
+	for m := range p.withSpares(p.spares) {
+		if ctx.Err() != nil {
+			break
+		}
 		if m.debug() == nil {
 			continue
 		}
@@ -33,7 +36,7 @@ func (in *Inspector) Globals(ctx context.Context, name string) ([]model.Variable
 			address, _ := located.address()
 			// Each unit that includes a header describes its constants and inline variables again.
 			if id := (identity{v.Name, hex(address), described.Value}); !slices.Contains(seen, id) {
-				origin := "in " + path.Base(v.Unit()) + " of " + p.profile.Modules[m.id].Label
+				origin := "in " + path.Base(v.Unit()) + " of " + m.described().Name()
 				described.Kind, described.Note = "global", strings.TrimPrefix(described.Note+", "+origin, ", ")
 				seen, found = append(seen, id), append(found, described)
 			}

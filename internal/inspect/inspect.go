@@ -18,8 +18,8 @@ import (
 
 // Files lead from a profile back to the files that named it.
 type Files interface {
-	// Object returns a module's files, or nil.
-	Object(model.ModuleID) *object.Object
+	// Find returns a function that opens the files of a module without frames, or nil if none was given.
+	Find(context.Context, model.Module) (open func(context.Context) *object.Object)
 	// Locate returns the files that hold a place, and the link-time address that was looked up in them.
 	Locate(model.LocationID) (files *object.Object, address uint64, ok bool)
 }
@@ -37,7 +37,7 @@ type Inspector struct {
 // New inspects a dump. It returns a copy of its profile with the cause, the waits, the frames that tail calls
 // removed, and the way to each thread's values. It fails only if it is cancelled.
 func New(ctx context.Context, dump *target.Dump, named *model.Profile, files Files) (*Inspector, *model.Profile, error) {
-	p := newProgram(dump, named, files)
+	p := newProgram(ctx, dump, named, files)
 	p.begin(ctx)
 	in := &Inspector{program: p, calls: newCallGraph(p), handles: map[int]value{}}
 	var err error

@@ -2,9 +2,14 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
+	"iter"
+	"slices"
+	"sort"
 	"strings"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/dwarf"
@@ -17,9 +22,9 @@ type program struct {
 	dump    *target.Dump
 	profile *model.Profile // its stacks are the dump's own
 	files   Files
-	modules []*module
+	modules []*module // those that have frames
+	spares  []spare   // the others, in order of address
 	byLoad  map[load]*module
-	main    *module // a process's executable; nil if its file was not given
 
 	threads map[int32]bool // their ids; nil until they are needed
 
@@ -29,8 +34,8 @@ type program struct {
 
 // A load is one loading of a file.
 type load struct {
-	id   model.ModuleID
-	bias uint64 // added to the addresses of its code
+	recorded model.ModuleID // in the dump's recording
+	bias     uint64         // added to the addresses of its code
 }
 
 // A module is a loaded file that was given.
@@ -38,48 +43,94 @@ type module struct {
 	load
 	*object.Object
 	program *program
+	id      model.ModuleID // in the profile; 0 if it has no frames
 
 	reader    *dwarf.Reader // nil without DWARF
 	call      int           // in which the reader was last used
 	functions map[uint64]*dwarf.Function
 }
 
-func newProgram(dump *target.Dump, profile *model.Profile, files Files) *program {
+// A spare is a module without frames. Its files are opened only if something leads into it.
+type spare struct {
+	mapping model.Mapping
+	open    func() *module // it may give nil
+}
+
+func newProgram(ctx context.Context, dump *target.Dump, profile *model.Profile, files Files) *program {
 	p := &program{dump: dump, profile: profile, files: files, byLoad: map[load]*module{}}
-	entry := p.auxiliary(auxEntry)
-	for _, mapping := range profile.Mappings {
-		o := files.Object(mapping.Module)
-		if o == nil || !mapping.Placed() {
-			continue
-		}
-		bias, known := mapping.Start, true
-		if kind := profile.Modules[mapping.Module].Kind; kind == model.Kernel {
-			bias, known = profile.Slide.Offset, profile.Slide.Known
-		} else if !kind.InKernel() {
-			bias, known = o.Bias(mapping)
-		}
-		if !known {
-			continue
-		}
-		if m := p.loaded(load{mapping.Module, bias}, o); entry >= mapping.Start && entry < mapping.End {
-			p.main = m
+	recording := dump.Recording
+	sampled := map[model.ModuleID]bool{}
+	for id, location := range recording.Locations {
+		if location.InputLine == 0 {
+			p.locate(model.LocationID(id))
+			sampled[recording.Mappings[location.Mapping].Module] = true
 		}
 	}
+	for _, mapping := range recording.Mappings[1:] {
+		// With no frame to bear a file out, only a build-id can.
+		described := recording.Modules[mapping.Module]
+		if sampled[mapping.Module] || described.BuildID == "" || described.Kind == model.Kernel {
+			continue
+		}
+		if open := files.Find(ctx, described); open != nil {
+			p.spares = append(p.spares, spare{mapping, sync.OnceValue(func() *module { return p.openSpare(mapping, open) })})
+		}
+	}
+	slices.SortFunc(p.spares, func(a, b spare) int { return cmp.Compare(a.mapping.Start, b.mapping.Start) })
 	return p
+}
+
+func (p *program) openSpare(mapping model.Mapping, open func(context.Context) *object.Object) *module {
+	o := open(context.WithoutCancel(p.ctx)) // there is only one try
+	if o == nil {
+		return nil
+	}
+	if p.dump.Kernel {
+		return p.loaded(load{mapping.Module, mapping.Start}, o)
+	}
+	if bias, ok := o.Bias(mapping); ok {
+		return p.loaded(load{mapping.Module, bias}, o)
+	}
+	return nil
 }
 
 func (p *program) loaded(l load, o *object.Object) *module {
 	if p.byLoad[l] == nil {
 		p.byLoad[l] = &module{load: l, Object: o, program: p, reader: o.NewDWARFReader()}
-		p.modules = append(p.modules, p.byLoad[l])
 	}
 	return p.byLoad[l]
 }
 
+// near yields the modules that may hold an address: those with frames, and the spares on either side of it.
+func (p *program) near(address uint64) iter.Seq[*module] {
+	after := sort.Search(len(p.spares), func(i int) bool { return p.spares[i].mapping.Start > address })
+	return p.withSpares(p.spares[max(after-1, 0):min(after+1, len(p.spares))])
+}
+
+func (p *program) withSpares(spares []spare) iter.Seq[*module] {
+	return func(yield func(*module) bool) {
+		for _, m := range p.modules {
+			if !yield(m) {
+				return
+			}
+		}
+		for _, s := range spares {
+			if m := s.open(); m != nil && !yield(m) {
+				return
+			}
+		}
+	}
+}
+
+// executable returns a process's main file, or nil if it was not given.
+func (p *program) executable() *module { return p.codeAt(p.auxiliary(auxEntry)) }
+
+func (m *module) described() model.Module { return m.program.dump.Recording.Modules[m.recorded] }
+
 func (p *program) begin(ctx context.Context) {
 	p.ctx = ctx
 	p.call++
-	for _, m := range p.modules {
+	for _, m := range p.byLoad {
 		if m.call != 0 { // values that were read earlier may go on to use it
 			m.debug()
 		}
@@ -119,12 +170,17 @@ func (p *program) locate(id model.LocationID) (*module, uint64) {
 	}
 	place := &p.profile.Places[id]
 	address := model.Location{Address: place.Address, Flags: place.Flags}.Lookup()
-	return p.loaded(load{place.Module, address - linked}, o), linked
+	recording := p.dump.Recording
+	m := p.loaded(load{recording.Mappings[recording.Locations[id].Mapping].Module, address - linked}, o)
+	if m.id == 0 {
+		m.id, p.modules = place.Module, append(p.modules, m)
+	}
+	return m, linked
 }
 
 // codeAt returns the module whose code holds an address, or nil.
 func (p *program) codeAt(address uint64) *module {
-	for _, m := range p.modules {
+	for m := range p.near(address) {
 		if m.InCode(address - m.bias) {
 			return m
 		}
@@ -138,7 +194,7 @@ func (p *program) stackOf(sample int) []model.LocationID {
 
 // relocate turns an address in the debug information into the one that it had in the dump.
 func (m *module) relocate(linked uint64) (uint64, error) {
-	section, kind := m.SectionAt(linked), m.program.profile.Modules[m.id].Kind
+	section, kind := m.SectionAt(linked), m.described().Kind
 	switch {
 	case section == "": // the linker dropped it
 		return 0, model.OptimizedOut
@@ -153,7 +209,7 @@ func (m *module) relocate(linked uint64) (uint64, error) {
 	const maxTries = 16
 	for _, s := range m.SymbolsBeside(linked, maxTries) {
 		if find := m.program.dump.ModuleSymbol; find != nil && len(m.Symbols(s.Name)) == 1 {
-			if address, ok := find(m.id, s.Name); ok {
+			if address, ok := find(m.recorded, s.Name); ok {
 				return address + linked - s.Address, nil
 			}
 		}
@@ -169,11 +225,19 @@ func (m *module) symbol(name string) (uint64, bool) {
 	return 0, false
 }
 
+// minMapped is the lowest address that a process can map.
+const minMapped = 4096
+
 // readSome fills the start of a buffer, and returns how much. A core leaves out what the files have.
 func (p *program) readSome(buffer []byte, address uint64) int {
 	n, _ := p.dump.Memory.ReadAt(buffer, int64(address))
-	for i := 0; n == 0 && !p.dump.Kernel && i < len(p.modules); i++ {
-		n = p.modules[i].ReadConstant(buffer, address-p.modules[i].bias)
+	if n > 0 || p.dump.Kernel || address < minMapped {
+		return n
+	}
+	for m := range p.near(address) {
+		if n = m.ReadConstant(buffer, address-m.bias); n > 0 {
+			break
+		}
 	}
 	return n
 }

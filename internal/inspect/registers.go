@@ -60,22 +60,29 @@ func (p *program) auxiliary(key uint64) uint64 {
 // A signalContext is where the kernel saved a thread's state before it ran a signal handler.
 type signalContext struct {
 	info         uint64 // the address of the siginfo_t, which is filled in only for a handler that asks for it
-	faultAddress uint64
 	floats       uint64 // the address of the vector registers, laid out as in their note; or 0
+	sp           uint64
+	faultAddress uint64 // of the thread's latest fault
+	isPageFault  bool
 }
 
 // signalContext reads the struct rt_sigframe at a trampoline's stack pointer, if that is what interrupted the code at pc.
-func (p *program) signalContext(sp, pc uint64) (signalContext, bool) {
+func (p *program) signalContext(frame, pc uint64) (signalContext, bool) {
 	if p.isARM64() {
-		const machine, savedPC, records, floatsMagic = 304, 8 + 32*8, 288, 0x46508001
-		c := signalContext{info: sp, faultAddress: p.word(sp + machine)}
-		if uint32(p.word(sp+machine+records)) == floatsMagic {
-			c.floats = sp + machine + records + 16
+		const savedSP, savedPC, floats, next, floatsMagic, faultMagic = 256, 264, 288, 816, 0x46508001, 0x45535201
+		machine := frame + 304
+		c := signalContext{info: frame, sp: p.word(machine + savedSP), faultAddress: p.word(machine)}
+		if uint32(p.word(machine+floats)) == floatsMagic {
+			c.floats, c.isPageFault = machine+floats+16, uint32(p.word(machine+next)) == faultMagic
 		}
-		return c, p.word(sp+machine+savedPC) == pc
+		return c, p.word(machine+savedPC) == pc
 	}
-	const machine, savedPC, cr2, floats, info = 40, 16 * 8, 22 * 8, 23 * 8, 304
-	return signalContext{sp + info, p.word(sp + machine + cr2), p.word(sp + machine + floats)}, p.word(sp+machine+savedPC) == pc
+	const savedSP, savedPC, trap, cr2, floats, pageFault = 15 * 8, 16 * 8, 20 * 8, 22 * 8, 23 * 8, 14
+	machine := frame + 40
+	return signalContext{
+		info: frame + 304, floats: p.word(machine + floats), sp: p.word(machine + savedSP),
+		faultAddress: p.word(machine + cr2), isPageFault: p.word(machine+trap) == pageFault,
+	}, p.word(machine+savedPC) == pc
 }
 
 // vectorOffset returns where a vector or x87 register is in an NT_FPREGSET note, by its DWARF number.

@@ -67,7 +67,7 @@ func (g *callGraph) routineAt(addresses []uint64) (routine, bool) {
 		return routine{}, false
 	}
 	m := g.program.codeAt(addresses[0])
-	if m == nil {
+	if m == nil || m.id == 0 {
 		return routine{}, false
 	}
 	r := routine{m, m.functionAt(addresses[0] - m.bias)}

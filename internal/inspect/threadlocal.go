@@ -41,9 +41,9 @@ func (m *module) threadLocals(sample int) (uint64, error) {
 	switch {
 	case p.dump.Kernel || pointer == 0 || segment.MemorySize == 0:
 		return 0, model.UnknownAddress
-	case m == p.main && p.isARM64(): // the ABI fixes where the executable's are
+	case m == p.executable() && p.isARM64(): // the ABI fixes where the executable's are
 		return pointer + 16 + (segment.Address-16)%align, nil
-	case m == p.main:
+	case m == p.executable():
 		return pointer - segment.MemorySize - -(segment.Address+segment.MemorySize)%align, nil
 	}
 	blocks, id := p.threadLocalBlocks(sample), m.threadLocalID()

@@ -7,7 +7,7 @@ import (
 
 // A Cause is why a thread crashed. Any part may be empty: what cannot be read is left out.
 type Cause struct {
-	Summary     string // "Null pointer: SIGSEGV at 0x10 (address not mapped)", "Uncaught exception std::runtime_error: SIGABRT"
+	Summary     string // "Near-null pointer: SIGSEGV at 0x10 (address not mapped)", "Uncaught exception std::runtime_error (SIGABRT)"
 	Instruction string // the one that faulted, as objdump spells it
 	// Message is the program's own text: an assertion, an abort message, an exception's what(). Scrubbing removes it.
 	Message string
@@ -15,7 +15,7 @@ type Cause struct {
 
 // String returns the cause as one line, without the instruction.
 func (c Cause) String() string {
-	return strings.Join(slices.DeleteFunc([]string{c.Summary, c.Message}, func(s string) bool { return s == "" }), ". ")
+	return strings.Join(slices.DeleteFunc([]string{c.Summary, c.Message}, func(s string) bool { return s == "" }), ": ")
 }
 
 // A Wait is a thread's wait for a mutex.

@@ -70,7 +70,7 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 	// Inspect: a dump's cause, waits and tail calls need both its memory and the names.
 	result := &Result{Result: named, Dump: st.dump}
 	if st.dump != nil {
-		if result.Inspector, result.Profile, err = inspect.New(ctx, st.dump, named.Profile, &named); err != nil {
+		if result.Inspector, result.Profile, err = inspect.New(ctx, st.dump, named.Profile, dumpFiles{&named, matcher, s.current.library}); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,8 @@ const SignalInfoSize = 24
 // The values of si_code that any signal may have.
 const byKill, byQueue, byThreadKill, byKernel = 0, -1, -6, 0x80
 
+const unknownFault = byKernel - 1
+
 // signalNames are numbered from 1, the same on x86-64 and arm64.
 var signalNames = strings.Fields(`HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT
 	CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
@@ -52,6 +54,9 @@ func ReadSignal(info []byte) Signal {
 	return Signal{int(int32(number)), int(int32(code)), detail}
 }
 
+// At returns the signal as a fault at an address, of which the code is not known.
+func (s Signal) At(address uint64) Signal { return Signal{s.Number, unknownFault, address} }
+
 // Name returns a name such as "SIGSEGV".
 func (s Signal) Name() string {
 	if s.Number < 1 || s.Number > len(signalNames) {
@@ -83,6 +88,8 @@ func (s Signal) String() string {
 		return fmt.Sprintf("%s, sent by process %d", name, sender)
 	case hasAddress && s.code <= len(causes) && causes[s.code-1] != "":
 		return fmt.Sprintf("%s at %#x (%s)", name, address, causes[s.code-1])
+	case hasAddress && s.code == unknownFault:
+		return fmt.Sprintf("%s at %#x", name, address)
 	case hasAddress:
 		return fmt.Sprintf("%s at %#x (code %d)", name, address, s.code)
 	case s.code == byKernel && name == "SIGSEGV":
