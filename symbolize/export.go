@@ -33,6 +33,8 @@ type ExportOptions struct {
 	Page string
 	// WithSource puts the source files that the session holds into an html report.
 	WithSource bool
+	// Summary cuts a dump's text down to the cause, the stacks that matter and the missing files.
+	Summary bool
 	// Syntax is how the disassembly and instructions formats spell x86 code: "att", which is the default, or "intel".
 	Syntax string
 	// Variables puts the registers and variables of a dump into text, jsonl and html. They may be secrets, and Scrub removes them.
@@ -55,16 +57,17 @@ func (s *Session) Export(ctx context.Context, w io.Writer, format string, option
 
 func (s *Session) job(format string, o ExportOptions) export.Job {
 	job := export.Job{Scrub: o.Scrub}
-	job.Syntax = o.Syntax
+	job.Syntax, job.Summary = o.Syntax, o.Summary
 	job.Variables = o.Variables
 	if format == "html" {
 		job.Page = []byte(o.Page)
 	}
+	job.Quote = func(ctx context.Context, path string) []string {
+		_, lines, _ := s.core.Source(ctx, path) // a file that can no longer be read is left out
+		return lines
+	}
 	if o.WithSource {
-		job.Source = func(ctx context.Context, path string) []string {
-			_, lines, _ := s.core.Source(ctx, path) // a file that can no longer be read is left out
-			return lines
-		}
+		job.Source = job.Quote
 	}
 	return job
 }

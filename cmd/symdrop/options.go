@@ -36,7 +36,7 @@ func (o *options) switches() map[string]*bool {
 	q := &o.filter
 	return map[string]*bool{
 		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles,
-		"variables": &o.export.Variables, "tasks": &o.profile.Tasks,
+		"summary": &o.export.Summary, "variables": &o.export.Variables, "tasks": &o.profile.Tasks,
 		"q": &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
 		"hide-idle": &q.HideIdle, "fold-inlined": &q.FoldInlined, "charge-system": &q.ChargeSystem, "short-names": &q.ShortNames,
 	}

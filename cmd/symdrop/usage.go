@@ -18,6 +18,7 @@ Output:
   --variables            put a dump's registers and variables, which may be secrets, into text, jsonl or html
   --scrub                leave out the host, command line, paths, process names and labels
   --with-source          put the given source text into an html report
+  --summary              only the cause and the stacks that matter of a dump, for a ticket
   --syntax att|intel     how disassembly and instructions spell x86 code
   --tasks                give every task of a kernel dump, not only its processors
   --list-files           only list the files, each with what it was taken for

@@ -31,6 +31,8 @@ type Job struct {
 	Baseline *model.Profile
 	// Source returns the text of a source file for html to carry, or nil. If it is nil itself, html carries none.
 	Source func(ctx context.Context, path string) []string
+	// Quote is like Source, for the one line of a crash that text shows.
+	Quote func(ctx context.Context, path string) []string
 }
 
 // A request is a Job with its query run. Exports read the selection's Profile, which is scrubbed if the job asks for that.
@@ -107,7 +109,8 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	case job.Profile == nil:
 		return errors.New("there is no recording to export")
 	}
-	if slices.Contains([]string{"folded", "jsonl", "perf-script", "text"}, format) && hasHugeStack(job.Profile) {
+	folds := format == "text" && job.Profile.Kind == model.Dump
+	if slices.Contains([]string{"folded", "jsonl", "perf-script", "text"}, format) && !folds && hasHugeStack(job.Profile) {
 		return fmt.Errorf("the names of one stack take more than %d MiB, which is the limit for %s", maxStack>>20, format)
 	}
 	job = withChosenTasks(job, format)

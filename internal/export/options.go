@@ -8,6 +8,8 @@ type Options struct {
 	Function string `json:"function,omitempty"`
 	// Syntax is how x86 instructions are spelled: "att", which is the default, or "intel".
 	Syntax string `json:"syntax,omitempty"`
+	// Summary cuts a dump's text down to what a ticket needs.
+	Summary bool `json:"summary,omitempty"`
 	// Inverted and Zoom are the direction of svg's flame graph, and the path to the frame that fills it.
 	Inverted bool       `json:"inverted,omitempty"`
 	Zoom     []view.Key `json:"zoom,omitempty"`

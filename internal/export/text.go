@@ -13,40 +13,35 @@ import (
 )
 
 func writeText(ctx context.Context, out *output, r request) error {
-	s, err := r.narrowed(ctx, r.Profile.Kind != model.Sampled)
+	p := r.Profile
+	if p.Kind != model.Sampled || len(p.Text) > 0 {
+		writeFilters(out, "", r.Filters(), "\n")
+	}
+	if p.Kind == model.Dump {
+		if err := writeDump(ctx, out, r); err != nil || len(p.Text) == 0 || r.job.Summary {
+			return err
+		}
+		out.printf("Kernel log:\n")
+	}
+	s, err := r.narrowed(ctx, p.Kind != model.Sampled)
 	if err != nil {
 		return err
 	}
-	if s.Profile.Kind == model.Sampled && len(s.Profile.Text) == 0 {
+	if p.Kind == model.Sampled && len(p.Text) == 0 {
 		out.printf("%s\n", escape.Terminal(heading(r.Selection)))
 		writeHeaviestStacks(out, s)
 		return nil
 	}
-	writeFilters(out, "", r.Filters(), "\n")
-	if s.Profile.Kind == model.Dump && s.Profile.Facts.Crash != "" {
-		out.printf("%s\n\n", escape.Terminal(s.Profile.Facts.Crash))
-	}
 	lines, err := view.Backtrace(ctx, s)
-	if err != nil {
-		return err
-	}
 	for len(lines) > 0 && out.err == nil {
 		line := lines[0]
 		var frames []view.Frame
 		for lines = lines[1:]; len(lines) > 0 && lines[0].Kind == view.FrameLine; lines = lines[1:] {
 			frames = append(frames, lines[0].Frame)
 		}
-		switch line.Kind {
-		case view.HeadingLine:
-			out.printf("%s:\n", escape.Terminal(line.Text))
-			writeStack(out, s, frames)
-		case view.NoteLine:
-			out.printf("  %s\n", escape.Terminal(line.Text))
-		default:
-			writeAnnotated(out, s, escape.Line(line.Text), byPlace(frames))
-		}
+		writeAnnotated(out, s, escape.Line(line.Text), byPlace(frames))
 	}
-	return nil
+	return err
 }
 
 func writeHeaviestStacks(out *output, s *view.Selection) {

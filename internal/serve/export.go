@@ -62,11 +62,12 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 	if job.Baseline, err = s.baseline(ctx, job.Profile, args.Recording, args.Baseline); err != nil {
 		return "", err
 	}
+	job.Quote = func(ctx context.Context, path string) []string {
+		_, lines, _ := s.session.Source(ctx, path) // a file that cannot be read is left out
+		return lines
+	}
 	if args.Source {
-		job.Source = func(ctx context.Context, path string) []string {
-			_, lines, _ := s.session.Source(ctx, path) // a file that cannot be read is left out
-			return lines
-		}
+		job.Source = job.Quote
 	}
 	if err := export.Write(ctx, outputOf(ctx), args.Format, job); err != nil {
 		return "", err

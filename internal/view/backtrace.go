@@ -1,9 +1,7 @@
 package view
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/model"
@@ -14,13 +12,13 @@ type LineKind string
 
 // The kinds of line.
 const (
-	HeadingLine LineKind = "heading"
-	TextLine    LineKind = "text" // from the user's own text
-	FrameLine   LineKind = "frame"
-	NoteLine    LineKind = "note"
+	TextLine  LineKind = "text" // from the user's own text
+	FrameLine LineKind = "frame"
+	CodeLine  LineKind = "code"  // an instruction of an oops
+	FaultLine LineKind = "fault" // the one that faulted
 )
 
-// A BacktraceLine is one line of the backtrace view. A frame's Text is its number, which only the innermost call at an address has.
+// A BacktraceLine is one line of the backtrace view. A frame has no Text.
 type BacktraceLine struct {
 	Kind   LineKind
 	Text   string
@@ -30,22 +28,10 @@ type BacktraceLine struct {
 	InStack bool
 }
 
-// Backtrace returns a dump's stacks, and then the profile's text with the frames of each line below it.
+// Backtrace returns a trace or a kernel's log, with the frames or instructions of each line below it.
 func Backtrace(ctx context.Context, s *Selection) ([]BacktraceLine, error) {
 	p := s.Profile
 	var lines []BacktraceLine
-	for i := 0; p.Kind == model.Dump && i < p.Samples.Len(); i++ {
-		if err := checkEvery(ctx, i<<6); err != nil {
-			return nil, err
-		}
-		if s.Includes(i) {
-			lines = s.appendStack(lines, p.Samples.At(i))
-		}
-	}
-	if p.Kind == model.Dump && len(p.Text) > 0 {
-		lines = append(lines, BacktraceLine{Kind: HeadingLine, Text: "Kernel log"})
-	}
-
 	placesOn := map[int32][]model.LocationID{}
 	for id := range p.Places {
 		if line := p.Places[id].InputLine; line > 0 {
@@ -58,37 +44,15 @@ func Backtrace(ctx context.Context, s *Selection) ([]BacktraceLine, error) {
 			frames := p.Places[places[0]].Frames
 			line.InStack, line.Frame = true, Frame{Frame: frames[len(frames)-1], Place: places[0]}
 		}
-		lines = append(lines, line)
+		if err := checkEvery(ctx, int(number)); err != nil {
+			return nil, err
+		}
+		lines = appendOopsCode(append(lines, line), p.Text, number)
 		for _, id := range places {
 			lines = s.appendPlace(lines, id, text)
 		}
 	}
 	return lines, nil
-}
-
-func (s *Selection) appendStack(lines []BacktraceLine, sample *model.Sample) []BacktraceLine {
-	p := s.Profile
-	thread := p.Threads[sample.Thread]
-	title := cmp.Or(thread.Title, fmt.Sprintf("Thread %d", thread.TID))
-	if !strings.Contains(title, thread.Comm) {
-		title += " · " + thread.Comm
-	}
-	lines = append(lines, BacktraceLine{Kind: HeadingLine, Text: title})
-	number, innermost := 0, true
-	for _, frame := range s.Frames(nil, sample.Stack) {
-		line := s.frameLine(frame)
-		if innermost {
-			line.Text = fmt.Sprintf("#%d", number)
-			number++
-		}
-		innermost = !frame.Inlined
-		lines = append(lines, line)
-	}
-	if s.Cut(sample.Stack) {
-		why, cure := causeOfCut(p, sample.Stack).explain(p)
-		lines = append(lines, BacktraceLine{Kind: NoteLine, Text: strings.TrimSpace("The stack is cut here: " + why + ". " + cure)})
-	}
-	return append(lines, BacktraceLine{Kind: TextLine})
 }
 
 // appendPlace adds a place's frames below its line of text, unless they would only repeat the name that the line has.
@@ -103,15 +67,32 @@ func (s *Selection) appendPlace(lines []BacktraceLine, id model.LocationID, text
 		return lines
 	}
 	for i, frame := range frames {
-		lines = append(lines, s.frameLine(Frame{frame, id, i < len(frames)-1}))
+		frame := Frame{frame, id, i < len(frames)-1}
+		lines = append(lines, BacktraceLine{Kind: FrameLine, Frame: frame, Traits: s.TraitsOf(frame), InStack: true})
 	}
 	return lines
 }
 
-func (s *Selection) frameLine(frame Frame) BacktraceLine {
-	traits := placeTraits(s.Profile, &s.Profile.Places[frame.Place])
+// TraitsOf says what sort of frame one is.
+func (x *Index) TraitsOf(frame Frame) Traits {
+	traits := placeTraits(x.Profile, &x.Profile.Places[frame.Place])
 	if frame.Inlined {
 		traits |= Inlined
 	}
-	return BacktraceLine{Kind: FrameLine, Frame: frame, Traits: traits, InStack: true}
+	return traits
+}
+
+// IsSystem reports whether one of a place's calls is in a system header or library.
+func (x *Index) IsSystem(place model.LocationID, call int) bool {
+	return x.sitesOf(place)[call].traits&system != 0
+}
+
+// ExplainCut says why a stack lacks its callers, and what would help. It asks for a missing file with its build-id.
+func (x *Index) ExplainCut(stack model.StackID) string {
+	cause := causeOfCut(x.Profile, stack)
+	why, cure := cause.explain(x.Profile)
+	if id := x.Profile.Modules[cause.module].BuildID; id != "" && cause.end == model.MissingFile {
+		cure = strings.TrimSuffix(cure, ".") + " with build-id " + id + "."
+	}
+	return strings.TrimSpace(why + ". " + cure)
 }

@@ -156,12 +156,15 @@ func backtraceLines(t *testing.T, p *model.Profile) (lines []string) {
 	return lines
 }
 
-func TestBacktraceOfADump(t *testing.T) {
-	thread := model.Thread{Title: "Thread 7 (SIGSEGV)", Comm: "web"}
-	p := viewtest.Profile(sample{Stack: "libc`0x1 run>crash", Thread: thread, End: model.MissingFile})
-	p.Kind = model.Dump
-	wantLines(t, backtraceLines(t, p), "heading: Thread 7 (SIGSEGV) · web", "frame: #0 crash", "frame:  run", "frame: #1 0x1",
-		"note: The stack is cut here: the unwind tables are in libc, which is missing. Drop libc.", "text: ")
+func TestAnOopsCodeLineIsDecoded(t *testing.T) {
+	p := viewtest.Profile(sample{Stack: "f"})
+	p.Kind, p.Text = model.Trace, []string{"pstate: 60400005", "[ 1.0] Code: d2800000 (b9400001) 17fffffe"}
+	wantLines(t, backtraceLines(t, p), "text: "+p.Text[0], "text: "+p.Text[1],
+		"code:        -0x4  mov x0, #0x0", "fault:    =>        ldr w1, [x0]", "code:        +0x4  b .-0x8")
+	for _, text := range [][]string{{"psr: 60000013", "Code: e3a00000 (e5901000)"}, {"EIP: f+0x1/0x9", "Code: 40 <8b> 00"}} {
+		p.Text = text
+		wantLines(t, backtraceLines(t, p), "text: "+text[0], "text: "+text[1])
+	}
 }
 
 func TestBacktraceOfATrace(t *testing.T) {

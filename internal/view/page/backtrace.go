@@ -2,7 +2,6 @@ package page
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
@@ -27,8 +26,6 @@ type Backtrace struct {
 	Rows[BacktraceLine]
 	// Stops are the rows to step through: those that match the search, or without one, where each stack starts.
 	Stops []int `json:"stops"`
-	// Logged is how many of the stacks, at the end, are only traces in a dump's kernel log.
-	Logged int `json:"logged"`
 }
 
 var reasons = map[model.Reason]string{
@@ -40,7 +37,7 @@ var reasons = map[model.Reason]string{
 	model.NoKernelBase:    "where the kernel was loaded is not known",
 }
 
-// GetBacktrace returns some rows of a dump or trace.
+// GetBacktrace returns some rows of a trace or a kernel's log.
 func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 	selection, search, err := s.searched(ctx)
 	if err != nil {
@@ -51,12 +48,6 @@ func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 		return Backtrace{}, err
 	}
 	stops, err := s.stops.get(func() ([]int, error) { return findStops(lines, search), nil }, selection, s.Search)
-	var logged int
-	for _, stop := range stops {
-		if lines[stop].Kind == view.TextLine && selection.Profile.Kind == model.Dump && !search.Active() {
-			logged++
-		}
-	}
 	return Backtrace{window(lines, s.Request, func(line view.BacktraceLine) BacktraceLine {
 		row := BacktraceLine{Kind: line.Kind, Text: line.Text, InStack: line.InStack, Traits: line.Traits}
 		if lineMatches(line, search) {
@@ -65,18 +56,15 @@ func GetBacktrace(ctx context.Context, s Scene) (Backtrace, error) {
 		if line.InStack {
 			row.Name, row.File, row.Line = nameOf(selection, line.Frame.Function), line.Frame.File, line.Frame.Line
 		}
-		if line.Kind == view.NoteLine {
-			row.Text = usable(selection.Profile, line.Text)
-		}
 		if line.Kind == view.FrameLine {
 			place := selection.Profile.Places[line.Frame.Place]
 			row.Reason = reasons[place.Reason]
-			if place.Flags&model.NoAddress == 0 && (line.Text != "" || place.InputLine != 0 && !line.Frame.Inlined) {
-				row.Address = fmt.Sprintf("%#x", place.Address)
+			if !line.Frame.Inlined {
+				row.Address = addressOf(&place)
 			}
 		}
 		return row
-	}), stops, logged}, err
+	}), stops}, err
 }
 
 func lineMatches(line view.BacktraceLine, search *view.Search) bool {
@@ -87,7 +75,7 @@ func lineMatches(line view.BacktraceLine, search *view.Search) bool {
 }
 
 func findStops(lines []view.BacktraceLine, search *view.Search) []int {
-	// A dump's threads are two lines apart. A kernel's markers, such as <IRQ>, come one at a time.
+	// A kernel's markers, such as <IRQ>, come one at a time.
 	const gap = 2
 	stops := []int{}
 	for i := 0; i < len(lines) && len(stops) < maxChoices; i++ {

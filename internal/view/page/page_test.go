@@ -149,11 +149,6 @@ func TestBacktraceStops(t *testing.T) {
 			t.Errorf("%q: got %v, want %v", search, got, want)
 		}
 	}
-	dump := *p
-	dump.Kind = model.Dump
-	if got := ask(t, &v, GetBacktrace, Request{}, &dump); len(got.Stops) != 3 || got.Logged != 2 {
-		t.Errorf("a dump stops at %v, of which %d are in its log", got.Stops, got.Logged)
-	}
 }
 
 func TestChangeRows(t *testing.T) {

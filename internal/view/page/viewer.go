@@ -9,6 +9,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
+	"github.com/symdrop/symdrop/internal/view/dump"
 )
 
 // A Request is the page's state, and the part of a view that is on screen. Each question reads the fields it needs.
@@ -75,6 +76,8 @@ type side struct {
 	changes   memo[[]view.Change]
 	outline   memo[[]view.OutlineRow]
 	backtrace memo[[]view.BacktraceLine]
+	dump      memo[*dump.Dump]
+	threads   memo[[]threadRow]
 	listing   memo[*decoded]
 	stops     memo[[]int]
 	scrubbed  memo[[]string]

@@ -22,8 +22,10 @@ export class Api implements Symdrop {
     if (this.#closed) throw abortError('symdrop was closed');
   }
 
-  export(format: string, { recording, event, scrub, source, variables, tasks }: ExportOptions = {}): Promise<Blob> {
-    return this.#engine.export(format, { recording, query: { event }, scrub, source, variables, tasks });
+  export(format: string, options: ExportOptions = {}): Promise<Blob> {
+    const { recording, event, scrub, source, variables, tasks, summary, syntax } = options;
+    const chosen = { scrub, source, variables, tasks, summary, syntax, function: options.function };
+    return this.#engine.export(format, { recording, query: { event }, ...chosen });
   }
 
   async files(): Promise<FileInfo[]> {

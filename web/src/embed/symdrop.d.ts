@@ -38,6 +38,12 @@ export interface ExportOptions {
   tasks?: boolean;
   /** Puts the registers and variables of a dump, which may be secrets, into `text`, `jsonl` or `html`. */
   variables?: boolean;
+  /** Cuts a dump's `text` down to what a ticket needs. */
+  summary?: boolean;
+  /** The function that a format such as `disassembly` is about. By default, the hottest. */
+  function?: string;
+  /** How x86 instructions are spelled. */
+  syntax?: 'att' | 'intel';
 }
 
 export interface FileInfo {

@@ -6,10 +6,12 @@ export interface Calls {
   calls: { args: Request; result: CallRows };
   changes: { args: Request; result: Changes };
   choose: { args: { choices: Record<string, Choices> }; result: object };
+  crash: { args: Request; result: Crash };
   detail: { args: Request; result: Detail | null };
   export: { args: ExportRequest; result: string };
   flame: { args: Request; result: Flame };
   formats: { args: object; result: OfferedFormat[] };
+  frame: { args: FrameRequest; result: ChosenFrame | null };
   function: { args: Request; result: Function | null };
   functions: { args: Request; result: Functions };
   globals: { args: GlobalsRequest; result: Variable[] };
@@ -28,8 +30,10 @@ export interface Calls {
   scrubbedText: { args: Request; result: { length: number; first: number; rows: string[] } };
   scrubbedView: { args: Request; result: ScrubbedView };
   source: { args: { path: string }; result: SourceFile };
+  stackText: { args: StackRequest; result: string };
   status: { args: object; result: Status };
   summary: { args: Request; result: Summary };
+  threads: { args: ThreadsRequest; result: Threads };
   tracks: { args: Request; result: Tracks };
   unpack: { args: object; result: number };
   values: { args: ValuesRequest; result: FrameValues };
@@ -53,12 +57,11 @@ export interface Backtrace {
   first: number;
   rows: BacktraceLine[];
   stops: number[];
-  logged: number;
 }
 
 /** page.BacktraceLine */
 export interface BacktraceLine {
-  kind: "" | "heading" | "text" | "frame" | "note";
+  kind: "" | "text" | "frame" | "code" | "fault";
   text: string;
   name: string;
   fullName?: string;
@@ -123,6 +126,25 @@ export interface Choices {
   kernelSlide?: string;
 }
 
+/** page.ChosenFrame */
+export interface ChosenFrame {
+  sample: number;
+  depth: number;
+  call: number;
+  name: string;
+  fullName?: string;
+  module: string;
+  traits: number;
+  file: string;
+  shortFile: string;
+  line: number;
+  group: number;
+  thread: string;
+  others: number;
+  place: number;
+  hasValues: boolean;
+}
+
 /** page.Coverage */
 export interface Coverage {
   named: number;
@@ -131,12 +153,40 @@ export interface Coverage {
   advice: string;
 }
 
+/** page.Crash */
+export interface Crash {
+  summary: string;
+  message: string;
+  instruction: string;
+  thread: string;
+  faulted: Site | null;
+  own: Site | null;
+  deadlocks: Deadlock[];
+  facts: CrashFact[];
+  kernel: boolean;
+  hasTasks: boolean;
+  hasLog: boolean;
+}
+
+/** page.CrashFact */
+export interface CrashFact {
+  name: string;
+  value: string;
+  quoted: string;
+}
+
 /** view.Cut */
 export interface Cut {
   samples: number;
   weight: number;
   why: string;
   cure: string;
+}
+
+/** page.Deadlock */
+export interface Deadlock {
+  summary: string;
+  waiters: Waiter[];
 }
 
 /** page.Detail */
@@ -166,6 +216,7 @@ export interface Event {
 export interface ExportOptions {
   function?: string;
   syntax?: string;
+  summary?: boolean;
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
@@ -181,6 +232,7 @@ export interface ExportOptions {
 export interface ExportRequest {
   function?: string;
   syntax?: string;
+  summary?: boolean;
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
@@ -239,6 +291,34 @@ export interface Format {
   extension: string;
   mediaType: string;
   about: string;
+}
+
+/** page.FrameID */
+export interface FrameID {
+  sample: number;
+  depth: number;
+  call: number;
+}
+
+/** serve.frameRequest */
+export interface FrameRequest {
+  recording: string;
+  baseline: string;
+  swapped: boolean;
+  query: Query;
+  search: string;
+  function: string;
+  inverted: boolean;
+  path: number[];
+  pixels: number;
+  opened: Record<number, boolean>;
+  from: number;
+  to: number;
+  sort: string;
+  reverse: boolean;
+  first: number;
+  count: number;
+  frame?: FrameID;
 }
 
 /** model.FrameValues */
@@ -454,6 +534,7 @@ export interface OfferedFormat {
 export interface Options {
   function?: string;
   syntax?: string;
+  summary?: boolean;
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
@@ -593,11 +674,46 @@ export interface SharedFile {
   name?: string;
 }
 
+/** page.Site */
+export interface Site {
+  sample: number;
+  depth: number;
+  call: number;
+  name: string;
+  fullName?: string;
+  module: string;
+  traits: number;
+  file: string;
+  shortFile: string;
+  line: number;
+}
+
 /** serve.sourceFile */
 export interface SourceFile {
   name: string;
   lines: string[];
   tied: string[];
+}
+
+/** serve.stackRequest */
+export interface StackRequest {
+  recording: string;
+  baseline: string;
+  swapped: boolean;
+  query: Query;
+  search: string;
+  function: string;
+  inverted: boolean;
+  path: number[];
+  pixels: number;
+  opened: Record<number, boolean>;
+  from: number;
+  to: number;
+  sort: string;
+  reverse: boolean;
+  first: number;
+  count: number;
+  sample: number;
 }
 
 /** serve.status */
@@ -617,6 +733,58 @@ export interface Summary {
   missing: number;
   unverified: string[];
   advice: string;
+}
+
+/** page.ThreadLine */
+export interface ThreadLine {
+  kind: "" | "heading" | "member" | "more" | "frame" | "fold" | "note" | "blank";
+  group: number;
+  sample: number;
+  text: string;
+  doing: string;
+  ids: string;
+  urgent: boolean;
+  matched: boolean;
+  site: Site | null;
+  address: string;
+  tailCall: boolean;
+}
+
+/** page.ThreadOptions */
+export interface ThreadOptions {
+  listed?: number[];
+  unfolded?: number[];
+}
+
+/** page.Threads */
+export interface Threads {
+  length: number;
+  first: number;
+  rows: ThreadLine[];
+  count: string;
+  stops: number[];
+}
+
+/** serve.threadsRequest */
+export interface ThreadsRequest {
+  recording: string;
+  baseline: string;
+  swapped: boolean;
+  query: Query;
+  search: string;
+  function: string;
+  inverted: boolean;
+  path: number[];
+  pixels: number;
+  opened: Record<number, boolean>;
+  from: number;
+  to: number;
+  sort: string;
+  reverse: boolean;
+  first: number;
+  count: number;
+  listed?: number[];
+  unfolded?: number[];
 }
 
 /** view.Track */
@@ -660,6 +828,13 @@ export interface Variable {
   note?: string;
   handle?: number;
   address?: string;
+}
+
+/** page.Waiter */
+export interface Waiter {
+  thread: string;
+  waits: string;
+  site: Site | null;
 }
 
 /** model.Kind */

@@ -6,6 +6,7 @@ import { readState, type State, writeState } from './state';
 import base from './styles/base.css';
 import chrome from './styles/chrome.css';
 import dialogs from './styles/dialogs.css';
+import dump from './styles/dump.css';
 import flame from './styles/flame.css';
 import tables from './styles/tables.css';
 import timeline from './styles/timeline.css';
@@ -33,7 +34,7 @@ export interface Mounted {
 /** Shows the user interface in a shadow root, whose host it fills. */
 export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): Mounted {
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync([base, chrome, timeline, tables, views, flame, welcome, dialogs].join(''));
+  sheet.replaceSync([base, chrome, timeline, tables, views, dump, flame, welcome, dialogs].join(''));
   root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   const container = root.appendChild(document.createElement('div'));
   container.className = 'mount';

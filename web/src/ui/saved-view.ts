@@ -23,7 +23,13 @@ export function useSavedView(overview?: Overview): void {
  */
 export function viewToSave(state: State, filtered: boolean): State {
   const { recording, baseline, from, to, ...rest } = state;
-  return { ...rest, ...(filtered && noFilters), from, to, view: state.view === 'files' ? '' : state.view };
+  return {
+    ...rest,
+    ...(filtered && { ...noFilters, frame: [] }),
+    from,
+    to,
+    view: state.view === 'files' ? '' : state.view,
+  };
 }
 
 /** Leaves out whatever can name a customer's program or folder, and takes what Go could translate. */

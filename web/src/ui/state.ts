@@ -48,6 +48,13 @@ export interface State extends Omit<Query, 'shortNames'> {
   split?: number;
   /** Whether the timeline shows processes and threads. */
   tracks?: boolean;
+  hideInstructions?: boolean;
+  intel?: boolean;
+  /** A dump's selected frame, as its sample, depth and call, and what the panel beside it shows. */
+  frame?: number[];
+  panel?: string;
+  /** Whether a kernel's log is shown in place of its stacks. */
+  log?: boolean;
 }
 
 interface Codec<T> {
@@ -116,6 +123,11 @@ const codecs: Codecs<State> = {
   compareReverse: flag,
   swapped: flag,
   tracks: flag,
+  hideInstructions: flag,
+  intel: flag,
+  frame: ids,
+  panel: text,
+  log: flag,
   axisFrom: positive,
   axisTo: positive,
   split: positive,

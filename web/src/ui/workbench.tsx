@@ -8,6 +8,7 @@ import { StatusBar } from './chrome/status-bar';
 import { Timeline } from './chrome/timeline';
 import { type DialogName, type Scene, SceneContext, useShell } from './context';
 import { ExportDialog } from './dialogs/export';
+import { DumpView } from './dump/view';
 import { useAnswer } from './hooks';
 import { useKeys } from './keys';
 import { useSavedView } from './saved-view';
@@ -39,6 +40,8 @@ const viewsOfWeights: View[] = ['flame', 'functions', 'tree', 'compare'];
 const viewsOfFunctions: View[] = [...viewsOfWeights, 'source'];
 
 function viewsFor(overview: Overview): View[] {
+  // A dump has no weights, and shows a frame's source beside its threads.
+  if (overview.dump) return ['backtrace', 'modules', 'files', 'facts'];
   return (Object.keys(viewTitles) as View[]).filter((view) =>
     view === 'backtrace' ? overview.backtrace : overview.weighted || !viewsOfWeights.includes(view),
   );
@@ -84,7 +87,7 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
       </div>
     );
   }
-  const Shown = components[scene.view];
+  const Shown = scene.overview.dump && view === 'backtrace' ? DumpView : components[scene.view];
   const filtered = view !== 'files' && view !== 'facts';
   return (
     <SceneContext.Provider value={scene}>

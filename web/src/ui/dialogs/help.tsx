@@ -24,6 +24,8 @@ const shortcuts: [group: string, [keys: string, action: string][]][] = [
       ['f', 'Focus on it'],
       ['h', 'Hide it'],
       ['s, Enter', 'Show its source lines'],
+      ['H', 'In Source: the hottest instruction'],
+      ['. ,', 'The next hottest, and back'],
     ],
   ],
   [

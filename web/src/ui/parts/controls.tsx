@@ -54,7 +54,7 @@ export function Action({ run, done, children, ...rest }: ActionProps) {
   );
 }
 
-type CopyProps = Partial<Omit<ActionProps, 'run'>> & { text(): string | Promise<Blob> };
+type CopyProps = Partial<Omit<ActionProps, 'run'>> & { text(): string | Promise<string | Blob> };
 
 export function CopyButton({ text, children = 'Copy', ...rest }: CopyProps) {
   async function run() {

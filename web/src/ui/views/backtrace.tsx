@@ -1,11 +1,13 @@
+import type { ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { type BacktraceLine, reference, Trait } from '../api';
 import { useScene } from '../context';
 import { baseName, position } from '../format';
 import { useView } from '../hooks';
 import { FunctionName } from '../parts/cells';
-import { Button, CopyButton } from '../parts/controls';
+import { CopyButton } from '../parts/controls';
 import { SlideField } from '../parts/slide-field';
+import { Stepper } from '../parts/stepper';
 import { type Column, Table, useRange } from '../parts/table';
 import { select, showSource } from '../selection';
 
@@ -27,45 +29,39 @@ function Line({ line }: { line: BacktraceLine }) {
 
 const columns: Column<BacktraceLine>[] = [{ title: 'Line', class: 'text', cell: (line) => <Line line={line} /> }];
 
-function stopName(noun: string, stop: number, all: number, logged = 0): string {
-  const own = all - logged;
-  if (logged > 0 && stop >= own) return `Logged trace ${stop - own + 1} of ${logged}`;
-  return `${noun} ${Math.min(stop + 1, own)} of ${own}`;
+export function BacktraceView() {
+  const { engine, recording, query } = useScene();
+  return (
+    <Text
+      title={<h2>Your text, with what the files add</h2>}
+      actions={<CopyButton text={() => engine.export('text', { recording, query })} />}
+    />
+  );
 }
 
-/** A dump's stacks, or the user's own text with the frames of each line below it. */
-export function BacktraceView() {
-  const { engine, status, state, recording, query, overview, go } = useScene();
+/** The user's own text, or a dump's kernel log, with the frames of each line below it. */
+export function Text({ title, actions }: { title: ComponentChildren; actions: ComponentChildren }) {
+  const { status, state, recording, overview, go } = useScene();
   const [range, setRange] = useRange();
   const rows = useView('backtrace', { search: state.search, ...range });
   const stops = rows?.stops ?? [];
   const [stop, setStop] = useState(0);
   useEffect(() => setStop(0), [state.search, stops.length]);
-  const step = (by: number) => setStop((stop + by + stops.length) % stops.length);
   // The match that is stepped to is the selection.
   const match = state.search ? rows?.rows[(stops[stop] ?? -1) - rows.first] : undefined;
   useEffect(() => {
     if (match?.inStack) go(select(reference(match), match), 'searching');
   }, [state.search, stops[stop], match?.name]);
   const slideMatters = overview.unplaced || status.choices[recording]?.kernelSlide;
-  const crash = overview.facts.find(({ name }) => name === 'Crash')?.value;
   return (
     <section class="pane">
       <div class="bar">
-        <h2 title={crash}>{crash ?? (overview.dump ? 'Stacks' : 'Your text, with what the files add')}</h2>
+        {title}
         {(stops.length > 1 || state.search) && (
-          <div class="field">
-            <span class="muted">{stopName(state.search ? 'Match' : 'Stack', stop, stops.length, rows?.logged)}</span>
-            <Button label="Previous" disabled={stops.length < 2} onClick={() => step(-1)}>
-              ↑
-            </Button>
-            <Button label="Next" disabled={stops.length < 2} onClick={() => step(1)}>
-              ↓
-            </Button>
-          </div>
+          <Stepper noun={state.search ? 'Match' : 'Stack'} at={stop} count={stops.length} onStep={setStop} />
         )}
         {slideMatters && <SlideField />}
-        <CopyButton text={() => engine.export('text', { recording, query })} />
+        {actions}
       </div>
       <Table
         label="Backtrace"
@@ -83,7 +79,7 @@ export function BacktraceView() {
         }
         selectable={({ inStack }) => inStack}
         onSelect={(row, gesture) => go(select(reference(row), row), gesture)}
-        onOpen={(row) => row.inStack && go(showSource(reference(row), row))}
+        onOpen={(row) => row.inStack && !overview.dump && go(showSource(reference(row), row))}
       />
     </section>
   );

@@ -5,20 +5,25 @@ import { useScene } from '../context';
 import { count, percent, weight } from '../format';
 import { useAnswer } from '../hooks';
 import { Scoped } from '../parts/cells';
-import { FilePicker, Select } from '../parts/controls';
+import { FilePicker, Select, Switch } from '../parts/controls';
 import { type Column, slice, Table, useRange } from '../parts/table';
 import { select } from '../selection';
 import { FunctionTable } from './functions';
 import { hottestFirst, OnlyInBaseline, useDetail } from './inspector';
+import { Instructions } from './instructions';
 
 export function SourceView() {
-  const { state } = useScene();
+  const { state, overview } = useScene();
   const { detail, baseline } = useDetail();
+  const withCode = !overview.report && !baseline && !state.hideInstructions;
   return (
     <div class="beside source">
       <FunctionTable brief />
       {detail ? (
-        <Listing key={reference(detail)} detail={detail} baseline={baseline} />
+        <div key={reference(detail)} class={detail.lines.length > 0 ? 'with-code' : 'with-code no-lines'}>
+          <Listing detail={detail} baseline={baseline} />
+          {withCode && <Instructions of={{ function: reference(detail) }} />}
+        </div>
       ) : (
         <section class="pane">
           {detail === null && (
@@ -39,7 +44,7 @@ interface Row {
 }
 
 function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) {
-  const { state, go } = useScene();
+  const { state, overview, go } = useScene();
   const byHeat = hottestFirst(detail.lines);
   const files = [...new Set(byHeat.map(({ file }) => file))];
   const file = files.find((name) => name === state.file) ?? files[0];
@@ -104,6 +109,11 @@ function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) 
             {file}
           </p>
         )}
+        {!overview.report && (
+          <Switch on={!state.hideInstructions} onChange={(on) => go({ hideInstructions: !on }, true)}>
+            Instructions
+          </Switch>
+        )}
       </div>
       {baseline && (
         <div class="bar note">
@@ -121,6 +131,7 @@ function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) 
         subject={`${file} ${source?.name}`}
         start={start}
         isSelected={(row) => row.line === line}
+        selected={{ function: String(line || ''), row: rows.findIndex((row) => row.line === line) }}
         onSelect={(row, gesture) => go(select(selected, { file, line: row.line }), gesture)}
         empty={
           detail.total
@@ -133,7 +144,7 @@ function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) 
 }
 
 /** Says where the text is from, and what speaks against it. */
-function Origin({ source: { name, lines, tied }, lastLine }: { source: SourceFile; lastLine: number }) {
+export function Origin({ source: { name, lines, tied }, lastLine }: { source: SourceFile; lastLine: number }) {
   if (tied.length > 0) {
     const names = tied.length > 3 ? [...tied.slice(0, 2), count(tied.length - 2, 'more file')] : tied;
     return (
