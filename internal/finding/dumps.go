@@ -9,6 +9,7 @@ const (
 	DamagedPages      Kind = "Some of the dump's pages are damaged, and were taken to be missing."
 	NoPageTables      Kind = "The dump's VMCOREINFO is missing or does not lead to the kernel's page tables, so it gives only the address at which each processor was."
 	NoKernelLog       Kind = "The kernel's log could not be read from the dump."
+	NoTaskList        Kind = "The dump does not lead to the kernel's tasks, so only its processors are shown.[[ Drop the vmlinux of {text} to see them all.]]"
 	DamagedTaskList   Kind = "The kernel's list of tasks is damaged or incomplete in this dump, so some tasks may be missing."
 	DamagedModuleList Kind = "The kernel's list of modules is damaged or incomplete in this dump."
 )

@@ -26,6 +26,8 @@ type Dump struct {
 	Threads   []Thread          // one for each sample of the recording, in the same order
 	// ModuleSymbol returns where the one symbol of a name lies in a loaded kernel module. It is nil for a process.
 	ModuleSymbol func(module model.ModuleID, name string) (address uint64, ok bool)
+	// Function returns the function at an address by a kernel's own symbols, or no name. It is nil for a process.
+	Function func(address uint64) (name string, start, size uint64)
 
 	mu     sync.Mutex
 	walker unwind.Walker
@@ -36,6 +38,7 @@ type Dump struct {
 type Thread struct {
 	model.Thread
 	CPU       int16
+	Exited    bool // it has no stack left
 	Registers unwind.Registers
 	Notes     []elffile.Note // its NT_PRSTATUS and those that follow it, such as its vector registers
 }
@@ -71,6 +74,9 @@ func (d *Dump) AddSamples(ctx context.Context, b *model.Builder, space Space, th
 		thread := &threads[i]
 		var end model.End
 		frames, end = d.walker.Walk(frames[:0], &thread.Registers, d.Memory, space)
+		if thread.Exited {
+			end = model.Root
+		}
 		locations = locations[:0]
 		for _, frame := range frames {
 			locations = append(locations, space.Location(frame))

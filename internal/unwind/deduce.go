@@ -31,7 +31,7 @@ func (w *Walker) deduce() model.End {
 // functionStart returns where the function that holds an address starts.
 func (c Code) functionStart(address uint64) (uint64, bool) {
 	if c.Function != nil {
-		name, start := c.Function(address)
+		name, start, _ := c.Function(address)
 		return start, name != ""
 	}
 	if virtual, ok := c.virtual(address); ok && c.Tables.object != nil {

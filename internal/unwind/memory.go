@@ -44,5 +44,5 @@ type Code struct {
 	Kind    model.ModuleKind
 	Tables  *Tables // nil if there is no file for it
 	// Function searches the symbols that a dump itself holds. It is nil if it holds none, or if a file was given.
-	Function func(address uint64) (name string, start uint64)
+	Function func(address uint64) (name string, start, size uint64)
 }

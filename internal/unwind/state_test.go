@@ -12,7 +12,7 @@ import (
 	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
 
-const rax, r12 = 0, 12
+const r12 = 12
 
 func checkStates(t *testing.T, states []State, want ...string) {
 	t.Helper()

@@ -48,10 +48,19 @@ func Open(ctx context.Context, in read.Input) (*target.Dump, error) {
 	b.Events = []model.Event{{Name: model.ProcessorsEvent, Unit: "count"}}
 	if tasks.all != nil {
 		b.Events[0].Name, b.KernelState.HasTasks = model.TasksEvent, true
+	} else if k.paging != nil {
+		missing := finding.Finding{Kind: finding.NoTaskList}
+		if k.vmlinux == nil || !tasks.task.has("pid") {
+			missing.Text = cmp.Or(k.info["OSRELEASE"], "this kernel")
+		}
+		k.warnings.Add(missing)
 	}
 
 	code := newSpace(k, b, image, in.Files)
-	dump := &target.Dump{Recording: b.Recording, Arch: d.arch, Kernel: true, Memory: k.memory, Notes: d.notes, ModuleSymbol: code.moduleSymbol}
+	dump := &target.Dump{
+		Recording: b.Recording, Arch: d.arch, Kernel: true, Memory: k.memory, Notes: d.notes,
+		ModuleSymbol: code.moduleSymbol, Function: code.function,
+	}
 	if err := dump.AddSamples(ctx, b, code, threads, data.Size()); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/symdrop/symdrop/internal/read/kdump"
 	"github.com/symdrop/symdrop/internal/read/readtest"
 	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
+	"github.com/symdrop/symdrop/internal/symbols/kallsyms/kallsymstest"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
@@ -75,7 +76,9 @@ func checkStacks(t *testing.T, r *model.Recording, want ...string) {
 
 func checkWarnings(t *testing.T, r *model.Recording, want ...string) {
 	t.Helper()
-	if !slices.EqualFunc(r.Warnings.Strings(), want, strings.Contains) {
+	// Most of the test machines have no list of tasks.
+	got := slices.DeleteFunc(slices.Clone(r.Warnings), func(f finding.Finding) bool { return f.Kind == finding.NoTaskList })
+	if !slices.EqualFunc(got.Strings(), want, strings.Contains) {
 		t.Errorf("got warnings %q, want %q", r.Warnings, want)
 	}
 }
@@ -179,6 +182,24 @@ func TestOldKernelWithoutVmlinux(t *testing.T) {
 	checkStacks(t, r, "0xffffffffc0100204 ?k+0x110^ ?k+0x210^ ?k+0x10^", "k+0x104 ?k+0x210^ ?k+0x110^ ?k+0x10^")
 	if len(r.Text) != 2 {
 		t.Errorf("got the log %q", r.Text)
+	}
+	if got := r.Warnings.Strings(); len(got) != 1 || !strings.Contains(got[0], "Drop the vmlinux of 6.1.0-test to see them all") {
+		t.Errorf("got the warnings %q", got)
+	}
+}
+
+func TestOldKernelIsSearchedForItsKallsyms(t *testing.T) {
+	m := newMachine(t, build{machine: elf.EM_X86_64, version: 509, levels: 4})
+	m.run(7, text+0x1104)
+	const table = text + imageSize
+	data, _ := kallsymstest.Layouts["5.10"].Encode(kallsymstest.Symbols(text+0x1000), table)
+	for at := uint64(table); at < table+uint64(len(data)); at += page {
+		m.mapPage(at, m.newPage(), false)
+	}
+	m.write(table, data)
+	m.note("SYMBOL(init_uts_ns)=%x", table+uint64(len(data))+page)
+	if got := stacksOf(mustRead(t, bytes.NewReader(m.elf())))[0]; !strings.HasPrefix(got, "fn_16+0x4") {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -114,6 +114,9 @@ func (k *kernel) readKallsyms() *procfs.SymbolList {
 		TokenTable: k.info.symbol("kallsyms_token_table"), TokenIndex: k.info.symbol("kallsyms_token_index"),
 		Offsets: k.info.symbol("kallsyms_offsets"), RelativeBase: k.info.symbol("kallsyms_relative_base"),
 	}, k.info.symbol("_stext"))
+	if k.info.symbol("kallsyms_names") == 0 {
+		symbols, err = k.findKallsyms()
+	}
 	if err != nil {
 		return nil
 	}
@@ -127,6 +130,9 @@ func (k *kernel) readTypes() *btf.Types {
 	}
 	if data == nil {
 		data, _ = k.between("__start_BTF", "__stop_BTF")
+	}
+	if data == nil && k.vmlinux == nil && k.symbol("init_task") == 0 {
+		data = k.findTypes()
 	}
 	types, err := btf.Parse(data)
 	if err != nil {

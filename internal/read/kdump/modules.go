@@ -146,16 +146,16 @@ func (m loadedModule) addresses() map[string]uint64 {
 }
 
 // functions returns a search of the module's functions.
-func (m loadedModule) functions() func(address uint64) (name string, start uint64) {
+func (m loadedModule) functions() functionSearch {
 	functions := slices.DeleteFunc(m.symbols(), func(s moduleSymbol) bool { return !s.isCode || s.size == 0 })
 	// The last of several names wins, and local ones come first in the table: so a function's own name beats init_module.
 	slices.Reverse(functions)
 	slices.SortStableFunc(functions, func(a, b moduleSymbol) int { return cmp.Compare(a.start, b.start) })
-	return func(address uint64) (string, uint64) {
+	return func(address uint64) (string, uint64, uint64) {
 		i := sort.Search(len(functions), func(i int) bool { return functions[i].start > address }) - 1
 		if i < 0 || address-functions[i].start >= functions[i].size {
-			return "", 0
+			return "", 0, 0
 		}
-		return m.k.memory.Text(functions[i].name, kallsyms.MaxName), functions[i].start
+		return m.k.memory.Text(functions[i].name, kallsyms.MaxName), functions[i].start, functions[i].size
 	}
 }

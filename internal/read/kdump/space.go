@@ -22,7 +22,7 @@ type space struct {
 	regions []region // in order of address, and last one for all other executable memory
 	named   map[unwind.Frame]model.LocationID
 
-	mu      sync.Mutex // for symbols, which are read after the dump has been opened
+	mu      sync.Mutex // for the symbols that are read after the dump has been opened
 	symbols map[model.ModuleID]func() map[string]uint64
 }
 
@@ -31,18 +31,23 @@ type region struct {
 	start, end uint64
 	recorded   model.MappingID
 	load       func() unwind.Code
+	functions  func() functionSearch
 }
+
+// A functionSearch finds the function at an address among the symbols that the dump itself holds.
+type functionSearch func(address uint64) (name string, start, size uint64)
 
 func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files) *space {
 	s := &space{k: k, b: b, named: map[unwind.Frame]model.LocationID{}, symbols: map[model.ModuleID]func() map[string]uint64{}}
 	start, end := k.textRange()
-	s.add(image, start, end, s.kernelCode)
+	s.add(image, start, end, s.kernelCode, func() functionSearch { return k.function })
 
 	modules, complete := k.modules()
 	for _, m := range modules {
 		described := model.Module{Path: "[" + m.name + "]", Kind: model.KernelModule, BuildID: m.buildID}
 		s.symbols[b.AddModule(described)] = sync.OnceValue(m.addresses)
-		s.add(described, m.start, m.end, func() unwind.Code { return moduleCode(m, files.Object(k.ctx, described)) })
+		functions := sync.OnceValue(m.functions)
+		s.add(described, m.start, m.end, func() unwind.Code { return moduleCode(m, files.Object(k.ctx, described), functions) }, functions)
 	}
 	if !complete && len(modules) > 0 {
 		b.Warnings.Add(finding.Finding{Kind: finding.DamagedModuleList})
@@ -57,11 +62,11 @@ func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files)
 	return s
 }
 
-func (s *space) add(module model.Module, start, end uint64, load func() unwind.Code) {
+func (s *space) add(module model.Module, start, end uint64, load func() unwind.Code, functions func() functionSearch) {
 	id := s.b.AddModule(module)
 	if start != 0 && start < end {
 		mapping := s.b.AddMapping(model.Mapping{Start: start, End: end, Module: id})
-		s.regions = append(s.regions, region{start, end, mapping, sync.OnceValue(load)})
+		s.regions = append(s.regions, region{start, end, mapping, sync.OnceValue(load), functions})
 	}
 }
 
@@ -94,26 +99,29 @@ func (s *space) kernelCode() unwind.Code {
 		entries, _ := k.between("__start_orc_unwind", "__stop_orc_unwind")
 		return orc.New(addresses, base, entries)
 	}, nil)
-	code := unwind.Code{Kind: model.Kernel, Tables: tables}
-	if list := k.kallsyms(); list != nil {
-		code.Function = func(address uint64) (string, uint64) {
-			symbol, _ := list.At(address)
-			// kallsyms cannot tell a label from a function. System calls return to one, which a vmlinux counts as part of the entry code.
-			if function, isLabel := strings.CutSuffix(symbol.Name, "_after_hwframe"); isLabel {
-				if found := list.Find(function, ""); len(found) == 1 && found[0].Address < symbol.Address {
-					symbol = found[0]
-				}
-			}
-			return symbol.Name, symbol.Address
-		}
-	}
-	return code
+	return unwind.Code{Kind: model.Kernel, Tables: tables, Function: k.function}
 }
 
-func moduleCode(m loadedModule, given *object.Object) unwind.Code {
+// function is the functionSearch of the kernel's own code.
+func (k *kernel) function(address uint64) (name string, start, size uint64) {
+	list := k.kallsyms()
+	if list == nil {
+		return "", 0, 0
+	}
+	symbol, _ := list.At(address)
+	// kallsyms cannot tell a label from a function. System calls return to one, which a vmlinux counts as part of the entry code.
+	if function, isLabel := strings.CutSuffix(symbol.Name, "_after_hwframe"); isLabel {
+		if found := list.Find(function, ""); len(found) == 1 && found[0].Address < symbol.Address {
+			return function, found[0].Address, symbol.Address + symbol.Size - found[0].Address
+		}
+	}
+	return symbol.Name, symbol.Address, symbol.Size
+}
+
+func moduleCode(m loadedModule, given *object.Object, functions func() functionSearch) unwind.Code {
 	code := unwind.Code{Mapping: model.Mapping{Start: m.start, Virtual: true}, Kind: model.KernelModule}
 	if given == nil {
-		code.Function = m.functions()
+		code.Function = functions()
 	}
 	// The loaded table comes first: it is surely of this build, and a debug-only file has none.
 	if table := m.orc(); table != nil {
@@ -133,6 +141,16 @@ func (s *space) moduleSymbol(module model.ModuleID, name string) (uint64, bool) 
 	}
 	address := s.symbols[module]()[name]
 	return address, address != 0
+}
+
+// function is target.Dump's Function.
+func (s *space) function(address uint64) (name string, start, size uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if id := s.MappingAt(address); id != 0 && s.regions[id-1].functions != nil {
+		return s.regions[id-1].functions()(address)
+	}
+	return "", 0, 0
 }
 
 // MappingAt implements unwind.Space.
@@ -166,7 +184,7 @@ func (s *space) Location(frame unwind.Frame) model.LocationID {
 		return id
 	}
 	if function := r.load().Function; function != nil {
-		if name, start := function(frame.Location().Lookup()); name != "" {
+		if name, start, _ := function(frame.Location().Lookup()); name != "" {
 			s.named[frame] = s.b.AddGiven(frame.Location(), model.Given{Symbol: name, Offset: frame.Address - start, HasOffset: true})
 			return s.named[frame]
 		}

@@ -150,11 +150,12 @@ func (r *taskReader) others(processors []target.Thread) []target.Thread {
 		}
 		// A task whose processor saved no registers has only the stale ones of its last sleep.
 		registers := r.arch.FromSwitch(nil, false)
-		if !running[address] {
+		exited := r.task.read(address, 4, "exit_state") != 0 && r.task.read(address, 8, "stack") == 0
+		if !running[address] && !exited {
 			registers, thread.Task.OffCPU = saved.registers(address), r.timeOffCPU(address)
 		}
 		thread.Title = fmt.Sprintf("Task %d", thread.TID)
-		threads = append(threads, target.Thread{Thread: thread, CPU: model.Unknown, Registers: registers})
+		threads = append(threads, target.Thread{Thread: thread, CPU: model.Unknown, Exited: exited, Registers: registers})
 	}
 	slices.SortFunc(threads, func(a, b target.Thread) int { return cmp.Compare(a.TID, b.TID) })
 	return threads
@@ -222,12 +223,9 @@ func (r *taskReader) switchLayout() switchLayout {
 	return l
 }
 
-// registers returns those that the dump holds of a task that is on no processor. One that has exited has none.
+// registers returns those that the dump holds of a task that is on no processor.
 func (l switchLayout) registers(address uint64) unwind.Registers {
 	values, frame := map[string]uint64{}, address
-	if l.task.read(address, 8, "stack") == 0 {
-		return l.arch.FromSwitch(nil, false)
-	}
 	if l.arch == unwind.AMD64 {
 		frame = l.task.read(address, 8, "thread.sp")
 		values["rsp"] = frame + l.frame.size

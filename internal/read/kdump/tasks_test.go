@@ -124,11 +124,14 @@ func TestEveryTask(t *testing.T) {
 			t.Errorf("%v: got %q", b.machine, got)
 		}
 		calleeSaved := map[elf.Machine]uint64{elf.EM_X86_64: 3, elf.EM_AARCH64: 19}[b.machine]
-		if value, _ := dump.Frames(2, 1)[0].Registers.Get(calleeSaved); value != 0x1234 {
+		if value, _ := dump.Frames(2, 0, 1)[0].Registers.Get(calleeSaved); value != 0x1234 {
 			t.Errorf("%v: got the register %#x", b.machine, value)
 		}
 		if address, ok := dump.ModuleSymbol(3, "xfs_write"); !ok || address != moduleText+0x200 {
 			t.Errorf("%v: got xfs_write at %#x", b.machine, address)
+		}
+		if name, start, size := dump.Function(text + 0x1104); name != "panic" || start != text+0x1100 || size != 0x100 {
+			t.Errorf("%v: got %s at %#x, of %#x bytes", b.machine, name, start, size)
 		}
 		if got := tasksOf(mustRead(t, bytes.NewReader(m.elf()), m.vmlinux())); !slices.Equal(got, busyTasks) {
 			t.Errorf("%v, with its vmlinux: got %q", b.machine, got)
@@ -176,7 +179,8 @@ func TestDamagedListOfTasksIsReadFromBothEnds(t *testing.T) {
 
 func TestKallsymsWithoutVariables(t *testing.T) {
 	m := busy(t, usual)
-	m.symbols = slices.DeleteFunc(m.symbols, func(s elftest.Symbol) bool { return s.Type == elf.STT_OBJECT && !strings.HasPrefix(s.Name, "__st") })
+	m.symbols = slices.DeleteFunc(m.symbols, func(s elftest.Symbol) bool { return s.Type == elf.STT_OBJECT && !strings.Contains(s.Name, "orc") })
+	m.note("SYMBOL(init_uts_ns)=%x", m.words(0))                                    // it lies after the constants
 	m.processors = slices.Insert(m.processors, 0, m.processors[0], m.processors[0]) // without variables they can only be counted
 	r := mustRead(t, bytes.NewReader(m.finish().elf()))
 	if tasks, stacks := tasksOf(r), stacksOf(r); len(tasks) != 9 || tasks[0] != busyTasks[0] || stacks[6] != "xfs_write+0x10^ entry+0x10^" {

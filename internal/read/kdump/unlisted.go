@@ -2,14 +2,49 @@ package kdump
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/symbols/btf"
+	"github.com/symdrop/symdrop/internal/symbols/kallsyms"
 )
 
-// Without KALLSYMS_ALL, as in Debian 12 for arm64, kallsyms lists no variables. The two that lead to the tasks and
-// the modules can be found in the kernel's data all the same, because their structures point to themselves.
+// This file finds by their contents the things to which nothing points. Before Linux 6.0 VMCOREINFO does not list kallsyms.
+// Without KALLSYMS_ALL, as in Debian 12 for arm64, kallsyms lists neither BTF nor the variables that lead to tasks and modules.
+
+// upToData returns the kernel's image from an address to init_uts_ns, so with all its constants. Missing pages are zeros.
+func (k *kernel) upToData(start uint64) []byte {
+	const pageSize, maxImage = 4096, 96 << 20
+	size := k.info.symbol("init_uts_ns") - start
+	if start == 0 || size > min(maxImage, uint64(max(k.allowance, 0))/2) || !k.allowance.Spend(int64(size)) {
+		return nil
+	}
+	data := make([]byte, size)
+	for done := uint64(0); done < size && task.Check(k.ctx) == nil; {
+		end := min(done+pageSize-(start+done)%pageSize, size)
+		k.memory.Read(data[done:end], start+done)
+		done = end
+	}
+	return data
+}
+
+func (k *kernel) findKallsyms() ([]kallsyms.Symbol, error) {
+	start := k.info.symbol("_stext")
+	symbols, err := kallsyms.Find(k.ctx, k.upToData(start&^4095), start&^4095)
+	if !slices.ContainsFunc(symbols, func(s kallsyms.Symbol) bool { return s.Name == "_stext" && s.Address == start }) {
+		return nil, cmp.Or(err, kallsyms.ErrNotFound)
+	}
+	return symbols, nil
+}
+
+func (k *kernel) findTypes() []byte {
+	constants := k.upToData(k.symbol("_etext"))
+	start, end := btf.Find(constants)
+	return bytes.Clone(constants[start:end])
+}
 
 // maxDataDistance is how far the kernel's data is searched on each side of init_uts_ns, which VMCOREINFO names.
 const maxDataDistance = 4 << 20
@@ -29,7 +64,7 @@ func (k *kernel) dataPages() iter.Seq2[uint64, []byte] {
 	}
 }
 
-// findInitTask returns the address of the first processor's idle task, or 0.
+// findInitTask returns the address of the first processor's idle task, which is its own group's leader, or 0.
 func (k *kernel) findInitTask(structure layout) uint64 {
 	const name = "swapper" // as much of it as is sure to lie in one page, since the member is aligned
 	if !structure.has("comm", "group_leader") {

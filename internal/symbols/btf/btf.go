@@ -50,6 +50,23 @@ type heading struct {
 	sizeOrType uint32
 }
 
+// Find returns where the largest little-endian BTF lies in a kernel's constants, or an empty range.
+// Smaller ones belong to the BPF programs that the kernel carries.
+func Find(data []byte) (start, end uint64) {
+	for at := 0; ; at++ {
+		next := bytes.Index(data[at:], []byte("\x9f\xeb\x01\x00"))
+		if next < 0 {
+			return start, end
+		}
+		at += next
+		c := cursor.New(".BTF", data[at+4:], cursor.Little)
+		headerSize, _, typesSize, namesAt, namesSize := uint64(c.U32()), c.U32(), uint64(c.U32()), uint64(c.U32()), uint64(c.U32())
+		if size := headerSize + namesAt + namesSize; headerSize < 256 && typesSize <= namesAt && size <= uint64(len(data)-at) && size > end-start {
+			start, end = uint64(at), uint64(at)+size
+		}
+	}
+}
+
 // Parse indexes the contents of a .BTF section.
 func Parse(data []byte) (*Types, error) {
 	order := cursor.Order(bytes.HasPrefix(data, []byte{0xeb, 0x9f}))

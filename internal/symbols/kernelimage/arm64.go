@@ -1,6 +1,7 @@
 package kernelimage
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"debug/elf"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/symbols/btf"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/kallsyms"
 )
@@ -86,16 +88,34 @@ func (k *kernel) inferSections(start, size uint64) {
 		}
 		k.sections = append(k.sections, s)
 	}
-	between := func(name string, kind elf.SectionType, suffix string) {
-		add(name, kind, 0, k.address("__start_"+suffix), k.address("__stop_"+suffix))
+	constants, constantsEnd := k.address("_etext"), cmp.Or(k.address("_sinittext"), stored)
+	// Without KALLSYMS_ALL the table lacks those of the constants, which are then found by their contents.
+	between := func(name string, kind elf.SectionType, suffix string, find func([]byte) (from, to uint64)) {
+		from, to := k.address("__start_"+suffix), k.address("__stop_"+suffix)
+		if from == 0 && find != nil && start <= constants && constants <= constantsEnd && constantsEnd <= stored {
+			from, to = find(k.data[constants-start : constantsEnd-start])
+			from, to = from+constants, to+constants
+		}
+		add(name, kind, 0, from, to)
 	}
 	initEnd := cmp.Or(k.address("_einittext"), stored)
 	add(".text", elf.SHT_PROGBITS, elf.SHF_EXECINSTR, k.address("_stext"), k.address("_etext"))
-	add(".rodata", elf.SHT_PROGBITS, 0, k.address("_etext"), cmp.Or(k.address("_sinittext"), stored))
-	between("__ex_table", elf.SHT_PROGBITS, "__ex_table")
-	between(".notes", elf.SHT_NOTE, "notes")
-	between(".BTF", elf.SHT_PROGBITS, "BTF")
+	add(".rodata", elf.SHT_PROGBITS, 0, constants, constantsEnd)
+	between("__ex_table", elf.SHT_PROGBITS, "__ex_table", nil)
+	between(".notes", elf.SHT_NOTE, "notes", findBuildID)
+	between(".BTF", elf.SHT_PROGBITS, "BTF", btf.Find)
 	add(".init.text", elf.SHT_PROGBITS, elf.SHF_EXECINSTR, k.address("_sinittext"), initEnd)
 	add(".data", elf.SHT_PROGBITS, elf.SHF_WRITE, initEnd, stored)
 	add(".bss", elf.SHT_NOBITS, elf.SHF_WRITE, stored, start+size)
+}
+
+// findBuildID returns where the kernel's note lies among its constants. It comes last, after those of the vDSOs,
+// each of which closely follows an ELF header.
+func findBuildID(constants []byte) (from, to uint64) {
+	const sizeAt, typeAt, idAt, maxID, nearHeader = 4, 8, 16, 64, 4096
+	at := bytes.LastIndex(constants, []byte("\x03\x00\x00\x00GNU\x00")) - typeAt
+	if at < 0 || bytes.Contains(constants[max(at-nearHeader, 0):at], []byte(elf.ELFMAG)) {
+		return 0, 0
+	}
+	return uint64(at), uint64(at) + idAt + uint64(min(cursor.Little.Uint32(constants[at+sizeAt:]), maxID))
 }

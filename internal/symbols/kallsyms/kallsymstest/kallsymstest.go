@@ -141,9 +141,12 @@ func ARM64(l Layout) []byte {
 	copy(image[56:], "ARM\x64")
 	note := elftest.Note(cursor.Little, "GNU", 3, []byte("\xbb\x60\x3a\x91\x47\xd3\xef\xe4"))
 	image = append(image, note...)
-	symbols := append(Symbols(ARM64Text),
-		kallsyms.Symbol{Name: "__start_notes", Address: ARM64Text + TextSize, Type: 'R'},
-		kallsyms.Symbol{Name: "__stop_notes", Address: start + uint64(len(image)), Type: 'R'})
+	symbols := Symbols(ARM64Text)
+	if l.AddressesLast { // the others are built without KALLSYMS_ALL
+		symbols = append(symbols,
+			kallsyms.Symbol{Name: "__start_notes", Address: ARM64Text + TextSize, Type: 'R'},
+			kallsyms.Symbol{Name: "__stop_notes", Address: start + uint64(len(image)), Type: 'R'})
+	}
 	image = append(image, make([]byte, -len(image)&255)...)
 	table, parts := l.Encode(symbols, start+uint64(len(image)))
 	image = append(image, table...)
