@@ -1,6 +1,6 @@
 import type { Calls, Choices, Progress, Status } from './calls.gen';
 
-export type { Choices, ExportOptions, FileStatus, Progress, ListedRecording as Recording, Status } from './calls.gen';
+export type { Choices, ExportOptions, FileStatus, ListedRecording as Recording, Progress, Status } from './calls.gen';
 
 /** Go gives an argument that is left out its zero value. */
 export type Args<Name extends keyof Calls> = Partial<Calls[Name]['args']>;

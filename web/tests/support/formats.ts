@@ -23,14 +23,23 @@ function message(...fields: [tag: number, value: number | Buffer][]): Buffer {
   );
 }
 
+/** A pprof processor profile, each of whose records stands for some samples of 10 ms. */
+export function cpuProfile(records: { name: string; samples: number }[]): Buffer {
+  const values = records.map(({ name, samples }) => ({ name, tenant: '', objects: samples, bytes: samples * 1e7 }));
+  return heapProfile(values, ['samples', 'cpu', 'nanoseconds']);
+}
+
 /** A pprof heap profile of named functions, with the label "tenant". */
-export function heapProfile(samples: { name: string; tenant: string; objects: number; bytes: number }[]): Buffer {
+export function heapProfile(
+  samples: { name: string; tenant: string; objects: number; bytes: number }[],
+  [counted, measured, unit] = ['objects', 'space', 'bytes'],
+): Buffer {
   const strings = [''];
   const string = (value: string) => strings.push(value) - 1;
   const sampleType = (type: string, unit: string) => message([1, message([1, string(type)], [2, string(unit)])]);
   return Buffer.concat([
-    sampleType('objects', 'count'),
-    sampleType('space', 'bytes'),
+    sampleType(counted, 'count'),
+    sampleType(measured, unit),
     ...samples.map(({ name, tenant, objects, bytes }, i) => {
       const label = message([1, string('tenant')], [2, string(tenant)]);
       return message(

@@ -17,7 +17,7 @@ test('a pasted trace opens as the same text with names, and is copied', async ({
   await expect(rows(page, 'Backtrace')).toContainText([
     'Call Trace:',
     '[<ffffffff81d0c2f0>]',
-    '_copy_to_iterinexact',
+    '_copy_to_iter inexact',
     '[<ffffffff817d0940>]',
     'vfs_read',
   ]);
@@ -56,12 +56,12 @@ test('a trace with counts also has a flame graph', async ({ page }) => {
 test('a core dump opens on its threads, the crashing one first, and says which file it needs', async ({ page }) => {
   await openFile(page, coreDump('/opt/logmill/lib/libcodec.so', 11, [0x11e4, 0x1188]));
   await expect(page.getByRole('main').getByRole('heading')).toContainText('SIGSEGV');
-  await expect(rows(page, 'Backtrace').nth(1)).toContainText('#0libcodec.so+0x11e4its file was not dropped');
+  await expect(rows(page, 'Backtrace').nth(1)).toContainText('#0 libcodec.so+0x11e4 its file was not dropped');
   await add(page, [examplePath('files/libcodec.so'), examplePath('files/libcodec.so.debug')]);
   await expect(rows(page, 'Backtrace')).toContainText([
     'Thread 501 (SIGSEGV)',
-    'codec::crc_byteinlined/build/logmill/src/codec.cpp:12',
-    '#0codec::checksum/build/logmill/src/codec.cpp:48libcodec.so0x7f00000011e4',
+    '#0 codec::crc_byte inlined /build/logmill/src/codec.cpp:12 libcodec.so 0x7f00000011e4',
+    'codec::checksum /build/logmill/src/codec.cpp:48',
     'The stack is cut here',
     'Thread 502',
   ]);

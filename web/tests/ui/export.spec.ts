@@ -3,14 +3,11 @@ import { pathToFileURL } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { onDisk } from '../support/inputs';
-import { add, command, downloaded, exampleFolder, expect, open, test } from '../support/symdrop';
-import { button, copied, examplePath, openExample, percent, perfCount, row, rows, show, status } from './workbench';
+import { add, command, exampleFolder, expect, open, test } from '../support/symdrop';
+import { button, copied, examplePath, openExample, percent, perfCount, row, rows, saveAs, show, status } from './workbench';
 
 async function save(page: Page, format: string, choose?: () => Promise<void>): Promise<Buffer> {
-  await button(page, 'Export').click();
-  await page.getByRole('radio', { name: new RegExp(`^${format} `) }).check();
-  await choose?.();
-  return downloaded(page, () => button(page, 'Save').click());
+  return (await saveAs(page, format, choose)).content;
 }
 
 const checksum = 'codec::checksum(unsigned char const*, unsigned long)';
@@ -63,12 +60,12 @@ test('a report shows what it would carry, and opens alone', async ({ page }, inf
   }
 });
 
-test('a scrubbed report keeps the view, but not the search or the selected function', async ({ page }) => {
+test('a scrubbed report keeps the view, but no name of the customer's', async ({ page }) => {
   await openExample(page, 'view=functions&search=logmill&selected=logmill`main');
   const savedView = (report: Buffer) => /data-view="([^"]*)"/.exec(`${report.subarray(0, 32 << 10)}`)?.[1];
   expect(savedView(await save(page, 'html'))).toBe('view=functions&amp;search=logmill&amp;selected=logmill%60main');
   const scrubbed = await save(page, 'html', () => page.getByLabel('Scrub these details').check());
-  expect(savedView(scrubbed)).toBe('view=functions');
+  expect(savedView(scrubbed)).toBe('view=functions&amp;selected=process-1%60main');
 });
 
 test("a report of one thread and time opens on its author's view, also inside another page", async ({ page }) => {

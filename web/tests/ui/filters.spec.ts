@@ -115,7 +115,7 @@ test("a pprof file's sample types and labels are chosen", async ({ page }) => {
     { name: 'main.parse', tenant: 'blue', objects: 9, bytes: 1 << 20 },
   ]);
   await openFile(page, profile, 'view=functions');
-  await expect(status(page)).toHaveText('2 samples · 4.00 MiB of space');
+  await expect(status(page)).toHaveText('2 records · 4.00 MiB of space');
   await expect(rows(page, 'Functions')).toHaveText([/^75\.0%.*main\.cache/, /^25\.0%.*main\.parse/]);
   await page.getByLabel('Event').selectOption('objects');
   await expect(rows(page, 'Functions')).toHaveText([/^90\.0%.*main\.parse/, /^10\.0%.*main\.cache/]);

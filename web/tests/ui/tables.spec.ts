@@ -20,7 +20,7 @@ const crcByte = 'codec::crc_byte';
 test('the function table has shares, modules and hottest lines, with inlined calls or without', async ({ page }) => {
   await openExample(page, 'view=functions');
   const first = rows(page, 'Functions').first().locator('td');
-  await expect(first).toHaveText([checksum, checksum, `${crcByte}inlined`, 'libcodec.so', 'codec.cpp:12']);
+  await expect(first).toHaveText([checksum, checksum, `${crcByte} inlined`, 'libcodec.so', 'codec.cpp:12']);
   await page.getByLabel('Inlined calls count on their own').uncheck();
   await expect(first).toHaveText([checksum, checksum, 'codec::checksum', 'libcodec.so', 'codec.cpp:48']);
   await expect(row(page, 'Functions', 'codec::compress').locator('td').first()).toHaveText(
@@ -39,6 +39,7 @@ test('the table sorts, follows the search, and is copied as the command prints i
   await button(page, 'Function').click();
   await expect(names).toHaveText([/checksum/, /compress/]);
   expect((await copied(page, button(page, 'Copy'))).split('\n').map((line) => line.trim().split(/ {2,}/))).toEqual([
+    ['Search: ^codec::c'],
     ['Self', 'Total', 'Module', 'Hottest line', 'Function'],
     [checksum, checksum, 'libcodec.so', 'codec.cpp:48', 'codec::checksum(unsigned char const*, unsigned long)'],
     expect.arrayContaining([percent(perfCount({ symbol: 'compress' }))]),
@@ -50,11 +51,12 @@ test('a selected function shows its full name, callers and callees', async ({ pa
   await openExample(page, 'view=functions&search=checksum');
   await row(page, 'Functions', 'codec::checksum').click();
   const inspector = page.getByRole('complementary', { name: 'Selected function' });
-  await expect(inspector.getByRole('heading', { level: 2 })).toHaveText(
+  await expect(inspector.getByRole('heading', { level: 2 })).toHaveText('codec::checksum');
+  await expect(inspector.getByTitle('The full name')).toHaveText(
     'codec::checksum(unsigned char const*, unsigned long)',
   );
   const list = (name: string) => inspector.getByRole('region', { name }).getByRole('button');
-  await expect(list('Callees')).toHaveText([`${checksum}${crcByte}inlined`]);
+  await expect(list('Callees')).toHaveText([`${checksum}${crcByte} inlined`]);
   await expect(list('Callers')).toHaveText([`${checksum}logmill::archive`]);
   await list('Callers').click();
   await expect(inspector).toContainText(`total ${percent(perfCount({ thread: 'archiver' }))}`);
@@ -89,8 +91,10 @@ test('the source view has samples by line, and the text once it is dropped', asy
   await row(page, 'Functions', crcByte).dblclick();
   const lines = rows(page, 'Source lines');
   await expect(lines.locator('td:nth-child(3)')).toHaveText(['10', '11', '12']);
-  const shares = await lines.locator('td:first-child').allTextContents();
-  expect(shares.reduce((sum, share) => sum + Number.parseFloat(share), 0)).toBeCloseTo(Number.parseFloat(checksum), 0);
+  const cells = (await lines.locator('td:first-child').allTextContents()).map((cell) => cell.split(' '));
+  const sum = (column: number) => cells.reduce((all, cell) => all + Number.parseFloat(cell[column] ?? ''), 0);
+  expect(sum(0)).toBe(perfCount({ symbol: 'checksum' }));
+  expect(sum(1)).toBeCloseTo(Number.parseFloat(checksum), 0);
 
   await add(page, [{ name: 'source.tar', content: execFileSync('tar', ['-cf', '-', '-C', examplePath(), 'src']) }]);
   const hottest = page.locator('tr.hottest');
@@ -112,7 +116,7 @@ test('two recordings of one name are compared by share', async ({ page }) => {
   await button(page, 'Swap').click();
   await expect(first).toContainText(`+${change}${percent(healthy, 1)}${percent(slow, 1)}`);
   await expect(first).toContainText('logmill::Index::add');
-  await expect(await point(page, 5, 0.3, '::add')).toContainText(/Baseline1\d\.\d% \(\+6\d\.\d points\)/);
+  await expect(await point(page, 5, 0.3, '::add')).toContainText(/This recording1\d\.\d% \(\+6\d\.\d points\)/);
 });
 
 test('the facts have the host, the events and the slide', async ({ page }) => {

@@ -85,3 +85,26 @@ export async function copied(page: Page, copyButton: Locator): Promise<string> {
   await expect.poll(read).not.toBe('nothing yet');
   return read();
 }
+
+/** Saves a format from the export dialog, after making further choices in it. */
+export async function saveAs(page: Page, format: string, choose?: () => Promise<void>) {
+  await button(page, 'Export').click();
+  await page.getByRole('radio', { name: new RegExp(`^${format} `) }).check();
+  await choose?.();
+  const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Save').click()]);
+  return { name: download.suggestedFilename(), content: readFileSync(await download.path()) };
+}
+
+export function selectedRows(page: Page, table: string): Locator {
+  return rows(page, table).and(page.locator('[aria-selected=true]'));
+}
+
+/** One sample as perf script prints it. The frames are leaf first, each as "function" or "function module". */
+export function scriptSample(who: string, second: number, frames: string[], event = 'cpu-clock'): string {
+  const lines = frames.map((frame) => {
+    const [name = '', module = '/opt/app'] = frame.split(' ');
+    const address = [...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 0xfffff, 1);
+    return `\t${address.toString(16)} ${name}+0x10 (${module})\n`;
+  });
+  return `${who} ${second.toFixed(6)}: 1000000 ${event}:\n${lines.join('')}\n`;
+}

@@ -69,6 +69,6 @@ export function boxAt(layout: Layout, depth: number, x: number): Box | undefined
 
 /** A function's widest box. */
 export function widest(layout: Layout, selected?: string): Box | undefined {
-  const own = layout.rows.flat().filter((box) => reference(box) === selected);
+  const own = selected ? layout.rows.flat().filter((box) => reference(box) === selected) : [];
   return own.sort((a, b) => b.width - a.width)[0];
 }

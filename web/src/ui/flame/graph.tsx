@@ -21,8 +21,10 @@ interface Pointing {
 
 /** In Compare, it is coloured by the change from the other recording. Children go into its toolbar. */
 export function FlameGraph({ children }: { children?: ComponentChildren }) {
-  const { state, subject: selected, dark, go } = useScene();
+  const { state, subject, dark, go } = useScene();
   const { inverted, zoom, search } = state;
+  // Until the user picks or searches, an outline would only be noise.
+  const selected = search ? subject : state.selected;
   const sides = useSides();
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -78,7 +80,7 @@ export function FlameGraph({ children }: { children?: ComponentChildren }) {
 
   function onKeyDown(event: KeyboardEvent) {
     if (!layout) return;
-    const box = pointing?.box ?? (state.selected || search ? widest(layout, selected) : undefined) ?? layout.zoomed;
+    const box = pointing?.box ?? widest(layout, selected) ?? layout.zoomed;
     const row = layout.rows[box.depth] ?? [];
     const outer = layout.zoomed.parent;
     runKey(event, {
