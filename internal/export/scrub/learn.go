@@ -36,6 +36,8 @@ var mentions = []struct {
 	{processes, "process", "Comm: ", regexp.MustCompile(`Comm: (\S+)`)},
 	{processes, "process", "task:", regexp.MustCompile(`task:(\S.*?)\s+state:`)},
 	{processes, "process", " blocked for ", regexp.MustCompile(`task (.+):\d+ blocked for `)},
+	{processes, "process", " stuck for ", regexp.MustCompile(`stuck for \d+s! \[(.+):\d+\]`)},
+	{processes, "process", "while atomic: ", regexp.MustCompile(`while atomic: (.+)/\d+/0x`)},
 	{processes, "process", "]: ", regexp.MustCompile(`([^\s\[\]]+)\[[1-9]\d*\]: `)},
 	{processes, "process", "rocess ", regexp.MustCompile(`rocess \d+ \(([^)]+)\)`)},
 }

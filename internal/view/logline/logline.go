@@ -19,8 +19,9 @@ var (
 	)
 	// A pattern ends in .* if the rest of its line is the message of the crash.
 	crashPart = anyOf(
-		`Kernel panic - .*`, `kernel BUG at .*`, `\bBUG: .*`, `\bOops(?::| -| \[).*`, `general protection fault.*`, `Unable to handle kernel .*`,
-		`Internal error: .*`, `(?:divide error|invalid opcode|double fault): \d{4}.*`, `#PF: .*`, `WARNING: CPU: \d+ .*`, `UBSAN: .*`,
+		`Kernel panic - .*`, `kernel BUG at .*`, `\bOops\b.*\[#\d+\].*`, `general protection fault[,:] .*`, `Unable to handle kernel .*`,
+		`\bBUG: (?:kernel NULL|unable to handle|soft lockup|KASAN|KFENCE|scheduling while|sleeping function|Bad page|spinlock).*`,
+		`Internal error: .*\[#\d+\].*`, `(?:divide error|invalid opcode|double fault): \d{4}.*`, `#PF: .*`, `WARNING: CPU: \d+ .*`, `UBSAN: .*`,
 		`INFO: task .*:\d+ blocked for .*`, `INFO: rcu\w* .*stall.*`, `NMI backtrace for cpu \d+`, `invoked oom-killer: .*`,
 		`CPU: \d+ (?:UID: \d+ )?PID: \d+ Comm: .*`, `\btask:\S.* state:.*`, `Kernel Offset: .*`,
 		`\b\w+Sanitizer: .*`, `^(?:READ|WRITE) of size \d+.*`, `Program (?:terminated with|received) signal .*`, `\bsignal \d+ \(SIG[A-Z]+\).*`,

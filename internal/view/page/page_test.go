@@ -165,3 +165,16 @@ func TestChangeRows(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportAsksForNoFiles(t *testing.T) {
+	report := &model.Profile{Saved: model.Saved{Reopened: true}}
+	for text, want := range map[string]string{
+		"Drop a.so.": "",
+		"The tables are missing. For lines, drop a.so.debug.": "The tables are missing.",
+		"The kernel dropped 5 samples. Record with -m 64.":    "The kernel dropped 5 samples. Record with -m 64.",
+	} {
+		if got := usable(report, text); got != want || usable(&model.Profile{}, text) != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}

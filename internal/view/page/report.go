@@ -29,7 +29,7 @@ func reportOf(p *model.Profile) *Report {
 }
 
 // A report keeps only the words of its warnings, so a request for a file is known by them.
-var fileRequest = regexp.MustCompile(`(?:^|(\.) )Drop .*`)
+var fileRequest = regexp.MustCompile(`(?:^|(\.) )(?:(?:For|To|If) [^.]*, d|D)rop .*`)
 
 // usable leaves out a text's request for a file if the profile is a report's, whose names are final.
 func usable(p *model.Profile, text string) string {

@@ -4,7 +4,19 @@ import { gunzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { onDisk } from '../support/inputs';
 import { add, command, exampleFolder, expect, open, test } from '../support/symdrop';
-import { button, copied, examplePath, openExample, percent, perfCount, row, rows, saveAs, show, status } from './workbench';
+import {
+  button,
+  copied,
+  examplePath,
+  openExample,
+  percent,
+  perfCount,
+  row,
+  rows,
+  saveAs,
+  show,
+  status,
+} from './workbench';
 
 async function save(page: Page, format: string, choose?: () => Promise<void>): Promise<Buffer> {
   return (await saveAs(page, format, choose)).content;
@@ -60,7 +72,7 @@ test('a report shows what it would carry, and opens alone', async ({ page }, inf
   }
 });
 
-test('a scrubbed report keeps the view, but no name of the customer's', async ({ page }) => {
+test('a scrubbed report keeps the view, but no name of a customer', async ({ page }) => {
   await openExample(page, 'view=functions&search=logmill&selected=logmill`main');
   const savedView = (report: Buffer) => /data-view="([^"]*)"/.exec(`${report.subarray(0, 32 << 10)}`)?.[1];
   expect(savedView(await save(page, 'html'))).toBe('view=functions&amp;search=logmill&amp;selected=logmill%60main');

@@ -26,7 +26,7 @@ test('filters are accounted for on screen, in copies and in exports', async ({ p
   });
 
   await test.step('thread shares follow the time range, and a time past the end is refused', async () => {
-    await expect(threads).toHaveText(['app 7 (2 threads) 100%', 'app 7 (main thread) 60.0%', 'app 8 40.0%']);
+    await expect(threads).toHaveText(['app 7 (2 threads) 100%', 'app 7 (main) 60.0%', 'app 8 40.0%']);
     const from = page.getByLabel('From second');
     await from.fill('5');
     await from.press('Enter');

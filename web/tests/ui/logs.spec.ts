@@ -56,7 +56,10 @@ test("a thread filter and scrubbing take a log's other lines out", async ({ page
 });
 
 test("a trace's frames are found by their file, and copied one to a line", async ({ page }) => {
-  await openFile(page, './logmill: crashed\n/opt/logmill/lib/libcodec.so(+0x11e5)[0x7f00000011e5]\n');
+  await openFile(
+    page,
+    '==7==ERROR: AddressSanitizer: SEGV\n    #0 0x7f00000011e4  (/opt/logmill/lib/libcodec.so+0x11e4)\n',
+  );
   await add(page, [examplePath('files/libcodec.so'), examplePath('files/libcodec.so.debug')]);
   const frames = rows(page, 'Backtrace').filter({ hasText: 'codec.cpp' });
   await expect(frames).toHaveCount(2);

@@ -20,7 +20,7 @@ test('a report keeps the zoom, the panels, the time axis and the comparison', as
   await openExample(page, 'view=compare&tracks=1&from=0.25&to=1.25&split=45');
   const [chooser] = await Promise.all([page.waitForEvent('filechooser'), button(page, 'Choose files').click()]);
   await chooser.setFiles(examplePath('slow/perf.data'));
-  await expect(rows(page, 'Changes').first()).toContainText('logmill::Index::add');
+  await expect(rows(page, 'Changes').first()).toContainText('logmill::Word::operator==');
   await button(page, 'Zoom in').click();
   await point(page, 3, 0.1, 'logmill::');
   await page.mouse.down();
@@ -56,7 +56,7 @@ test('a report keeps the zoom, the panels, the time axis and the comparison', as
 test("a report keeps a trace's view, and asks for no files", async ({ page }) => {
   const stacks = '@[\n    0xffffffff81d0c2f0\n    0xffffffff817d0940\n]: 30\n@[\n    0xffffffff817d0940\n]: 10\n';
   await openFile(page, stacks, 'view=flame');
-  await expect(page.getByText(/^Drop /).first()).toBeVisible();
+  await expect(page.getByText(/For names, drop/).first()).toBeVisible();
   const report = onDisk('report.html', (await saveAs(page, 'html')).content);
   await open(page);
   await add(page, [report]);
@@ -65,6 +65,6 @@ test("a report keeps a trace's view, and asks for no files", async ({ page }) =>
   for (const view of ['Flame graph', 'Modules', 'Source', 'Facts']) {
     await show(page, view);
     await expect(page.getByRole('main', { name: view })).toContainText(/kernel|0xffffffff/i);
-    await expect(page.getByText(/^Drop |What to drop|debuginfod/)).toHaveCount(0);
+    await expect(page.getByText(/For names|What to drop|debuginfod/)).toHaveCount(0);
   }
 });

@@ -51,7 +51,7 @@ test('the row that a search highlights is the selection', async ({ page }) => {
     await expect(selectedRows(page, 'Source lines').locator('td').nth(2)).toHaveText(number);
     await page.goBack();
     await panel.getByRole('region', { name: 'Callers' }).getByRole('button').first().press('Enter');
-    await expect(selectedRows(page, 'Functions')).toContainText('logmill::archive');
+    await expect(selectedRows(page, 'Functions')).toContainText('logmill::store_segment');
     await expect(selectedRows(page, 'Functions')).toBeInViewport();
     await expect(panel).toBeFocused();
   });

@@ -70,7 +70,7 @@ export function FilterBar() {
 /** A process and its main thread have one name and one id, so each also says what it is. */
 export function trackName({ name, isThread, pid, tid, threads }: Track): string {
   const id = isThread ? tid : pid;
-  const role = isThread ? tid === pid && 'main thread' : threads > 1 && count(threads, 'thread');
+  const role = isThread ? tid === pid && 'main' : threads > 1 && count(threads, 'thread');
   return (id < 0 ? name || 'unknown' : `${name} ${id}`.trim()) + (role ? ` (${role})` : '');
 }
 

@@ -9,6 +9,7 @@ import { countCut } from './banners';
 export function StatusBar() {
   const { state, summary, overview, event, view, dark, go } = useScene();
   const cut = countCut(summary);
+  const weighed = summary && summary.total !== summary.samples;
   const counted = event.name === 'samples';
   const legend: [string, string][] =
     view === 'compare'
@@ -28,10 +29,8 @@ export function StatusBar() {
       <p>
         {summary && summary.samples !== event.samples && `${count(summary.samples)} of `}
         {count(event.samples, overview.noun)}
-        {summary &&
-          summary.total !== summary.samples &&
-          ` · ${counted ? count(summary.total, 'sample') : weight(summary.total, event.unit)}`}
-        {!overview.backtrace && !counted && ` of ${event.name}`}
+        {weighed && ` · ${counted ? count(summary.total, 'sample') : weight(summary.total, event.unit)}`}
+        {(!overview.backtrace || weighed) && !counted && ` of ${event.name}`}
       </p>
       {cut > 0 && (
         <Button kind="link" title="Why, and the cure" onClick={() => go({ view: 'facts' })}>
