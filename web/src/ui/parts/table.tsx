@@ -108,7 +108,8 @@ export function Table<T>(props: Props<T>) {
 
   useLayoutEffect(() => {
     const top = Math.floor((scroller.current?.scrollTop ?? 0) / rowHeight);
-    if (props.selected?.function && cursor >= 0 && (cursor < top || cursor > top + page + 1)) scrollNear(cursor);
+    const row = props.selected?.function ? cursor : 0;
+    if (props.selected && row >= 0 && (row < top || row > top + page + 1)) scrollNear(row);
   }, [props.selected?.function, height > 0 && length > 0]);
 
   function scrollNear(row: number) {

@@ -74,7 +74,7 @@ function Changes({ baseline }: { baseline: Baseline }) {
     search,
     sort,
     reverse,
-    function: search ? subject : state.selected,
+    function: search && subject,
     ...range,
   });
   const [from, to] = swapped ? [recording, baseline.name] : [baseline.name, recording];

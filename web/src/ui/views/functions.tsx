@@ -33,10 +33,12 @@ function asText(rows: FunctionRow[], notes: string[]): string {
 }
 
 export function FunctionTable({ brief }: { brief?: boolean }) {
-  const { engine, state, recording, query, event, summary, subject, go } = useScene();
+  const { engine, state, recording, query, event, summary, view, subject, go } = useScene();
   const { search, sort, reverse } = state;
   const [range, setRange] = useRange();
-  const rows = useView('functions', { search, sort, reverse, function: search ? subject : state.selected, ...range });
+  // Below the flame graph, the table stays on the hottest functions while frames are clicked.
+  const sought = search ? subject : view === 'flame' ? '' : state.selected;
+  const rows = useView('functions', { search, sort, reverse, function: sought, ...range });
   async function copied(): Promise<Blob> {
     if (!search && !sort && !reverse) return engine.export('top', { recording, query });
     const request = { recording, query, search, sort, reverse, count: 30 };
