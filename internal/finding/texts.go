@@ -6,6 +6,7 @@ const (
 	NotFoldedLines    Kind = "{file}: lines that are not a stack and a count were left out: {count}, from line {at}."
 	TwoCounts         Kind = "{file} has two counts on each line, as difffolded.pl writes them. They were read as the events \"before\" and \"after\"."
 	BrokenStackLines  Kind = "{file}: lines of stacks are wrapped, chopped or missing: {count}, from line {at}. Stacks may lack frames there. Give the text as it was first printed."
+	JoinedLines       Kind = "{file}: lines of stacks were wrapped, from line {at}, and have been joined again. If frames are missing, give the text as it was first printed."
 	BrokenMaps        Kind = "{file}: lines of the memory map are wrapped or cut: {count}, from line {at}."
 	UnreadableMaps    Kind = "{file} places no addresses: {text}."
 	TextCut           Kind = "{file} ends within a stack, so it seems to be cut short."

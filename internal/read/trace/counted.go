@@ -101,13 +101,9 @@ func (p *parser) bpftraceEntry(i int) int {
 
 // bpftraceStack reads the frames of one part of a key, and returns the index of the line that ends it.
 func (p *parser) bpftraceStack(i int) (frames []frame, end int) {
-	for blanks := 0; i < len(p.lines) && blanks <= 1 && len(frames) < maxRun; {
-		message := p.lines[i].message
-		if message == "" {
-			blanks, i = blanks+1, i+1
-			continue
-		}
-		if strings.IndexByte(",]@", message[0]) >= 0 {
+	for len(frames) < maxRun {
+		message := p.message(i)
+		if message == "" || strings.IndexByte(",]@", message[0]) >= 0 {
 			break
 		}
 		f, next := p.countedFrame(i)
@@ -119,7 +115,7 @@ func (p *parser) bpftraceStack(i int) (frames []frame, end int) {
 		if !isRest && (!f.cut || f.Located()) {
 			frames = append(frames, f)
 		}
-		blanks, i = 0, next
+		i = next
 	}
 	markKernel(frames)
 	markCallers(frames, false)
@@ -129,36 +125,32 @@ func (p *parser) bpftraceStack(i int) (frames []frame, end int) {
 // bccEntry reads one of the entries that profile, offcputime and stackcount print: frames, their process and a count.
 // The frames may be bare names, so the entry is known by its end.
 func (p *parser) bccEntry(i int) int {
-	step := 1
-	if p.message(i+1) == "" && p.message(i-1) == "" {
-		step = 2 // a blank row may follow every line
-	}
 	indent := p.lines[i].indent
-	if above := p.message(i - step); above != "" && !isCount(above) && p.lines[i-step].indent == indent {
+	if above := p.message(i - 1); above != "" && !isCount(above) && p.lines[i-1].indent == indent {
 		return 0 // it would have been tried from the line above
 	}
 	count := i
 	for p.message(count) != "" && p.lines[count].indent == indent && !isCount(p.message(count)) && count-i < maxRun {
-		count += step
+		count++
 	}
 	weight, ok := textfile.Decimal(p.message(count))
 	if !ok || count == i {
-		if _, _, hasProcess := bccProcess(p.message(count - step)); hasProcess && count > i+step {
-			p.noteDamage(count - step)
+		if _, _, hasProcess := bccProcess(p.message(count - 1)); hasProcess && count > i+1 {
+			p.noteDamage(count - 1)
 		}
 		return 0
 	}
 	s, end := newStack(""), count
 	s.weight = int64(weight)
-	if comm, pid, ok := bccProcess(p.message(count - step)); ok {
+	if comm, pid, ok := bccProcess(p.message(count - 1)); ok {
 		s.thread.Comm, s.thread.PID, s.thread.Title = comm, pid, fmt.Sprintf("%s (PID %d)", comm, pid)
-		s.headed, end = true, count-step
+		s.headed, end = true, count-1
 	}
 	if !s.headed && p.lines[count].indent <= indent {
 		return 0
 	}
 	first := 0
-	for ; i <= end; i += step {
+	for ; i <= end; i++ {
 		switch message := p.message(i); {
 		case i == end || message == "--":
 			markKernel(s.frames[first:])

@@ -76,7 +76,10 @@ func Scan(ctx context.Context, src source.Source) (bool, error) {
 }
 
 // frameSigns are in the lines of stacks whose numbers have no 0x, or in their headings.
-var frameSigns = [][]byte{[]byte(" pc "), []byte("segfault at "), []byte(" ip:"), []byte(">]"), []byte(" at ffff"), []byte("acktrace"), []byte(`"frame`)}
+var frameSigns = [][]byte{
+	[]byte(" pc "), []byte("segfault at "), []byte(" ip:"), []byte(">]"), []byte(" at ffff"), []byte("acktrace"), []byte(`"frame`),
+	[]byte(".so!"), []byte("@ "), []byte("#0 "), []byte("0# "), []byte("forrtl: "),
+}
 
 // mayBeFrame is a quick test that nearly every stack passes in some line.
 func mayBeFrame(body []byte) bool {
@@ -93,7 +96,6 @@ func mayBeFrame(body []byte) bool {
 		}
 	}
 	return bytes.Contains(body, []byte("0x")) || bytes.HasPrefix(body, []byte("- ")) && body[len(body)-1] == ')' && len(last) > 2 && last[0] == '(' ||
-		bytes.HasPrefix(body, []byte("@ ")) || bytes.HasPrefix(body, []byte("#0 ")) || bytes.HasPrefix(body, []byte("0# ")) || bytes.HasPrefix(body, []byte("forrtl: ")) ||
 		slices.ContainsFunc(frameSigns, func(sign []byte) bool { return bytes.Contains(body, sign) })
 }
 
@@ -129,7 +131,7 @@ func surveyHead(head []byte) (s survey) {
 			if s.logged++; mayBeFrame(body) {
 				s.candidates++
 			}
-		case body[len(body)-1] == ';' && (body[0] < '0' || body[0] > '9') || opensBlock || slices.ContainsFunc(codeStarts, startsWith):
+		case body[len(body)-1] == ';' && (body[0] < '0' || body[0] > '9') && !bytes.HasSuffix(body, []byte("&gt;")) || opensBlock || slices.ContainsFunc(codeStarts, startsWith):
 			s.code++
 		case slices.ContainsFunc(markupStarts, startsWith):
 			s.markup++
@@ -151,8 +153,9 @@ func isLogged(body []byte) bool {
 // isDocument reports whether the text is source code or a manual, either of which may quote a trace as an example.
 // A bug report has a manual's markup, but far less besides its stack.
 func (s survey) isDocument() bool {
+	const maxReport = 30 // lines
 	traced := max(s.candidates, s.logged)
-	return s.code >= 3 && 10*s.code >= s.lines-s.candidates && 2*traced < s.lines || s.markup >= 4 && 10*traced < s.lines
+	return s.code >= 3 && 10*s.code >= s.lines-s.candidates && 2*traced < s.lines || s.markup >= 4 && 10*traced < s.lines && s.lines > maxReport
 }
 
 func headLines(head []byte) *textfile.Reader {
@@ -185,9 +188,9 @@ func (e *evidence) add(s *stack, p *parser) {
 		isSure := f.grade() == sure || f.inKernel() && f.Name != "" || f.Has(grammar.HasModuleOffset) && f.grade() == likely
 		isAddress := f.hasAddress() && grammar.IsCodeAddress(f.Address)
 		switch {
-		case isSure:
+		case isSure, isAddress && !f.OnlyAddress(), f.Has(grammar.HasIndex|grammar.HasAddress) && f.Any(grammar.HashIndex|grammar.Bracketed):
 			score += 3
-		case isAddress || f.grade() == likely && !f.OnlyAddress() || f.Has(grammar.HashIndex|grammar.HasAddress):
+		case isAddress || f.grade() == likely && !f.OnlyAddress():
 			score += 2
 		}
 		if f.at != last && (isSure || isAddress) {

@@ -110,7 +110,7 @@ func markKernel(frames []frame) {
 	for i := range slices.Backward(frames) {
 		f := &frames[i]
 		switch {
-		case f.Module == "kernel":
+		case f.Module == "kernel" || isKernels(f):
 			calledByKernel = true
 		case f.hasAddress():
 			calledByKernel = printed.InKernel(f.Address)

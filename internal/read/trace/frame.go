@@ -50,7 +50,7 @@ func (f *frame) grade() grade {
 		return sure
 	case f.Has(grammar.Noisy) || !f.Located() || f.hasAddress() && f.Address <= minAddress:
 		return weak
-	case f.Has(grammar.HasIndex), f.Has(grammar.Labelled) && (f.Module != "" || f.BuildID != "" || f.Has(grammar.HasBase)):
+	case f.Has(grammar.HasIndex), f.Has(grammar.Scattered), f.Has(grammar.Labelled) && (f.Module != "" || f.BuildID != "" || f.Has(grammar.HasBase)):
 		return likely
 	case f.Lead != "" || f.Has(grammar.Labelled) || f.Has(grammar.BareHex) && !grammar.IsCodeAddress(f.Address) && f.OnlyAddress():
 		return weak
@@ -78,7 +78,7 @@ func (p *parser) parseLine(i int) (*frame, bool) {
 	if l.cut {
 		message = wholePart(message)
 	}
-	if slot.Frame, slot.ok = p.grammar.Parse(message); !slot.ok || !slot.Located() {
+	if slot.Frame, slot.ok = p.grammar.Parse(message); !slot.ok || !slot.Located() || strings.Contains(message, `","`) {
 		if cell, ok := p.grammar.Cell(message); ok {
 			slot.Frame, slot.ok = cell, true
 		}
@@ -117,15 +117,11 @@ func (p *parser) frameAt(i int) (f frame, next int, ok bool) {
 	}
 	f = *own
 	for next = i + 1; next < min(i+maxLines+1, len(p.lines)); next++ {
-		below := next
-		if p.message(below) == "" && p.message(i-1) == "" && below+1 < len(p.lines) { // a blank row may follow every line
-			below++
-		}
-		part, ok := p.parseLine(below)
+		part, ok := p.parseLine(next)
 		if !ok || !f.absorb(part, !isBalanced(p.message(i))) {
 			break
 		}
-		next, f.below = below, below-i
+		f.below++
 	}
 	return f, next, true
 }

@@ -20,15 +20,14 @@ const (
 type run struct {
 	frames    []frame
 	next      int  // the index of the line after the last frame
-	rootFirst bool // the numbers count down
-	spaced    bool // a blank row follows every line
+	countdown bool // the numbers fall
 	missing   int  // the index of a line before which numbers are skipped, or 0
 }
 
 // run gathers the frames that start at a line, and takes them if they are a stack or a list.
 func (p *parser) run(i int) int {
 	first, next, ok := p.frameAt(i)
-	if !ok || isKernels(&first) || first.grade() < sure && (i < p.barren || !p.mayStart(&first)) {
+	if !ok || isKernels(&first) && !first.Has(grammar.HashIndex) || first.grade() < sure && (i < p.barren || !p.mayStart(&first)) {
 		return 0
 	}
 	if inReport := p.log.open != nil || p.log.report != noReport; inReport && first.OnlyAddress() && first.Has(grammar.BareHex) && p.message(i-1) != "" {
@@ -49,7 +48,7 @@ func (p *parser) run(i int) int {
 		p.checkEnd(&r)
 		p.tell(heading)
 	}
-	if r.rootFirst {
+	if r.countdown && first.Has(grammar.AfterAt) || strings.Contains(p.message(heading), "most recent call last") {
 		slices.Reverse(r.frames)
 	}
 	for frames := range splitAtProbes(r.frames) {
@@ -85,20 +84,25 @@ func (f *frame) isNamedPlace() bool {
 func (p *parser) extend(r *run) bool {
 	last := &r.frames[len(r.frames)-1]
 	numbered := r.frames[0].Has(grammar.HasIndex) && !last.Has(grammar.LetterIndex)
-	blanks, others := 0, 0
+	others := 0
 	for i := r.next; i < len(p.lines) && i-r.next < maxDetailsGap; i++ {
 		if p.message(i) == "" {
-			if blanks++; !numbered && blanks > others+1 {
+			if !numbered {
 				return false
 			}
 			continue
 		}
 		f, next, ok := p.frameAt(i)
 		isDetail := p.lines[i].indent > p.lines[last.at].indent
-		switch {
+		switch tag := p.lines[i].tag; {
+		case tag != 0 && p.lines[last.at].tag != 0 && tag != p.lines[last.at].tag: // another program wrote to the log meanwhile
+			if ok && f.grade() == sure || i-r.next > maxGap {
+				return false
+			}
+			continue
 		case !ok || f.Has(grammar.Fault):
-		case numbered && r.takesNumbered(&f, i == r.next), !numbered && (blanks == 0 || r.maySkipBlank(&f)) && r.takes(&f):
-			r.frames, r.next, r.spaced = append(r.frames, f), next, blanks > 0
+		case numbered && r.takesNumbered(&f, i == r.next), !numbered && r.takes(&f):
+			r.frames, r.next = append(r.frames, f), next
 			return true
 		case numbered && f.Has(grammar.HasOffset) && registerNamed(f.Lead) == programCounter: // where crash(8) found an exception
 			f.Index, f.Shape = last.Index, f.Shape|grammar.Interrupted|last.Shape&(indexStyles|grammar.HasIndex)
@@ -113,7 +117,7 @@ func (p *parser) extend(r *run) bool {
 		if !isDetail {
 			others++
 		}
-		if numbered && others > maxGap || !numbered && (others > 0 || blanks > 0 || i-r.next >= 2) {
+		if numbered && others > maxGap || !numbered && (others > 0 || i-r.next >= 2) {
 			return false
 		}
 	}
@@ -128,27 +132,22 @@ func (r *run) takesNumbered(f *frame, adjacent bool) bool {
 	}
 	bothSure := f.grade() == sure && last.grade() == sure
 	step := f.Index - last.Index
-	if len(r.frames) == 1 && step == -1 && bothSure && f.Shape&grammar.AfterAt != 0 {
-		r.rootFirst = true
+	if len(r.frames) == 1 && step == -1 && bothSure && (adjacent || f.Has(grammar.AfterAt)) {
+		r.countdown = true
 	}
-	if r.rootFirst {
+	if r.countdown {
 		step = -step
 	}
 	switch {
 	case step == 1:
 		return f.Located() || similar(f.Lead, last.Lead) || len(r.frames) == 1 && f.Lead == ""
-	case step == 0: // calls that were inlined may share a number
-		return adjacent && bothSure && f.Address == last.Address && f.Name != last.Name
+	case step == 0: // calls that were inlined may share a number, and Google Play gives all the same
+		return adjacent && bothSure && (f.Address == last.Address && f.Name != last.Name || f.Has(grammar.AfterPC))
 	case step > 1 && bothSure && f.at-last.at <= maxGap:
 		r.missing = f.at
 		return true
 	}
 	return false
-}
-
-// maySkipBlank reports whether a frame can go on with a run after a blank row, which otherwise ends a stack.
-func (r *run) maySkipBlank(f *frame) bool {
-	return r.spaced || len(r.frames) == 1 && f.Lead == r.frames[0].Lead && (f.Address != r.frames[0].Address || f.Name != r.frames[0].Name)
 }
 
 // takes reports whether a frame goes on with a run that has no numbers.
@@ -169,8 +168,8 @@ func (r *run) takes(f *frame) bool {
 	case !f.Located():
 		return f.isNamedPlace() && (last.grade() == sure || last.isNamedPlace())
 	case !last.Located() && !last.Has(grammar.Inlined) && r.frames[0].grade() == weak:
-		return f.Has(grammar.Labelled)
-	case f.Has(grammar.Titled) || last.Has(grammar.Titled):
+		return f.Has(grammar.Labelled) || f.Any(last.Shape&grammar.Qualified)
+	case f.Has(grammar.Titled) || last.Has(grammar.Titled) || len(r.frames) == 1 && last.grade() == sure && f.Lead == "" && strings.ContainsAny(last.Lead, ":="):
 		return true
 	}
 	// A heading may share its line with the first frame.
@@ -193,7 +192,7 @@ func (p *parser) roleOf(frames []frame, headed bool) (role, bool) {
 	first := &frames[0]
 	numbered, marked := first.Has(grammar.HasIndex), first.Any(grammar.HashIndex|grammar.Bracketed|grammar.AtSign|grammar.AfterAt)
 	switch {
-	case first.Has(grammar.Fault):
+	case first.Has(grammar.Fault | grammar.HasAddress):
 		return sample, true
 	case len(frames) == 1 && grades[sure] == 1:
 		isWhole := first.Any(indexStyles&^grammar.LetterIndex) && first.Index <= 1 || first.Has(grammar.AfterAt) && !numbered && first.Lead == ""
@@ -233,14 +232,16 @@ func isConstant(f frame) bool {
 func isTable(frames []frame) bool {
 	const minAligned, minOrdered = 5, 8
 	var bits, previous uint64
-	count, ordered := 0, true
+	count, starts, ordered := 0, 0, true
 	for i := range frames {
 		if f := &frames[i]; f.hasAddress() {
 			bits, ordered, previous = bits|f.Address, ordered && f.Address > previous, f.Address
-			count++
+			if count++; f.Address%16 == 0 {
+				starts++
+			}
 		}
 	}
-	return count >= minAligned && bits%8 == 0 || count >= minOrdered && ordered || count > 0 && bits&minAddress == 0 && !frames[0].OnlyAddress()
+	return count >= minAligned && (bits%8 == 0 || ordered && 2*starts > count) || count >= minOrdered && ordered || count > 0 && bits&minAddress == 0 && !frames[0].OnlyAddress()
 }
 
 // checkEnd notes what is missing from a stack: numbers within it, or the end of its last line.
@@ -362,7 +363,7 @@ func (p *parser) leadWithCounter(s *stack) {
 	}
 	p.notes.counter = first.Address
 	if slices.ContainsFunc(s.frames[1:], func(f frame) bool { return f.Address == first.Address }) {
-		p.found = append(p.found, &stack{frames: s.frames[:1], role: mention})
+		p.found = append(p.found, newMention(*first))
 		s.frames = s.frames[1:]
 	}
 }

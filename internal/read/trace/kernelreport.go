@@ -83,13 +83,15 @@ func (p *parser) kernelMessage(i int) {
 	default:
 		log.boots.noteMessage(int(p.lines[i].number), message)
 	}
-	if own, ok := p.parseLine(i); ok && own.Size != 0 && isKernels(own) {
+	if own, ok := p.parseLine(i); ok && own.Has(grammar.HasExtent) {
+		log.mapping = own.Frame
+	} else if ok && own.Size != 0 && isKernels(own) {
 		f := *own
 		// KASAN and lockdep print where they were called from.
 		if f.asKernels(); f.Offset > 0 && (strings.HasPrefix(message, "BUG: KASAN:") || strings.HasSuffix(f.Before, " at:")) {
 			f.flags |= model.Return
 		}
-		p.found = append(p.found, &stack{frames: []frame{f}, role: mention})
+		p.found = append(p.found, newMention(f))
 	}
 }
 

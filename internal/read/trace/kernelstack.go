@@ -26,6 +26,7 @@ type kernelLog struct {
 	lastFrame int    // the index of the last line that held a frame or a stack's name
 	callers   int    // how many of the open stack's frames are not registers
 	lastPC    frame
+	mapping   grammar.Frame // the one in which a process faulted, which arm64 prints above that process's registers
 }
 
 func newKernelLog() kernelLog {
@@ -68,7 +69,7 @@ func (p *parser) kernelStackLine(i int) int {
 	switch inReport := log.open != nil || log.report != noReport; {
 	case register != noRegister && (isKernels(own) || own.Has(grammar.UserMode) || own.Has(grammar.Inlined) ||
 		own.OnlyAddress() && (inReport || isKernelAddress(own) && !own.Has(grammar.BareHex))):
-	case isKernels(own) && (own.Lead == "" || own.Has(grammar.WordFrom) || p.sharesLead(own)):
+	case isKernels(own) && !own.Has(grammar.HashIndex) && (own.Lead == "" || own.Has(grammar.WordFrom) || p.sharesLead(own)):
 	case log.inTrace && p.continuesWith(own):
 	default:
 		return 0
@@ -76,6 +77,9 @@ func (p *parser) kernelStackLine(i int) int {
 	f, next, _ := p.frameAt(i)
 	if f.cut {
 		p.noteDamage(i)
+	}
+	if m := &log.mapping; f.OnlyAddress() && f.Address-m.Base < m.End-m.Base {
+		f.Module, f.Base, f.End, f.Shape = m.Module, m.Base, m.End, f.Shape|grammar.HasExtent
 	}
 	if f.asKernels(); register != noRegister {
 		p.addRegister(f, register)
@@ -104,9 +108,8 @@ func (p *parser) sharesLead(f *frame) bool {
 // continuesWith reports whether a frame that has no size belongs to the call trace above it:
 // an address that the kernel could not name, a frame that a script has decoded, or the start of one that was chopped.
 func (p *parser) continuesWith(f *frame) bool {
-	adjacent := p.message(f.at-1) != "" || p.message(f.at-2) != "" && p.message(f.at-3) == ""
 	switch {
-	case f.Lead != "" || f.Has(grammar.HasIndex) || !adjacent:
+	case f.Lead != "" || f.Has(grammar.HasIndex) || p.message(f.at-1) == "":
 		return false
 	case f.cut:
 		return p.lines[f.at].indent > 0 && !strings.Contains(p.message(f.at), ":")
@@ -260,7 +263,7 @@ func (p *parser) weighLinkRegister(caller *frame) {
 		link.flags |= model.Inexact
 		return
 	}
-	p.found = append(p.found, &stack{frames: slices.Clone(frames[last:]), role: mention})
+	p.found = append(p.found, newMention(frames[last]))
 	p.log.open.frames = frames[:last]
 }
 

@@ -2,7 +2,9 @@ package trace
 
 import (
 	"context"
+	"hash/crc32"
 	"html"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -19,33 +21,27 @@ type line struct {
 	number  int32 // in the text, from 1
 	uptime  int32 // in seconds, as the kernel stamped it, or printed.NoUptime
 	indent  int16
-	logged  bool // it had a logger's prefix
-	headed  bool // JSON has it under a key such as "backtrace"
-	cut     bool // its end is missing
+	tag     uint16 // a hash of the program's name and id in a system log, or 0
+	logged  bool   // it had a logger's prefix
+	headed  bool   // JSON has it under a key such as "backtrace"
+	joined  bool   // it was wrapped
+	cut     bool   // its end is missing
 }
 
-// The widths of a terminal at which lines are taken to have been wrapped or chopped.
-const minWidth, maxWidth = 60, 320
+var htmlEscape = regexp.MustCompile(`&(lt|gt|amp|quot);`)
 
 // A lineMaker turns a text into lines.
 type lineMaker struct {
 	lines    []line
-	width    int // of the text's longest line
 	splitter grammar.Splitter
-	grammar  grammar.Parser
+	*unwrapper
 }
 
 func linesOf(ctx context.Context, text []string) ([]line, error) {
-	m := lineMaker{lines: make([]line, 0, len(text))}
-	for _, raw := range text {
-		m.width = max(m.width, len(raw))
-	}
-	if m.width < minWidth || m.width > maxWidth {
-		m.width = -1
-	}
+	m := lineMaker{lines: make([]line, 0, len(text)), unwrapper: newUnwrapper(text)}
 	for i, checked := 0, 0; i < len(text); {
 		joined, n := m.unwrap(text[i:])
-		if m.add(int32(i+1), joined); len(m.lines) > maxLines {
+		if m.add(int32(i+1), joined, n > 1); len(m.lines) > maxLines {
 			return nil, errTooLong
 		}
 		if i += n; len(m.lines)-checked >= 4096 {
@@ -56,67 +52,12 @@ func linesOf(ctx context.Context, text []string) ([]line, error) {
 		}
 	}
 	m.cutMargin()
-	return m.lines, nil
+	return dropBlankRows(m.lines), nil
 }
 
-// unwrap joins the rows into which a terminal or a mail program broke the first line, and returns how many they are.
-func (m *lineMaker) unwrap(rows []string) (joined string, n int) {
-	const maxRows = 64
-	first := rows[0]
-	if len(rows) == 1 || len(first)+len(rows[1]) < minWidth || strings.TrimSpace(rows[1]) == "" {
-		return first, 1
-	}
-	if len(first) != m.width {
-		if strings.Contains(rows[1], "/0x") && strings.HasSuffix(first, " ?") { // a kernel's frame must not lose its mark
-			return first + " " + textfile.Body(rows[1]), 2
-		}
-		return first, 1
-	}
-	if next := newLine(rows[1]); next.logged || m.startsLine(newLine(first), next) {
-		return first, 1
-	}
-	for n = 2; n < min(len(rows), maxRows) && len(rows[n-1]) == m.width && !newLine(rows[n]).logged; n++ {
-		if f, ok := m.grammar.Parse(newLine(rows[n]).message); ok && f.Sure() && f.Lead == "" && isBalanced(rows[n]) {
-			break
-		}
-	}
-	if joined = strings.Join(rows[:n], ""); m.mends(newLine(first), newLine(joined), rows[1]) {
-		return joined, n
-	}
-	return first, 1
-}
-
-// mends reports whether a full row reads better with the rest behind it. The longest line of any text is full, wrapped or not.
-func (m *lineMaker) mends(full, joined line, rest string) bool {
-	part, _ := m.grammar.Parse(full.message)
-	whole, ok := m.grammar.Parse(joined.message)
-	if !ok || !whole.Located() || whole.Has(grammar.Noisy) && !whole.Has(grammar.Fault) {
-		return full.uptime != printed.NoUptime && !part.Sure() // a kernel stamps every line
-	}
-	const parts = grammar.HasAddress | grammar.HasOffset | grammar.HasModuleOffset
-	return !isBalanced(full.message) || whole.Shape&parts != part.Shape&parts && whole.Has(part.Shape&parts&^grammar.HasAddress) && whole.Line >= part.Line &&
-		whole.Has(grammar.HasAddress) == part.Has(grammar.HasAddress) || !part.Sure() && whole.Sure() ||
-		whole.Has(part.Shape&parts) && (whole.Name == part.Name || full.logged) && strings.ContainsAny(rest, "0123456789abcdef])")
-}
-
-// startsLine reports whether the row after a full one is a line of its own.
-func (m *lineMaker) startsLine(full, next line) bool {
-	if !isBalanced(full.message) || next.message == "" {
-		return false
-	}
-	f, ok := m.grammar.Parse(next.message)
-	return strings.IndexByte(",]", next.message[0]) >= 0 || ok && (f.Located() || f.Has(grammar.HasIndex)) && isBalanced(next.message) &&
-		(f.Has(grammar.HasIndex) || f.Has(grammar.HasAddress) && !f.OnlyAddress() || next.indent == full.indent && !full.logged && f.Address != 0 ||
-			next.indent > 0)
-}
-
-func isBalanced(text string) bool {
-	return strings.Count(text, "(") == strings.Count(text, ")") && strings.Count(text, "[") == strings.Count(text, "]")
-}
-
-func (m *lineMaker) add(number int32, text string) {
+func (m *lineMaker) add(number int32, text string, joined bool) {
 	body := textfile.Body(text)
-	if strings.Contains(body, "&gt;") && !strings.Contains(body, ">") { // copied from a web page's source
+	if strings.Contains(body, "&") && htmlEscape.MatchString(body) && !strings.Contains(body, "<") { // copied from a web page's source
 		text = html.UnescapeString(text)
 		body = textfile.Body(text)
 	}
@@ -124,16 +65,16 @@ func (m *lineMaker) add(number int32, text string) {
 	if !packed {
 		l := newLine(text)
 		// A pager chops a line at the terminal's edge, and marks that.
-		if len(text) == m.width && strings.HasSuffix(l.message, ">") && strings.Count(l.message, ">") > strings.Count(l.message, "<") {
+		if len(text) == m.terminal && strings.HasSuffix(l.message, ">") && strings.Count(l.message, ">") > strings.Count(l.message, "<") {
 			l.message, l.cut = l.message[:len(l.message)-1], true
 		}
-		l.number = number
+		l.number, l.joined = number, joined
 		m.lines = append(m.lines, l)
 	}
 	for i, piece := range pieces {
 		l := newLine(piece.Text)
 		// A logger's prefix alone, before a message that starts with a line break, is no empty line.
-		if l.number, l.headed = number, isHeading(piece.Key+":"); i > 0 || l.message != "" || !l.logged {
+		if l.number, l.headed = number, piece.Key == "frame" || isHeading(piece.Key+":"); i > 0 || l.message != "" || !l.logged {
 			m.lines = append(m.lines, l)
 		}
 	}
@@ -145,6 +86,9 @@ func newLine(text string) line {
 	l := line{message: body, uptime: uptime, logged: len(rest) < len(body)}
 	if l.logged {
 		l.setRest(rest)
+		if _, tag := textfile.LastField(body[:len(body)-len(rest)]); strings.HasSuffix(tag, ":") {
+			l.tag = uint16(crc32.ChecksumIEEE([]byte(tag))) | 1
+		}
 		return l
 	}
 	for _, c := range text[:min(len(text), maxWidth)] {

@@ -23,19 +23,25 @@ type stack struct {
 	headed bool // a tool's heading or footer marks it as a stack
 }
 
-// role is what becomes of some frames. Those from lone on are samples only in a text that has nothing better.
+// role is what becomes of some frames. All but the first are samples only in a text that has nothing better.
 type role uint8
 
 const (
 	sample   role = iota
-	mention       // a frame inside a sentence, which is named in the text
-	lone          // a frame by itself, which is otherwise a mention
 	doubtful      // a row of addresses that may as well be pointers
 	listed        // separate addresses, each a sample
+	lone          // a frame by itself, which is otherwise only named in the text
+	mention       // likewise, but inside a sentence
 )
 
 func newStack(title string) *stack {
 	return &stack{thread: model.Thread{PID: model.Unknown, TID: model.Unknown, Title: title}, cpu: model.Unknown, weight: 1}
+}
+
+func newMention(f frame) *stack {
+	s := newStack("")
+	s.frames, s.role = []frame{f}, mention
+	return s
 }
 
 // A parser holds a text and what its earlier lines said.
@@ -57,6 +63,7 @@ type parser struct {
 // damage counts the lines of stacks that could not be read whole.
 type damage struct {
 	lines, first int64
+	joined       int64 // the first that was wrapped, if any
 	cutEnd       bool
 }
 
@@ -71,6 +78,8 @@ func (p *parser) noteDamage(i int) {
 func (d damage) warnings(file string) (warnings finding.List) {
 	if d.lines > 0 {
 		warnings.Add(finding.Finding{Kind: finding.BrokenStackLines, File: file, Count: d.lines, At: d.first})
+	} else if d.joined > 0 {
+		warnings.Add(finding.Finding{Kind: finding.JoinedLines, File: file, At: d.joined})
 	}
 	if d.cutEnd {
 		warnings.Add(finding.Finding{Kind: finding.TextCut, File: file})
@@ -86,6 +95,11 @@ func newParser(lines []line) *parser {
 func (p *parser) parse(ctx context.Context, visit func(*stack) error) error {
 	flush := func() error {
 		for _, s := range p.found {
+			for i := range s.frames {
+				if l := &p.lines[s.frames[i].at]; l.joined && p.damage.joined == 0 {
+					p.damage.joined = int64(l.number)
+				}
+			}
 			if err := visit(s); err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ const maxEvents = 256
 type recorder struct {
 	*model.Builder
 	placer    *placer
-	anyRole   bool  // the text has nothing better than lone frames and lists, so those are its samples
+	upTo      role  // the last role that makes samples
 	openLine  int32 // the last line, if it has no ending
 	events    map[string]uint16
 	givens    map[printedName]uint32
@@ -40,7 +40,7 @@ func newRecorder(b *model.Builder, placer *placer) *recorder {
 }
 
 func (r *recorder) addStack(ctx context.Context, s *stack) error {
-	if s.role > lone && !r.anyRole {
+	if s.role > r.upTo && s.role < lone {
 		return nil
 	}
 	if len(r.Locations)+len(s.frames) > maxFrames {
@@ -62,7 +62,7 @@ func (r *recorder) addStack(ctx context.Context, s *stack) error {
 		r.locations, first = append(r.locations, r.addFrame(f, s.frames[first:i], places[i])), i+1
 	}
 	switch {
-	case s.role == mention || s.role == lone && !r.anyRole:
+	case s.role > r.upTo:
 	case s.role == listed:
 		for i := range r.locations {
 			r.addSample(s, r.locations[i:i+1])

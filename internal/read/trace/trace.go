@@ -59,10 +59,10 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 		markCutEnd(lines)
 	}
 
-	for _, anyRole := range []bool{false, true} {
+	for _, upTo := range []role{sample, lone, mention} {
 		p := newParser(lines)
 		r := newRecorder(model.NewBuilder("text trace", model.Trace), &placer{in: in, ownMaps: p.ownMaps})
-		if r.Text, r.anyRole, r.Locations = text, anyRole, make([]model.Location, 0, len(lines)); reader.Unterminated() {
+		if r.Text, r.upTo, r.Locations = text, upTo, make([]model.Location, 0, len(lines)); reader.Unterminated() {
 			r.openLine = int32(len(text))
 		}
 		if err := p.parse(ctx, func(s *stack) error { return r.addStack(ctx, s) }); err != nil {
@@ -99,7 +99,7 @@ func markCutEnd(lines []line) {
 		last.cut = last.cut || f.Size < f.Offset || f.Name != "" && f.Size == 0 && alike || !ok && alike && !grammar.IsStackName(message)
 	case f.OnlyAddress() && f.hasAddress():
 		// The start of a padded address is shorter, and that of a randomised one is far too low.
-		last.cut = last.cut || above.Has(grammar.Padded) && !f.Has(grammar.Padded) || !above.OnlyAddress() && !grammar.IsCodeAddress(f.Address) && alike
+		last.cut = last.cut || above.Has(grammar.Padded) && !f.Has(grammar.Padded) || above.Address >= 1<<40 && f.Address < 1<<40 && !f.Any(grammar.Padded|grammar.Bracketed) && !above.OnlyAddress() && alike
 	case f.Has(grammar.HasModuleOffset) && above.Has(grammar.Bracketed):
 	default:
 		last.cut = last.cut || alike && !f.Located() && !f.Has(grammar.HasIndex) && above.grade() == sure && last.indent > 0
@@ -116,7 +116,7 @@ func ScanKernelLog(ctx context.Context, b *model.Builder) error {
 	p, r := newParser(lines), newRecorder(b, nil)
 	err = p.parse(ctx, func(s *stack) error {
 		for i := range s.frames {
-			if f := &s.frames[i]; f.inKernel() && s.role <= lone {
+			if f := &s.frames[i]; f.inKernel() && s.role != listed && s.role != doubtful {
 				r.addFrame(f, nil, nil)
 			}
 		}

@@ -134,6 +134,9 @@ func FuzzRead(f *testing.F) {
 		f.Add(text + shopMaps)
 	}
 	f.Add(twoBoots)
+	for _, s := range shapes(f) {
+		f.Add(s.text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		detect([]byte(text))
 		r, err := Read(t.Context(), read.Input{Data: strings.NewReader(text), Files: droppedMaps{}})

@@ -50,6 +50,8 @@ const (
 	Fault       // the line reports a signal, and the address is where it arose
 	Titled      // Module is a process's title, perhaps behind a log's prefix
 	Labelled    // its address is the value of a label such as "pc"
+	Scattered   // its parts stand in no known order, amid other words
+	Annotation  // <main+28>, as a debugger explains any number
 	Noisy       // the line has more behind the frame than a frame would
 )
 
@@ -91,8 +93,12 @@ func (f *Frame) OnlyAddress() bool {
 func (f *Frame) Sure() bool {
 	described := f.Name != "" || f.Module != "" || f.Line != 0 || f.Has(Placeholder)
 	switch {
+	case f.Has(Scattered):
+		return f.Has(HasModuleOffset) || f.Has(HashIndex) && f.Lead == ""
 	case f.Has(Labelled) && !f.Has(HasOffset):
-		return f.Any(Fault | Placeholder)
+		return f.Has(HasAddress) && f.Any(Fault|Placeholder)
+	case f.Has(Annotation) && !f.Has(HasIndex):
+		return false
 	case f.Size != 0:
 		return true
 	case f.Has(HasModuleOffset):
@@ -103,7 +109,7 @@ func (f *Frame) Sure() bool {
 		return described && f.Any(HashIndex|SharpIndex|AtSign|Angled) || f.Has(Bracketed) && (IsPath(f.Module) || f.Line != 0) ||
 			f.Has(AfterAt) && (f.Module != "" || f.Line != 0) || f.Has(Arguments|WordIn) || f.Name != "" && f.Line != 0 && !f.Has(BareHex)
 	}
-	return (f.Has(HashIndex|Arguments) || f.Has(SharpIndex)) && f.Line != 0
+	return (f.Has(HashIndex|Arguments) || f.Has(SharpIndex)) && f.Line != 0 || f.Has(HashIndex|WordIn) && IsPath(f.Module)
 }
 
 // minAddress is the end of the first page, in which no code lies.

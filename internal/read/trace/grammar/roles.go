@@ -9,6 +9,9 @@ import (
 
 // Parse finds the frame at the end of a line. It may be as little as a name or a position: the lines around it decide what that is worth.
 func (p *Parser) Parse(line string) (Frame, bool) {
+	if strings.HasSuffix(line, "`") && strings.Count(line, "`") == 2 { // Markdown
+		line = strings.ReplaceAll(line, "`", "")
+	}
 	p.tokenize(line)
 	f, ok := p.read(p.tokens)
 	if !ok || !f.Located() && !f.Has(HasIndex) {
@@ -24,7 +27,13 @@ func (p *Parser) Parse(line string) (Frame, bool) {
 	if !ok {
 		f = Frame{Before: line, Lead: line}
 	}
-	return f, p.applyFields(&f, ok)
+	ok = p.applyFields(&f, ok)
+	if f.Size == 0 && !f.Any(Angled|Labelled) && f.Lead != "" && p.hasAddressBefore(len(f.Lead)) {
+		if other, found := p.scattered(); found && (!f.Sure() || other.Address != f.Address && (other.Sure() || isStackPointer(f.Address))) {
+			return other, true
+		}
+	}
+	return f, ok
 }
 
 // endOfMention returns the index of the first token after a kernel frame's offset and module.
@@ -230,7 +239,7 @@ func (r *reading) takeOffset(t token) bool {
 		r.advance(1)
 		return r.takeDetachedOwner(t)
 	case from.kind == address:
-		if r.Has(HasModuleOffset) || t.shape.Has(Decimal) {
+		if r.Has(HasModuleOffset) || t.shape.Has(Decimal) && r.peek(2).value != from.value+t.value {
 			return false
 		}
 		if !r.Has(HasAddress) {
@@ -262,7 +271,7 @@ func (r *reading) takeOffset(t token) bool {
 }
 
 func (r *reading) takeNameAndOffset(t token) bool {
-	if r.Name != "" || r.Has(HasOffset) {
+	if r.Name != "" || r.Has(HasOffset) || r.peek(1).colon {
 		return false
 	}
 	r.next--
@@ -271,6 +280,9 @@ func (r *reading) takeNameAndOffset(t token) bool {
 		return false
 	}
 	r.Offset, r.Size, r.Shape, r.unsure = t.value, t.size, r.Shape|HasOffset|t.shape, false
+	if t.in == '<' {
+		r.Shape |= Annotation
+	}
 	return r.takeDetachedOwner(t)
 }
 
@@ -360,7 +372,7 @@ func (r *reading) takeWord(t token) bool {
 	case r.leading && r.Module == "" && !t.colon && r.peek(1).kind == index && r.peek(1).shape == 0:
 		r.Module, r.unsure = text, true // INDEX MODULE ADDRESS NAME
 		return r.advance(1)
-	case r.leading && r.Module == "" && !t.colon && r.next == 1 && r.Has(BareHex|Padded) && (r.Has(Placeholder) || r.Line != 0) && r.Size == 0,
+	case r.leading && r.Module == "" && !t.colon && r.next == 1 && r.Size == 0 && r.standsInColumn(t),
 		!r.named() && !r.anchored() && r.Module == "" && r.peek(1).shape.Has(WordIn) && r.peek(2).kind == offset:
 		r.Module = text // columns of MODULE ADDRESS NAME, or NAME + OFFSET in MODULE
 		return r.advance(1)
@@ -373,6 +385,14 @@ func (r *reading) takeWord(t token) bool {
 	}
 	r.unsure, r.Shape = unsure, r.Shape&^Placeholder
 	return true
+}
+
+// standsInColumn reports whether the first word of a line is the first of the columns MODULE ADDRESS NAME.
+func (r *reading) standsInColumn(t token) bool {
+	if r.Has(BareHex) {
+		return r.Has(Padded) && (r.Has(Placeholder) || r.Line != 0)
+	}
+	return r.tokens[1].kind == address && r.tokens[1].start-t.end > 2 && t.end-t.start > 3 && IsCodeAddress(r.Address) && len(r.tokens) == 3
 }
 
 // takeName takes a function's name. Only C++ and Rust have names of several words.
@@ -451,10 +471,17 @@ func (r *reading) finish() (Frame, bool) {
 	}
 	switch content := strings.Trim(r.remark, "()"); {
 	case r.remark == "":
-	case !r.named() && (r.remark[0] == '<' && f.Has(HashIndex) || f.Line != 0):
+	case !r.named() && (r.remark[0] == '<' && f.Has(HashIndex) && strings.Contains(r.remark, " ") || f.Line != 0):
 		f.Name = r.remark // <signal handler called>, (below main)
 	case f.Module == "" && r.remark[0] == '(' && r.leading && f.Any(HasIndex|Decimal|WordIn) && !f.Has(Arguments) && printed.IsSymbol(strings.ReplaceAll(content, "-", "_")):
 		f.Module = content
+	}
+	// What a log puts behind glibc's frame is not its name.
+	if f.Has(Bracketed) && r.leading && f.Module != "" && !f.Has(HasOffset) && f.Line == 0 && !isCall(f.Name) && !strings.HasPrefix(f.Name, "_Z") {
+		f.Name = ""
+	}
+	if strings.HasPrefix(f.Name, "UnknownFunction") {
+		f.Name, f.Shape = "", f.Shape|Placeholder
 	}
 	// An offset that leads out of the function makes its name only a landmark.
 	if int64(f.Offset) < 0 || f.Has(CodeBytes) && f.Size == 0 {

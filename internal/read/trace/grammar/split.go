@@ -85,32 +85,36 @@ func (s *Splitter) add(text, key string) {
 	}
 }
 
-// joints match where a line ended before a form or a log collector joined it to the next. The group starts there.
+// joints match where a line ended before a form, a log collector or a list joined it to the next. The group is what joins them.
 var joints = []struct {
-	sign    string
+	sign    string // which each frame has
 	pattern *regexp.Regexp
+	least   int
 }{
-	{" #", regexp.MustCompile(`\s(#\d+:?\s+(?:0x|pc |\[|[\w:]+ \())`)},
-	{"[0x", regexp.MustCompile(`\) ?\[0x[0-9a-fA-F]+\](\s)`)},
-	{"/0x", regexp.MustCompile(`\s(\[ *\d+\.\d{6}\])`)},
+	{" #", regexp.MustCompile(`(\s)#\d+:?\s+(?:0x|pc |\[|[\w:]+ \()`), 2},
+	{"[0x", regexp.MustCompile(`\) ?\[0x[0-9a-fA-F]+\](['"]?\]$|['"]?(?:[,;|]|\s|->)[\s,;|>'"-]*)`), 1},
+	{"/0x", regexp.MustCompile(`(\s)\[ *\d+\.\d{6}\]`), 2},
+	{"+", regexp.MustCompile(`[\w)]\+(?:0x[0-9a-f]+|\d+)(<-|;| <- | -> )[A-Za-z_/]`), 2},
 }
 
 func (s *Splitter) unjoin(line string) {
-	const shortest = 60
+	const shortest = 40
 	if len(line) < shortest {
 		return
 	}
 	for _, joint := range joints {
-		if strings.Count(line, joint.sign) < 2 {
+		if strings.Count(line, joint.sign) < 2 || joint.sign == "+" && !strings.ContainsAny(line, "<;>") {
 			continue
 		}
-		if matches := joint.pattern.FindAllStringSubmatchIndex(line, -1); len(matches) >= 2 {
+		if matches := joint.pattern.FindAllStringSubmatchIndex(line, -1); len(matches) >= joint.least {
 			start := 0
 			for _, match := range matches {
 				s.add(line[start:match[2]], "")
-				start = match[2]
+				start = match[3]
 			}
-			s.add(line[start:], "")
+			if start < len(line) {
+				s.add(line[start:], "")
+			}
 			return
 		}
 	}
@@ -123,6 +127,8 @@ func (s *Splitter) isJSON(line string) bool {
 	case '"':
 		end := endOfString(line, 0, len(line))
 		return end > 0 && (end == len(line)-1 || line[end+1] == ':' || line[end+1:] == "," || strings.HasPrefix(line[end+1:], " :"))
+	case ',':
+		return strings.HasPrefix(line, `, "`) || strings.HasPrefix(line, ", {")
 	case '{', '[', '}', ']':
 		if strings.Trim(line, "{}[], ") == "" {
 			return true

@@ -214,6 +214,8 @@ func (p *Parser) word(start, end int, in byte, depth int) {
 			t.shape = Doubtful
 		}
 	case depth > maxDepth:
+	case strings.HasSuffix(text, "!<unknown>") && p.cutQualifier(start, end, in, depth):
+		return
 	case opener >= start && opener < end-1:
 		p.group(start, opener, end, in, depth)
 		return
@@ -282,6 +284,9 @@ func (p *Parser) cutQualifier(start, end int, in byte, depth int) bool {
 	head, rest := text[:at], text[at+1:]
 	selector, isHex := textfile.Hex(head)
 	switch sign := text[at]; {
+	case sign == '!' && IsPath(head) && IsPath(rest): // a library within an APK
+		p.tokens = append(p.tokens, token{kind: module, in: in, start: start + at + 1, end: end})
+		return true
 	case sign == '`', sign == '!' && !strings.HasSuffix(head, "operator") && rest != "":
 		p.tokens = append(p.tokens, token{kind: module, in: in, start: start, end: start + at, shape: Qualified})
 	case sign == '@' && head[0] == '[' && hasHexPrefix(rest):
