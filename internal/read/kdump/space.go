@@ -40,7 +40,10 @@ type functionSearch func(address uint64) (name string, start, size uint64)
 func newSpace(k *kernel, b *model.Builder, image model.Module, files read.Files) *space {
 	s := &space{k: k, b: b, named: map[unwind.Frame]model.LocationID{}, symbols: map[model.ModuleID]func() map[string]uint64{}}
 	start, end := k.textRange()
-	s.add(image, start, end, s.kernelCode, func() functionSearch { return k.function })
+	code, functions := sync.OnceValue(s.kernelCode), func() functionSearch { return k.function }
+	s.add(image, start, end, code, functions)
+	// The code that booted the kernel has been freed, but is still the root of the first processor's idle task.
+	s.add(image, k.symbol("_sinittext"), k.symbol("_einittext"), code, functions)
 
 	modules, complete := k.modules()
 	for _, m := range modules {

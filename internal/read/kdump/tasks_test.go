@@ -150,6 +150,13 @@ func TestTaskThatHasNeverRun(t *testing.T) {
 	}
 }
 
+func TestStackGoesOnInFreedBootCode(t *testing.T) {
+	m := newMachine(t, usual)
+	m.symbols = append(m.symbols, elftest.Symbol{Name: "_sinittext", Value: text + 0x7000}, elftest.Func("start_kernel", text+0x7000, 0x100), elftest.Symbol{Name: "_einittext", Value: text + 0x7100})
+	m.run(0, text+0x1104, text+0x7010, 0, text+0x1010)
+	checkStacks(t, mustRead(t, bytes.NewReader(m.finish().elf())), "panic+0x4 start_kernel+0x10^ entry+0x10^")
+}
+
 func TestTaskWhoseProcessorDidNotStopHasNoStack(t *testing.T) {
 	m := busy(t, usual).finish()
 	m.write(m.member(32, "stack"), unwindtest.Words(stacks))
