@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/finding"
@@ -20,16 +22,21 @@ type decoder struct {
 	strings []string
 	items   int
 	budget  *model.TextBudget
+	memory  *budget.Budget // in bytes
 
 	inBaseline bool
 	invalid    error
 }
 
 func decodeBody(ctx context.Context, body []byte, version byte) (*model.Profile, error) {
-	d := (&decoder{ctx: ctx, budget: &model.TextBudget{}}).part("data", body)
+	limit := memoryLimit(len(body))
+	d := (&decoder{ctx: ctx, budget: &model.TextBudget{}, memory: new(budget.Budget(limit))}).part("data", body)
 	p := d.profile(version)
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if d.memory.Overdrawn() {
+		return nil, fmt.Errorf("the report would take more than %d MiB of memory, which is the limit for its size", limit>>20)
 	}
 	if err := d.Err(); err != nil {
 		return nil, fmt.Errorf("the report is damaged: %w", err)
@@ -65,9 +72,28 @@ func (d *decoder) more() bool {
 	return d.Err() == nil
 }
 
+// count reads the number of some items, each of which takes at least size bytes here, and charges the memory that they will take.
+func (d *decoder) count(size int, memory uintptr) int {
+	count := d.Count(d.ULEB(), size)
+	if !d.spend(int64(count) * int64(memory)) {
+		return 0
+	}
+	return count
+}
+
+func (d *decoder) spend(memory int64) bool {
+	if !d.memory.Spend(memory) {
+		d.Failf("it is too large")
+	}
+	return !d.memory.Overdrawn()
+}
+
+// entrySize is roughly what a hash table takes for a small entry, with its room to grow.
+const entrySize = 64
+
 // list reads a count and then the items, each of which takes at least size bytes.
 func list[T any](d *decoder, size int, item func() T) []T {
-	count := d.Count(d.ULEB(), size)
+	count := d.count(size, reflect.TypeFor[T]().Size())
 	if count == 0 {
 		return nil
 	}
@@ -113,6 +139,7 @@ func (d *decoder) text() string {
 	if number == 0 {
 		d.strings = append(d.strings, string(d.bytes()))
 		number = int64(len(d.strings))
+		d.spend(int64(len(d.strings[number-1])) + 32) // its header, in a list that grows
 	}
 	text := d.strings[number-1]
 	if d.budget.Use(text); d.budget.Err() != nil {
@@ -171,7 +198,7 @@ func (d *decoder) modules(p *model.Profile) {
 		return model.Mapping{Start: d.ULEB(), End: d.ULEB(), Offset: d.ULEB(), Module: model.ModuleID(d.index()), Virtual: d.flag()}
 	})
 	p.Shifts = model.Shifts{}
-	for count := d.Count(d.ULEB(), 3); count > 0 && d.more(); count-- {
+	for count := d.count(3, entrySize); count > 0 && d.more(); count-- {
 		key := model.Shifted{PID: d.int32(), Mapping: model.MappingID(d.within(0, int64(len(p.Mappings)-1), int64(d.ULEB())))}
 		p.Shifts[key] = uint64(d.signed())
 	}
@@ -206,7 +233,7 @@ func (d *decoder) flags() (flags model.Flags) {
 }
 
 func (d *decoder) stacks(p *model.Profile) {
-	for id := range model.StackID(d.Count(d.ULEB(), 2)) {
+	for id := range model.StackID(d.count(2, 24)) {
 		end := word(d, ends)
 		places := list(d, 1, func() model.LocationID { return model.LocationID(d.index()) })
 		if !d.more() {
@@ -230,7 +257,7 @@ func (d *decoder) samples(p *model.Profile) {
 		func(s *model.Sample) { s.Event = uint16(d.within(0, math.MaxUint16, int64(d.ULEB()))) },
 		func(s *model.Sample) { s.CPU = int16(d.within(math.MinInt16, math.MaxInt16, d.signed())) },
 	}
-	count := d.Count(d.ULEB(), len(columns))
+	count := d.count(len(columns), reflect.TypeFor[model.Sample]().Size())
 	for p.Samples.Len() < count && d.more() {
 		p.Samples.Append(model.Sample{})
 	}
@@ -243,7 +270,7 @@ func (d *decoder) samples(p *model.Profile) {
 }
 
 func (d *decoder) sources(p *model.Profile) {
-	for count := d.Count(d.ULEB(), 2); count > 0 && d.more(); count-- {
+	for count := d.count(2, entrySize); count > 0 && d.more(); count-- {
 		if p.Sources == nil {
 			p.Sources = map[string][]string{}
 		}

@@ -21,12 +21,18 @@ const (
 	magic   = "symdrop report\n"
 	version = 2 // the latest, which is what is written
 
-	maxBody   = 1 << 30
+	maxBody       = 512 << 20
+	maxMemory     = 2 << 30 // of the body and what it is decoded to
+	maxBaseMemory = 64 << 20
+
 	pieceSize = 256 << 10 // compressed or inflated between two checks for cancellation
 )
 
 // bodyLimit is how far the data of a report may inflate.
 func bodyLimit(size int) int { return int(min(max(4<<20, 16*int64(size)), maxBody)) }
+
+// memoryLimit is how much a body may take once it is decoded. A real one takes 3 to 6 times its size.
+func memoryLimit(body int) int64 { return min(maxBaseMemory+8*int64(body), maxMemory-int64(body)) }
 
 // useName counts a function's name at a call, where the body has only its index. A bad index is left to the validator.
 func useName(budget *model.TextBudget, p *model.Profile, id model.FunctionID) {
@@ -68,7 +74,13 @@ func Encode(ctx context.Context, p *model.Profile) ([]byte, error) {
 		return nil, err
 	}
 	if len(body) > maxBody {
-		return nil, errors.New("the report would hold more than 1 GiB of data: filter the samples first")
+		return nil, errors.New("the report would hold more than 512 MiB of data: filter the samples first")
+	}
+	// Only a vast profile, or millions of lines that repeat, can pass the limit on memory. No report is written that would not open.
+	if len(body) > maxMemory/9 || len(p.Text) > maxBaseMemory/64 {
+		if _, err := decodeBody(ctx, body, version); err != nil {
+			return nil, fmt.Errorf("%w: filter the samples first", err)
+		}
 	}
 	// Higher levels take several times as long over the columns of samples, for a few percent.
 	data, err := pack(ctx, body, 2)

@@ -266,3 +266,15 @@ func TestAFunctionsNameCountsAtEachCall(t *testing.T) {
 		}
 	}
 }
+
+func TestASmallReportCannotStandForGigabytes(t *testing.T) {
+	p := shop()
+	p.Warnings = make(finding.List, 1<<20) // each is one byte of the body
+	body, err := encodeBody(t.Context(), p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := decodeBody(t.Context(), body, version); err == nil || !strings.Contains(err.Error(), "MiB of memory, which is the limit") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -60,6 +60,7 @@ func (d *decoder) sections(p *model.Profile) {
 // part returns a decoder for bytes that have strings of their own.
 func (d *decoder) part(name string, content []byte) *decoder {
 	return &decoder{
-		Cursor: cursor.New(name, content, cursor.Little), ctx: d.ctx, strings: []string{""}, budget: d.budget, inBaseline: d.inBaseline,
+		Cursor: cursor.New(name, content, cursor.Little), ctx: d.ctx, strings: []string{""}, budget: d.budget, memory: d.memory,
+		inBaseline: d.inBaseline,
 	}
 }
