@@ -42,15 +42,50 @@ func ExampleSession_AddPaths() {
 	// stdin true
 }
 
-func ExampleSession_FileAt() {
+func ExampleSession_FilesAt() {
 	session := symbolize.NewSession(symbolize.Options{})
 	defer session.Close()
 	if err := session.AddPath(context.Background(), "../testdata/example/files"); err != nil {
 		log.Panic(err)
 	}
-	file, found := session.FileAt("../testdata/example/files/perf.data")
-	fmt.Println(file.Name, found)
-	// Output: files/perf.data true
+	fmt.Println(session.FilesAt("../testdata/example/files/perf.data")[0].Name)
+	// Output: files/perf.data
+}
+
+func ExampleSession_Merge() {
+	ctx, session := context.Background(), symbolize.NewSession(symbolize.Options{})
+	defer session.Close()
+	for name, text := range map[string]string{"monday": stacks, "tuesday": "main;render 6\nmain;exit 1\n"} {
+		if err := session.Add(ctx, name, strings.NewReader(text), int64(len(text))); err != nil {
+			log.Panic(err)
+		}
+	}
+	profile, err := session.Merge(ctx, []string{"monday", "tuesday"}, symbolize.ProfileOptions{})
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(profile.Name(), profile.Export(ctx, os.Stdout, "folded", symbolize.ExportOptions{}))
+	// Output:
+	// main;parse;alloc 3
+	// main;render;alloc 5
+	// main;render 10
+	// main;exit 1
+	// 2 recordings <nil>
+}
+
+func ExampleProfile_Export_compare() {
+	options := symbolize.ExportOptions{Baseline: profileOfStacks("main;parse 1\nmain;render 3\n")}
+	if err := profileOfStacks("main;parse 4\nmain;render 4\n").Export(context.Background(), os.Stdout, "compare", options); err != nil {
+		log.Panic(err)
+	}
+	// Output:
+	// Before: stdin: 2 stacks, 4 samples in all
+	// After:  stdin: 2 stacks, 8 samples in all
+	// The whole weight changed by +100.0%. Each figure is a share of its own recording, and a change is in percentage points.
+	//
+	// Self change  Before  After  Total change  Module     Function
+	//       +25.0   25.0%  50.0%         +25.0  [unknown]  parse
+	//       -25.0   75.0%  50.0%         -25.0  [unknown]  render
 }
 
 func ExampleProfile_Filter() {

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/symdrop/symdrop/internal/export"
+	"github.com/symdrop/symdrop/internal/view"
 )
 
 // A Format is one way to export.
@@ -35,6 +36,17 @@ type ExportOptions struct {
 	WithSource bool
 	// Summary cuts a dump's text down to the cause, the stacks that matter and the missing files.
 	Summary bool
+	// By makes top and csv sum the weight by "process", "thread", "module", "container", "processor" or "line", and not by function.
+	By string
+	// Function is the one that the calls and disassembly formats are about, given as in a [Filter]. The default is the hottest.
+	Function string
+	// Inverted makes svg and tree start from the sampled functions, with their callers below.
+	Inverted bool
+	// JoinProcesses leaves out svg's root for each process.
+	JoinProcesses bool
+	// Baseline is the earlier recording that the compare format needs, and that an html report carries along.
+	// It is seen through this profile's filter, but for times, processes and labels, and not through its own.
+	Baseline *Profile
 	// Syntax is how the disassembly and instructions formats spell x86 code: "att", which is the default, or "intel".
 	Syntax string
 	// Variables puts the registers and variables of a dump into text, jsonl and html. They may be secrets, and Scrub removes them.
@@ -46,7 +58,7 @@ type ExportOptions struct {
 func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	job := p.session.job(format, options)
 	job.Profile, job.Query, job.Code, job.Tasks = p.whole, p.query, p.code, p.tasks
-	job.Query.Event = cmp.Or(options.Event, p.query.Event)
+	job.Query.Event, job.Query.JoinProcesses = cmp.Or(options.Event, p.query.Event), options.JoinProcesses
 	return export.Write(ctx, w, cmp.Or(format, export.Default(p.named)), job)
 }
 
@@ -58,6 +70,10 @@ func (s *Session) Export(ctx context.Context, w io.Writer, format string, option
 func (s *Session) job(format string, o ExportOptions) export.Job {
 	job := export.Job{Scrub: o.Scrub}
 	job.Syntax, job.Summary = o.Syntax, o.Summary
+	job.By, job.Function, job.Inverted = view.Dimension(o.By), o.Function, o.Inverted
+	if o.Baseline != nil {
+		job.Baseline = o.Baseline.named
+	}
 	job.Variables = o.Variables
 	if format == "html" {
 		job.Page = []byte(o.Page)

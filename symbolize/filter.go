@@ -12,7 +12,7 @@ import (
 // A function is given by its full name, short name or symbol, or as "module`name" to leave out its namesakes.
 // A module is given by its path or its file's name.
 type Filter struct {
-	// Event is the Name of one of Profile.Events. See [ExportOptions] for the default.
+	// Event is the Name of one of Profile.Events, or that without its terms and modifiers if it is then unique. See [ExportOptions] for the default.
 	Event string
 	// PIDs and TIDs are processes and threads. A sample passes if either lists it.
 	PIDs, TIDs []int
@@ -27,6 +27,7 @@ type Filter struct {
 	// Hide and HideModules charge the frames of functions and modules to their callers.
 	Hide, HideModules []string
 	FoldInlined       bool // counts inlined calls as the function that holds them
+	FoldRecursion     bool // drops what lies between two calls of one function in a stack
 	ChargeSystem      bool // charges system headers and libraries to the nearest caller in the program's own code
 	ShortNames        bool // drops the parameters and template arguments of C++ and Rust names
 }
@@ -40,7 +41,7 @@ func (p *Profile) Filter(f Filter) (*Profile, error) {
 		From: f.From.Seconds(), To: f.To.Seconds(), Space: view.Space(f.Space), HideIdle: f.HideIdle, ShortNames: f.ShortNames,
 		Rewrite: view.Rewrite{
 			Focus: f.Focus, FocusModule: f.FocusModule, Hide: slices.Clone(f.Hide), HideModules: slices.Clone(f.HideModules),
-			FoldInlined: f.FoldInlined, ChargeSystem: f.ChargeSystem,
+			FoldInlined: f.FoldInlined, FoldRecursion: f.FoldRecursion, ChargeSystem: f.ChargeSystem,
 		},
 	}
 	if err := filtered.query.Check(p.named); err != nil {

@@ -9,7 +9,7 @@ import (
 
 // A Function is a row of the function table. Its weights are in the unit of the filter's event.
 type Function struct {
-	Name   string // the readable name; without a Symbol, the module and offset
+	Name   string // the readable name; without a Symbol, the module and offset. Namesakes in one module are like "init (net.c)".
 	Symbol string
 	Module string // its module's short name, which no other module of the profile has
 	Self   int64  // the weight of the samples taken in it
@@ -54,7 +54,7 @@ func (p *Profile) Calls(ctx context.Context, function string) (callers, callees 
 	convert := func(neighbours []view.Neighbour) (calls []Call) {
 		for _, n := range neighbours {
 			module := p.named.Functions[n.Function].Module
-			calls = append(calls, Call{selection.Name(n.Function), p.named.Modules[module].Label, n.Weight})
+			calls = append(calls, Call{selection.Label(n.Function), p.named.Modules[module].Label, n.Weight})
 		}
 		return calls
 	}

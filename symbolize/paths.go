@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/files/disk"
@@ -51,15 +50,13 @@ func (s *Session) AddPaths(ctx context.Context, paths []string, options PathOpti
 	return s.core.Add(ctx, disk.WithoutEarlierOutput(inputs, options.Output))
 }
 
-// FileAt returns what became of a file on disk that AddPath or AddPaths has added.
-func (s *Session) FileAt(path string) (File, bool) {
-	if info, err := os.Stat(path); err == nil {
-		inputs := s.core.Inputs()
-		for f := range s.Files() {
-			if disk.Reads(inputs[f.Name], info) {
-				return f, true
-			}
+// FilesAt returns what became of a file on disk, or of the files in a folder, that AddPath or AddPaths has added.
+func (s *Session) FilesAt(path string) (files []File) {
+	inputs, within := s.core.Inputs(), disk.Within(path)
+	for f := range s.Files() {
+		if within(inputs[f.Name]) {
+			files = append(files, f)
 		}
 	}
-	return File{}, false
+	return files
 }

@@ -22,7 +22,7 @@ type Profile struct {
 	query   view.Query
 }
 
-// Name returns the name of the recording, which is one of Session.Recordings.
+// Name returns the name of the recording, which is one of Session.Recordings, or like "case/5 recordings" after Merge.
 func (p *Profile) Name() string { return p.named.Name }
 
 // Warnings returns what a reader of the results should know, such as that samples were lost.

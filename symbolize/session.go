@@ -97,14 +97,33 @@ type ProfileOptions struct {
 
 // Profile reads a recording and names all that the files allow. Call it again after adding more files.
 func (s *Session) Profile(ctx context.Context, options ProfileOptions) (*Profile, error) {
-	choices := session.Choices{Assign: options.Assign}
-	if options.KernelSlide != nil {
-		choices.KernelSlide = new(*options.KernelSlide)
-	}
-	result, err := s.core.Open(ctx, options.Recording, choices)
+	result, err := s.core.Open(ctx, options.Recording, options.choices())
 	if err != nil {
 		return nil, err
 	}
+	return s.profile(result, options), nil
+}
+
+// Merge is Profile for several of Session.Recordings as one, such as the files of perf record --switch-output or a folder of
+// pprof files. Without names it takes all that have samples, or only those that were added by themselves if there are several.
+// It fails if their events differ. A trace or a dump is left out with a warning, and options.Recording is not used.
+func (s *Session) Merge(ctx context.Context, recordings []string, options ProfileOptions) (*Profile, error) {
+	result, err := s.core.Merge(ctx, "", recordings, options.choices())
+	if err != nil {
+		return nil, err
+	}
+	return s.profile(result, options), nil
+}
+
+func (o ProfileOptions) choices() session.Choices {
+	choices := session.Choices{Assign: o.Assign}
+	if o.KernelSlide != nil {
+		choices.KernelSlide = new(*o.KernelSlide)
+	}
+	return choices
+}
+
+func (s *Session) profile(result *session.Result, options ProfileOptions) *Profile {
 	named := result.Profile.WithoutTailCalls().TasksOrProcessors(options.Tasks)
-	return &Profile{session: s, named: named, whole: result.Profile, tasks: options.Tasks, code: result, refused: result.Refused}, nil
+	return &Profile{session: s, named: named, whole: result.Profile, tasks: options.Tasks, code: result, refused: result.Refused}
 }

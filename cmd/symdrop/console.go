@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -77,11 +78,14 @@ func (c *console) printf(format string, args ...any) {
 func (c *console) report(session *symbolize.Session, profile *symbolize.Profile, chosenByDefault bool) {
 	const maxNamed = 10
 	var failed, unknown []string
-	output, _ := session.FileAt(c.output)
+	var output []symbolize.File
+	if c.output != "" {
+		output = session.FilesAt(c.output)
+	}
 	for f := range session.Files() {
 		if f.Failed {
 			failed = append(failed, f.Name+": "+f.Note)
-		} else if f.Unknown && f.Archive == "" && !f.Used && f != output {
+		} else if f.Unknown && f.Archive == "" && !f.Used && !slices.Contains(output, f) {
 			unknown = append(unknown, f.Name)
 		}
 	}
@@ -103,8 +107,12 @@ func (c *console) report(session *symbolize.Session, profile *symbolize.Profile,
 		return
 	}
 	if recordings := session.Recordings(); len(recordings) > 1 && chosenByDefault {
-		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s", recordings[0], len(recordings), recordings[1])
+		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s, and --merge reads them as one", recordings[0], len(recordings), recordings[1])
 	}
+	c.warn(profile)
+}
+
+func (c *console) warn(profile *symbolize.Profile) {
 	for _, warning := range profile.Warnings() {
 		c.printf("%s: %s", profile.Name(), warning)
 	}

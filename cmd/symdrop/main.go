@@ -98,12 +98,18 @@ func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 		console.report(session, nil, false)
 		return err
 	}
-	profile, err := session.Profile(ctx, opts.profile)
+	profile, err := opts.choice.open(ctx, session, opts.choice.recordings, opts.profile)
 	if opts.listFiles && ctx.Err() == nil {
 		return write(func(w io.Writer) error { return printFiles(w, session) })
 	}
-	if console.report(session, profile, opts.profile.Recording == ""); err != nil {
+	if console.report(session, profile, len(opts.choice.recordings) == 0 && !opts.choice.merge); err != nil {
 		return err
+	}
+	if len(opts.choice.baseline) > 0 {
+		if opts.export.Baseline, err = opts.choice.open(ctx, session, opts.choice.baseline, symbolize.ProfileOptions{}); err != nil {
+			return err
+		}
+		console.warn(opts.export.Baseline)
 	}
 	if profile, err = profile.Filter(opts.filter); err != nil {
 		return err

@@ -77,22 +77,25 @@ func TestCommand(t *testing.T) {
 
 func TestWrongOptions(t *testing.T) {
 	for args, want := range map[string]string{
-		"--colour":                  "--colour is not an option",
-		"--format":                  "--format needs a value",
-		"--format=gif":              "--format must be one of [top text",
-		"--focus=":                  "--focus needs a value",
-		"--scrub=no":                "--scrub takes no value",
-		"--label a=b --label c=d":   "--label may be given only once",
-		"--label a":                 "--label must be KEY=VALUE",
-		"--pid 1,x":                 `--pid must be numbers, separated by commas, not "1,x"`,
-		"--to NaN":                  "--to must be seconds",
-		"--from 3 --to 1":           "--to must be later",
-		"--space guest":             "--space must be one of [kernel user]",
-		"--kernel-slide g":          "--kernel-slide must be a hexadecimal number",
-		"--assign a=":               "--assign must be MODULE=FILE",
-		"--assign a=b --assign a=c": "--assign must be one file for each module",
-		"--with-source":             "needs --format=html",
-		"--list-files --scrub":      "neither --scrub",
+		"--colour":                    "--colour is not an option",
+		"--format":                    "--format needs a value",
+		"--format=gif":                "--format must be one of [top text",
+		"--focus=":                    "--focus needs a value",
+		"--scrub=no":                  "--scrub takes no value",
+		"--label a=b --label c=d":     "--label may be given only once",
+		"--label a":                   "--label must be KEY=VALUE",
+		"--pid 1,x":                   `--pid must be numbers, separated by commas, not "1,x"`,
+		"--to NaN":                    "--to must be seconds",
+		"--from 3 --to 1":             "--to must be later",
+		"--space guest":               "--space must be one of [kernel user]",
+		"--kernel-slide g":            "--kernel-slide must be a hexadecimal number",
+		"--assign a=":                 "--assign must be MODULE=FILE",
+		"--assign a=b --assign a=c":   "--assign must be one file for each module",
+		"--by line --format svg":      "--by goes with the format top or csv, not with svg",
+		"--by line --baseline a":      "--by goes with the format top or csv, not with compare",
+		"--recording a --recording b": "unless with --merge",
+		"--with-source":               "needs --format=html",
+		"--list-files --scrub":        "neither --scrub",
 	} {
 		got := symdrop(t.Context(), "", strings.Fields(args)...)
 		if got.status != exitUsage || got.stdout != "" || !strings.Contains(got.stderr, want) {
@@ -167,5 +170,31 @@ func TestANamedRecordingComesBeforeOneInAFolder(t *testing.T) {
 	named := write(t, "z.txt", "Call Trace:\n vfs_read+0x10/0x80\n ksys_read+0x20/0x90\n")
 	if got := symdrop(t.Context(), "", example+"/files", named); !strings.Contains(got.stderr, "reading z.txt") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSeveralRecordings(t *testing.T) {
+	before, after := write(t, "stacks", "main;parse 1\nmain;render 3\n"), write(t, "stacks", "main;parse 4\nmain;render 4\n")
+	for _, tc := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{after, "--baseline", before}, "+25.0   25.0%  50.0%"},
+		{[]string{before, "--baseline", after}, "+25.0   50.0%  75.0%"},
+		{[]string{filepath.Dir(before), filepath.Dir(after), "--baseline", filepath.Dir(before)}, "+25.0   25.0%  50.0%"},
+		{[]string{before, after, "--recording", before, "--format=folded"}, "main;parse 1\n"},
+		{[]string{before, after, "--recording", after, "--format=folded"}, "main;parse 4\n"},
+		{[]string{before, after, "--merge", "--format=folded"}, "main;parse 5\nmain;render 7\n"},
+		{[]string{before, after, example + "/files", "--merge", "--format=folded"}, "main;parse 5\n"},
+		{[]string{before, example + "/files/perf.data", "--merge"}, "whose events differ cannot be merged: perf.data has cpu-clock, but stacks has samples"},
+		{[]string{before, "--baseline", before}, "no recording beside the baseline"},
+		{[]string{before, "--format=compare"}, "name it with --baseline"},
+		{[]string{example + "/files", "--by=thread"}, "TID  Thread"},
+		{[]string{example + "/files", "--function=codec::checksum"}, "Callers"},
+		{[]string{example + "/files", "--inverted"}, "are its callers"},
+	} {
+		if got := symdrop(t.Context(), "", tc.args...); !strings.Contains(got.stdout+got.stderr, tc.want) {
+			t.Errorf("%q: got %+v", tc.args, got)
+		}
 	}
 }

@@ -21,16 +21,20 @@ func (o *options) resolveNames(session *symbolize.Session) (err error) {
 			return fmt.Errorf("--assign: %w", err)
 		}
 	}
-	if p.Recording != "" {
-		if p.Recording, err = findName(session.Recordings(), p.Recording, "recording"); err != nil {
-			return fmt.Errorf("--recording: %w", err)
-		}
-	}
-	return nil
+	return o.choice.resolve(session)
 }
 
 // findName accepts a name as it is listed, its last parts, a longer path that ends with it, or a folder that holds it alone.
 func findName(names []string, typed, kind string) (string, error) {
+	found := matchingNames(names, typed)
+	if len(found) != 1 {
+		return "", notOne(found, typed, kind)
+	}
+	return found[0], nil
+}
+
+// matchingNames returns the names that fit best.
+func matchingNames(names []string, typed string) []string {
 	typed = "/" + strings.TrimLeft(filepath.ToSlash(filepath.Clean(typed)), "/")
 	for _, fits := range []func(name string) bool{
 		func(name string) bool { return name == typed },
@@ -38,12 +42,16 @@ func findName(names []string, typed, kind string) (string, error) {
 		func(name string) bool { return strings.HasSuffix(typed, name) },
 		func(name string) bool { return strings.Contains(name, typed+"/") },
 	} {
-		found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fits("/" + name) })
-		if len(found) == 1 {
-			return found[0], nil
-		} else if len(found) > 1 {
-			return "", fmt.Errorf("%s may mean %s or %s", typed[1:], found[0], found[1])
+		if found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fits("/" + name) }); len(found) > 0 {
+			return found
 		}
 	}
-	return "", fmt.Errorf("no %s is called %s; --list-files shows what was given", kind, typed[1:])
+	return nil
+}
+
+func notOne(found []string, typed, kind string) error {
+	if len(found) > 1 {
+		return fmt.Errorf("%s may mean %s or %s", typed, found[0], found[1])
+	}
+	return fmt.Errorf("no %s is called %s; --list-files shows what was given", kind, typed)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ type options struct {
 	paths     []string
 	format    string
 	output    string // "" is standard output
+	choice    choice
 	profile   symbolize.ProfileOptions
 	filter    symbolize.Filter
 	export    symbolize.ExportOptions
@@ -38,6 +40,7 @@ func (o *options) switches() map[string]*bool {
 		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles,
 		"summary": &o.export.Summary, "variables": &o.export.Variables, "tasks": &o.profile.Tasks,
 		"q": &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
+		"merge": &o.choice.merge, "inverted": &o.export.Inverted, "join-processes": &o.export.JoinProcesses, "fold-recursion": &q.FoldRecursion,
 		"hide-idle": &q.HideIdle, "fold-inlined": &q.FoldInlined, "charge-system": &q.ChargeSystem, "short-names": &q.ShortNames,
 	}
 }
@@ -51,7 +54,8 @@ func (o *options) setters() map[string]setter {
 	return map[string]setter{
 		"format": oneOf(&o.format, formats...), "o": text(&o.output),
 		"syntax":    oneOf(&o.export.Syntax, "att", "intel"),
-		"recording": text(&o.profile.Recording), "assign": o.assign, "kernel-slide": o.slide,
+		"recording": texts(&o.choice.recordings), "baseline": texts(&o.choice.baseline), "assign": o.assign, "kernel-slide": o.slide,
+		"by": oneOf(&o.export.By, "process", "thread", "module", "container", "processor", "line"), "function": text(&o.export.Function),
 		"event": text(&q.Event), "pid": ids(&q.PIDs), "tid": ids(&q.TIDs), "container": text(&q.Container), "label": o.label,
 		"from": seconds(&q.From), "to": seconds(&q.To), "space": oneOf(&q.Space, "kernel", "user"),
 		"focus": text(&q.Focus), "focus-module": text(&q.FocusModule), "hide": texts(&q.Hide), "hide-module": texts(&q.HideModules),
@@ -59,7 +63,7 @@ func (o *options) setters() map[string]setter {
 }
 
 // Any other option is refused the second time: silently keeping the last of two filters would give a wrong answer.
-var repeatable = []string{"assign", "pid", "tid", "hide", "hide-module"}
+var repeatable = []string{"recording", "assign", "pid", "tid", "hide", "hide-module"}
 
 // parseOptions accepts options before, between and after the paths, which the flag package does not.
 func parseOptions(args []string) (o options, err error) {
@@ -112,11 +116,12 @@ func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 	if o.output == "-" {
 		o.output = ""
 	}
+	if err := cmp.Or(o.choice.check(), o.settleFormat()); err != nil {
+		return err
+	}
 	switch {
 	case o.listFiles && (o.export.Scrub || o.format != ""):
 		return errors.New("--list-files goes with neither --scrub nor --format")
-	case o.export.WithSource && o.format != "html":
-		return errors.New("--with-source needs --format=html")
 	case terminalOut && o.output == "" && (o.format == "pprof" || o.format == "html"):
 		return fmt.Errorf("%s is not for a terminal: give -o FILE", o.format)
 	case len(o.paths) > 0 || o.format == collectorFormat:
@@ -125,6 +130,7 @@ func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 	default:
 		o.paths = []string{"-"}
 	}
+	o.paths = o.choice.withBaseline(o.paths)
 	for _, path := range o.paths {
 		info, _ := os.Stat(path)
 		if path == "-" {
@@ -133,6 +139,32 @@ func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 		if sameFile(info, o.output) {
 			return overwriteError{name: o.output}
 		}
+	}
+	return nil
+}
+
+// settleFormat lets an option that is for certain formats choose the first of them, and refuses it with any other.
+func (o *options) settleFormat() error {
+	e := &o.export
+	for _, option := range []struct {
+		name    string
+		given   bool
+		formats []string
+	}{
+		{"baseline", len(o.choice.baseline) > 0, []string{"compare", "html"}},
+		{"by", e.By != "", []string{"top", "csv"}},
+		{"function", e.Function != "", []string{"calls", "disassembly"}},
+		{"inverted", e.Inverted, []string{"tree", "svg"}},
+	} {
+		if !option.given {
+			continue
+		}
+		if o.format = cmp.Or(o.format, option.formats[0]); !slices.Contains(option.formats, o.format) {
+			return fmt.Errorf("--%s goes with the format %s, not with %s", option.name, strings.Join(option.formats, " or "), o.format)
+		}
+	}
+	if e.WithSource && o.format != "html" {
+		return errors.New("--with-source needs --format=html")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/files/disk"
 	"github.com/symdrop/symdrop/symbolize"
@@ -35,10 +36,14 @@ func (e overwriteError) Error() string {
 
 // check refuses a file in a given folder that the session has a use for. A part of a recording shows only once that is read.
 func (d destination) check(session *symbolize.Session) error {
-	f, given := session.FileAt(d.name)
-	if info, err := os.Stat(d.name); !given || err != nil || info.Size() == 0 || f.Unknown && !f.Used {
+	if info, err := os.Stat(d.name); err != nil || info.Size() == 0 {
 		return nil
 	}
+	given := slices.DeleteFunc(session.FilesAt(d.name), func(f symbolize.File) bool { return f.Unknown && !f.Used })
+	if len(given) == 0 {
+		return nil
+	}
+	f := given[0]
 	if f.Unknown {
 		f.Kind = "part of a recording"
 	}

@@ -25,8 +25,16 @@ Output:
   -q, --quiet            no progress and no warnings
   --version  --help
 
+Questions:
+  --by process|thread|module|container|processor|line    sum top or csv by that, not by function
+  --function FUNCTION    its callers and callees, or with --format=disassembly its code
+  --inverted             start the tree or svg from the sampled functions
+  --join-processes       no root for each process in an svg
+  --baseline NAME        what changed since that recording
+
 Symbols:
   --recording NAME       which one to read, if there are several
+  --merge                read them as one: all, or those of each --recording
   --assign MODULE=FILE   use this file for a module that the recording leaves open
   --kernel-slide HEX     the KASLR offset; it overrides what the recording says
 
@@ -38,6 +46,7 @@ Filters:
   --focus FUNCTION       --focus-module MODULE    keep only the stacks through it
   --hide FUNCTION        --hide-module MODULE     charge its frames to their callers; may be repeated
   --fold-inlined         count inlined calls as the function that holds them
+  --fold-recursion       drop what lies between two calls of one function
   --charge-system        charge system headers and libraries to their caller in your own code
   --short-names          shorten C++ and Rust names
 

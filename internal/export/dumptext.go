@@ -44,7 +44,7 @@ func WriteStack(ctx context.Context, w io.Writer, job Job, sample int) error {
 	}
 	out := newOutput(ctx, w)
 	defer out.writing.Close()
-	if err := (dumpWriter{d, out, request{selection, job}}).group(ctx, d.Groups[at]); err != nil {
+	if err := (dumpWriter{d, out, request{Selection: selection, job: job}}).group(ctx, d.Groups[at]); err != nil {
 		return err
 	}
 	return out.flush()

@@ -5,6 +5,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the collector
 	"errors"
@@ -27,7 +28,7 @@ type Job struct {
 	Code  listing.Files // nil without the files
 	Scrub bool          // leave out what scrub.Details lists
 	Page  []byte        // the viewer, for html
-	// Baseline is a recording to compare with, which html carries along.
+	// Baseline is a recording to compare with, which compare needs and html carries along.
 	Baseline *model.Profile
 	// Source returns the text of a source file for html to carry, or nil. If it is nil itself, html carries none.
 	Source func(ctx context.Context, path string) []string
@@ -38,7 +39,8 @@ type Job struct {
 // A request is a Job with its query run. Exports read the selection's Profile, which is scrubbed if the job asks for that.
 type request struct {
 	*view.Selection
-	job Job
+	job     Job
+	subject []model.FunctionID // what the job's Function names
 }
 
 // A Format is one way to export.
@@ -59,6 +61,9 @@ const (
 var formats = []Format{
 	{"top", ".top.txt", plainText, "the heaviest functions, and what is missing", writeTop},
 	{"text", ".txt", plainText, "a trace or a dump's backtraces, with names and lines", writeTextWithDoubts},
+	{"calls", ".calls.txt", plainText, "a function's callers and callees", writeCalls},
+	{"tree", ".tree.txt", plainText, "the call tree", writeTree},
+	{"compare", ".compare.txt", plainText, "what changed since a baseline", writeCompare},
 	{"folded", ".folded", plainText, "folded stacks, for flamegraph.pl and its kin", writeFolded},
 	{"jsonl", ".jsonl", "application/jsonl", "every sample as a line of JSON", writeJSONL},
 	{"pprof", ".pb.gz", "application/gzip", "a symbolized profile for go tool pprof", writePprof},
@@ -113,6 +118,12 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	if slices.Contains([]string{"folded", "jsonl", "perf-script", "text"}, format) && !folds && hasHugeStack(job.Profile) {
 		return fmt.Errorf("the names of one stack take more than %d MiB, which is the limit for %s", maxStack>>20, format)
 	}
+	if job.By != "" && format != "top" && format != "csv" {
+		return fmt.Errorf("only top and csv sum the weight by %s", job.By)
+	}
+	if format == "compare" {
+		job.Baseline = cmp.Or(job.Baseline, job.Profile.Saved.Baseline)
+	}
 	job = withChosenTasks(job, format)
 	job.Query = withoutEmptyLists(job.Query)
 	var err error
@@ -127,12 +138,13 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	if err != nil {
 		return err
 	}
+	subject := selection.Find(job.Function) // by its real name
 	if job.Scrub {
 		selection.UseScrubbed(scrub.Profile(job.Profile.WithBaseline(job.Baseline)))
 	}
 	out := newOutput(ctx, w)
 	defer out.writing.Close()
-	if err := formats[i].write(ctx, out, request{selection, job}); err != nil {
+	if err := formats[i].write(ctx, out, request{selection, job, subject}); err != nil {
 		return err
 	}
 	return out.flush()

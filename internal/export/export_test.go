@@ -62,10 +62,10 @@ func readable(t failer, format string, job Job) string {
 	return text
 }
 
-// profileFormats are all that depend on a profile, and on no file.
+// profileFormats are all that depend on one profile, and on no file.
 func profileFormats() (names []string) {
 	for _, format := range formats {
-		if format.write != nil && format.Name != "disassembly" && format.Name != "instructions" {
+		if format.write != nil && !slices.Contains([]string{"disassembly", "instructions", "compare"}, format.Name) {
 			names = append(names, format.Name)
 		}
 	}
@@ -189,7 +189,7 @@ func TestTwinModulesStayApart(t *testing.T) {
 			b.Sample(model.Sample{Weight: 1}, model.Root, b.Place(module, 8, 0, exporttest.Call{Name: "work"}))
 		}
 		for _, format := range profileFormats() {
-			got := readable(t, format, Job{Profile: b.Profile})
+			got := readable(t, format, Job{Profile: b.Profile, Options: Options{Function: "work"}})
 			if !strings.Contains(got, "server (one)") || !strings.Contains(got, "server (two)") {
 				t.Errorf("%s merges the twins:\n%s", format, got)
 			}

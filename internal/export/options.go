@@ -10,7 +10,11 @@ type Options struct {
 	Syntax string `json:"syntax,omitempty"`
 	// Summary cuts a dump's text down to what a ticket needs.
 	Summary bool `json:"summary,omitempty"`
-	// Inverted and Zoom are the direction of svg's flame graph, and the path to the frame that fills it.
+	// By makes top and csv sum the weight by something other than functions.
+	By view.Dimension `json:"by,omitempty"`
+	// Swapped makes compare show the change from the recording to its baseline.
+	Swapped bool `json:"swapped,omitempty"`
+	// Inverted is the direction of svg and tree. Zoom is the path to the frame that fills svg's flame graph.
 	Inverted bool       `json:"inverted,omitempty"`
 	Zoom     []view.Key `json:"zoom,omitempty"`
 	// Variables puts a dump's registers and variables into text, jsonl and html. Scrubbing overrules it.

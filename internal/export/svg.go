@@ -42,11 +42,7 @@ const (
 
 // writeSVG draws with attributes alone, and no script or style sheet, which wikis strip.
 func writeSVG(ctx context.Context, out *output, r request) error {
-	direction := view.TopDown
-	if r.job.Inverted {
-		direction = view.BottomUp
-	}
-	tree, err := r.Tree(ctx, direction)
+	tree, err := r.FlameTree(ctx, r.direction())
 	if err != nil {
 		return err
 	}
@@ -78,7 +74,7 @@ func (r request) nodeName(tree *view.Tree, n *view.Node) string {
 	if n.Traits&view.Synthetic != 0 {
 		return tree.Name(n)
 	}
-	return r.name(n.Function)
+	return r.name(n.Function) + r.Qualifier(n.Function)
 }
 
 // svgCaption says in what the graph differs from the plain one, in lines that fit its width.

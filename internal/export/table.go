@@ -21,6 +21,9 @@ const (
 )
 
 func writeTop(ctx context.Context, out *output, r request) error {
+	if r.job.By != "" {
+		return writeTopBy(ctx, out, r)
+	}
 	rows, err := view.Functions(ctx, r.Selection)
 	if err != nil {
 		return err
@@ -29,9 +32,7 @@ func writeTop(ctx context.Context, out *output, r request) error {
 	if err != nil {
 		return err
 	}
-	out.printf("%s\n", escape.Terminal(heading(r.Selection)))
-	if r.Samples == 0 {
-		out.printf("There are no samples to show.\n")
+	if !writeHeading(out, r.Selection) {
 		return nil
 	}
 	writeTopRemarks(out, r, summary)
@@ -52,7 +53,7 @@ func writeTop(ctx context.Context, out *output, r request) error {
 		if utf8.RuneCountInString(name) > maxName {
 			name, shortened = view.ShortName(&r.Profile.Functions[row.Function]), true
 		}
-		name = elide(escape.Terminal(name), maxName)
+		name = elide(escape.Terminal(name), maxName) + escape.Terminal(r.Qualifier(row.Function))
 		if row.Traits&view.Inlined != 0 {
 			name += " (inlined)"
 		}
@@ -101,14 +102,14 @@ func writeTopRemarks(out *output, r request, summary *view.Summary) {
 }
 
 func writeCSV(ctx context.Context, out *output, r request) error {
+	if r.job.By != "" {
+		return writeCSVBy(ctx, out, r)
+	}
 	rows, err := view.Functions(ctx, r.Selection)
 	if err != nil {
 		return err
 	}
-	title, filters := "", ""
-	if phrases := r.Filters(); len(phrases) > 0 {
-		title, filters = ",filters", ","+escape.Cell(strings.Join(phrases, ", "))
-	}
+	title, filters := filtersColumn(r.Selection)
 	out.printf("function,module,self,total,self_percent,total_percent,hottest_file,hottest_line,symbol%s\r\n", title)
 	for _, row := range rows {
 		line := ""
@@ -123,4 +124,12 @@ func writeCSV(ctx context.Context, out *output, r request) error {
 		out.printf("[no frames],,%[1]d,%[1]d,%.3[2]f,%.3[2]f,,,%[3]s\r\n", weight, 100*r.Share(weight), filters)
 	}
 	return nil
+}
+
+// filtersColumn returns what to add to a CSV file's first line and to each other one, which is nothing without filters.
+func filtersColumn(s *view.Selection) (title, cell string) {
+	if phrases := s.Filters(); len(phrases) > 0 {
+		return ",filters", "," + escape.Cell(strings.Join(phrases, ", "))
+	}
+	return "", ""
 }

@@ -20,6 +20,7 @@ const (
 	FindingStacks     task.Action = "Finding stacks"
 	PlacingSamples    task.Action = "Placing samples"
 	Naming            task.Action = "Naming {module}"
+	Merging           task.Action = "Merging the recordings"
 	Exporting         task.Action = "Exporting"
 	CompressingReport task.Action = "Compressing the report"
 )

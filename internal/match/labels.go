@@ -8,16 +8,33 @@ import (
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/model"
 )
 
 // Label gives each module a key and a label that no other has. The modules' PIDs help to tell them apart.
-func (b *Binding) Label() {
-	for _, m := range b.Modules {
+func (b *Binding) Label() { label(b.Modules) }
+
+// Relabel does that anew for modules that come from several recordings.
+func Relabel(statuses []model.ModuleStatus) {
+	modules := make([]*Module, len(statuses))
+	for i, status := range statuses {
+		if modules[i] = (&Module{ModuleStatus: status}); status.Kind != model.Anonymous { // JIT code is labelled by its process
+			modules[i].Label = ""
+		}
+	}
+	label(modules)
+	for i, m := range modules {
+		statuses[i] = m.ModuleStatus
+	}
+}
+
+func label(modules []*Module) {
+	for _, m := range modules {
 		m.Key, m.Label = keyOf(m.Module), cmp.Or(m.Label, m.Name(), "[unknown]")
 	}
 	shortID := func(m *Module) string { return m.BuildID[:min(len(m.BuildID), 8)] }
-	distinguish(b.Modules, func(m *Module) *string { return &m.Key }, "%s@%s", shortID)
-	distinguish(b.Modules, func(m *Module) *string { return &m.Label }, "%s (%s)",
+	distinguish(modules, func(m *Module) *string { return &m.Key }, "%s@%s", shortID)
+	distinguish(modules, func(m *Module) *string { return &m.Label }, "%s (%s)",
 		func(m *Module) string { return path.Dir(m.Path) },
 		func(m *Module) string {
 			if m.BuildID == "" && m.Inode != 0 {

@@ -176,6 +176,8 @@ type Call struct {
 	Name   string // the readable name, if it is not simply Symbol demangled
 	File   string
 	Line   int
+
+	Declared Declaration // zero without debug information
 }
 
 // KernelBase is what a recording says about where the kernel was loaded. It may say nothing.

@@ -24,7 +24,9 @@ type frames struct {
 	modules []*moduleNames                      // by module
 	renamed map[model.Function]model.FunctionID // those whose name is not their symbol demangled
 	unnamed intern.Pairs
-	spare   []model.Frame // room for the next places' frames
+
+	declarations declarations
+	spare        []model.Frame // room for the next places' frames
 }
 
 // moduleNames is one module's functions, and what its frames have turned out to have.
@@ -117,6 +119,7 @@ func (f *frames) set(place *model.Place, calls []model.Call) {
 	place.Reason, place.Frames = model.Named, f.room(len(calls))
 	for _, call := range calls {
 		function := f.function(names, model.Function{Symbol: call.Symbol, Name: call.Name, Module: place.Module})
+		function = f.declarations.choose(f.profile, function, call.Declared)
 		place.Frames = append(place.Frames, model.Frame{Function: function, File: call.File, Line: int32(call.Line)})
 		names.hasLines = names.hasLines || call.Line != 0
 	}

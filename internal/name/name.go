@@ -7,6 +7,7 @@ import (
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/kernel"
 	"github.com/symdrop/symdrop/internal/match"
+	"github.com/symdrop/symdrop/internal/merge"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
@@ -20,6 +21,12 @@ type Result struct {
 	objects   []*object.Object // by module
 	linked    []uint64         // by place
 	generated []jitAddress     // of the places after those
+
+	declarations []model.Declaration // by function, as far as there are any
+
+	// A merged result has its parts' files, and none of its own.
+	parts   []*Result
+	origins []merge.Origin // by place
 }
 
 // notLinked stands for the link-time address of a place that has none.
@@ -62,6 +69,7 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	if err := frames.setAll(ctx, answers); err != nil {
 		return Result{}, err
 	}
+	frames.declarations.separateByAddress(bound.Profile, func(id model.LocationID) uint64 { return frames.functionStart(id, linked) })
 	if err := frames.groupStrippedCode(ctx, linked); err != nil {
 		return Result{}, err
 	}
@@ -70,7 +78,8 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 		return Result{}, err
 	}
 	settleSkid(bound.Profile)
-	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked, generated: generated}
+	groupUnmapped(bound.Profile)
+	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked, generated: generated, declarations: frames.declarations.byFunction}
 	result.Refused = describe(bound, k, frames)
 	for _, m := range bound.Modules {
 		if result.objects = append(result.objects, nil); m.Object != nil {

@@ -19,6 +19,7 @@ func init() {
 	question("tracks", page.GetTracks)
 	question("functions", page.GetFunctions)
 	question("function", page.GetFunction)
+	question("breakdown", page.GetBreakdown)
 	question("changes", page.GetChanges)
 	question("detail", page.GetDetail)
 	question("backtrace", page.GetBacktrace)

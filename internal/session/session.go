@@ -40,7 +40,8 @@ type Session struct {
 	turn    chan struct{}
 	scratch source.Scratch
 	cache   *match.Cache
-	closed  bool // guarded by the turn
+	closed  bool     // guarded by the turn
+	mergers []merger // likewise
 
 	mu      sync.Mutex
 	current *snapshot
@@ -95,6 +96,7 @@ func (s *Session) Remove(files ...string) {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	s.catalog.Remove(files...)
+	s.mergers = nil
 	s.cache.Close()
 	s.cache = match.NewCache(s.scratch)
 	s.refresh()

@@ -15,7 +15,7 @@ func (s *Selection) ForBaseline(baseline *model.Profile) Query {
 	event, names := EventNames(s.Profile)[s.Event], EventNames(baseline)
 	if slices.Contains(names, event) {
 		other.Event = event
-	} else if i := slices.IndexFunc(names, func(name string) bool { return SameEvent(name, event) }); i >= 0 {
+	} else if i := slices.IndexFunc(names, func(name string) bool { return model.SameEvent(name, event) }); i >= 0 {
 		other.Event = names[i]
 	}
 	return other
@@ -27,17 +27,22 @@ type pairing struct {
 	baseline      *Index
 	after, before []uint32 // by function
 	count         int
+	paired        map[[2]string]bool // see pairedQualifiers
 }
 
 func (x *Index) pairWith(baseline *Index) *pairing {
 	if x.pairing != nil && x.pairing.baseline == baseline {
 		return x.pairing
 	}
-	numbers := make(map[[2]string]uint32, len(x.Profile.Functions))
-	number := func(p *model.Profile) []uint32 {
+	numbers, paired := make(map[[3]string]uint32, len(x.Profile.Functions)), pairedQualifiers(x, baseline)
+	number := func(side *Index) []uint32 {
+		p := side.Profile
 		list := make([]uint32, len(p.Functions))
 		for id, f := range p.Functions {
-			key := [2]string{p.Modules[f.Module].Name(), f.Name}
+			key := [3]string{p.Modules[f.Module].Name(), f.Name}
+			if len(paired) > 0 && paired[[2]string(key[:])] {
+				key[2] = side.Qualifier(model.FunctionID(id))
+			}
 			if list[id] = numbers[key]; list[id] == 0 {
 				list[id] = uint32(len(numbers) + 1)
 				numbers[key] = list[id]
@@ -45,8 +50,8 @@ func (x *Index) pairWith(baseline *Index) *pairing {
 		}
 		return list
 	}
-	after, before := number(x.Profile), number(baseline.Profile)
-	x.pairing = &pairing{baseline, after, before, len(numbers) + 1}
+	after, before := number(x), number(baseline)
+	x.pairing = &pairing{baseline, after, before, len(numbers) + 1, paired}
 	return x.pairing
 }
 
@@ -54,6 +59,7 @@ func (x *Index) pairWith(baseline *Index) *pairing {
 type Change struct {
 	Function model.FunctionID
 	Gone     bool // only the baseline has it, and Function is one of the baseline's
+	Summed   bool // it stands for its namesakes too, since the two recordings do not have the same ones
 	Traits   Traits
 
 	SelfBefore, SelfAfter, TotalBefore, TotalAfter float64
@@ -79,7 +85,8 @@ func Compare(ctx context.Context, before, after *Selection, pattern string) ([]C
 			}
 			sum, slot := &table.sums[id], &slots[numbers[id]]
 			if *slot == 0 {
-				changes = append(changes, Change{Function: id, Gone: side == 1, Traits: sum.traits()})
+				summed := s.Qualifier(id) != "" && !pairs.paired[[2]string{s.moduleOf(id).Name(), s.Profile.Functions[id].Name}]
+				changes = append(changes, Change{Function: id, Gone: side == 1, Summed: summed, Traits: sum.traits()})
 				*slot = uint32(len(changes))
 			}
 			if c := &changes[*slot-1]; side == 0 {

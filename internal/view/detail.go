@@ -68,6 +68,11 @@ func Describe(ctx context.Context, s *Selection, name string) (*Detail, error) {
 	if len(found) == 0 {
 		return nil, nil
 	}
+	return DescribeFunctions(ctx, s, found)
+}
+
+// DescribeFunctions is Describe for one or more functions, which count as one.
+func DescribeFunctions(ctx context.Context, s *Selection, found []model.FunctionID) (*Detail, error) {
 	wanted, shared := make([]bool, len(s.Profile.Functions)), ^uint64(0)
 	for _, id := range found {
 		wanted[id], shared = true, shared&bitsOf(id)

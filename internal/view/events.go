@@ -1,44 +1,36 @@
 package view
 
 import (
-	"cmp"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/symdrop/symdrop/internal/model"
 )
 
-var (
-	eventTerms     = regexp.MustCompile(`^([^/]+)/(.*)/([a-zA-Z]*)$`)
-	eventModifiers = regexp.MustCompile(`^(.+):([ukhIGHpPSDWeb]+)$`)
-
-	// recordingTerms say how perf samples an event, and not what it counts.
-	recordingTerms = strings.Fields("freq period call-graph stack-size max-stack nr time inherit no-inherit overwrite no-overwrite")
-	eventAliases   = map[string]string{"cpu-cycles": "cycles", "faults": "page-faults", "cs": "context-switches", "branches": "branch-instructions"}
-)
-
-// SameEvent reports whether two of perf's event names measure one thing, as cpu-clock and cpu-clock/freq=299/ do.
-func SameEvent(a, b string) bool { return measured(a) == measured(b) }
-
-// measured drops the terms and modifiers of an event that leave its meaning alone.
-func measured(event string) string {
-	name, terms, modifiers := event, "", ""
-	if parts := eventTerms.FindStringSubmatch(event); parts != nil {
-		name, terms, modifiers = parts[1], parts[2], parts[3]
-	} else if parts := eventModifiers.FindStringSubmatch(event); parts != nil {
-		name, modifiers = parts[1], parts[2]
+// findEvent finds an event by what people type for it: context-switches for context-switches/period=1/,
+// cycles for cycles:u or cpu_core/cycles/, and sched_switch for sched:sched_switch.
+func findEvent(p *model.Profile, names []string, typed string) (int, error) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("/:,", r) }
+	for _, fits := range []func(name string) bool{
+		func(name string) bool { return model.SameEvent(name, typed) },
+		func(name string) bool {
+			return strings.EqualFold(name, typed) || slices.ContainsFunc(strings.FieldsFunc(name, isSeparator), func(word string) bool {
+				return model.SameEvent(strings.ToLower(word), strings.ToLower(typed))
+			})
+		},
+	} {
+		var found []string
+		for i, event := range p.Events {
+			if fits(event.Name) {
+				found = append(found, names[i])
+			}
+		}
+		if len(found) == 1 {
+			return slices.Index(names, found[0]), nil
+		} else if len(found) > 1 {
+			return 0, fmt.Errorf("the event %q may mean any of %q", typed, found)
+		}
 	}
-	words := slices.DeleteFunc(append(strings.Split(terms, ","), name), func(word string) bool {
-		key, _, _ := strings.Cut(word, "=")
-		return word == "" || word == "cpu" && terms != "" || slices.Contains(recordingTerms, key)
-	})
-	for i, word := range words {
-		words[i] = cmp.Or(eventAliases[word], word)
-	}
-	if user, kernel := strings.Contains(modifiers, "u"), strings.Contains(modifiers, "k"); user && !kernel {
-		words = append(words, ":u")
-	} else if kernel && !user {
-		words = append(words, ":k")
-	}
-	slices.Sort(words)
-	return strings.Join(words, ",")
+	return 0, fmt.Errorf("no event is called %q; the recording has %q", typed, names)
 }

@@ -55,6 +55,7 @@ func (s *Selection) describeFilters(shown *model.Profile) []string {
 	for _, name := range q.HideModules {
 		add(true, "module %s hidden", names.module(name))
 	}
+	add(q.FoldRecursion, "recursion folded")
 	add(q.ChargeSystem, "system code charged to its callers")
 	return phrases
 }

@@ -154,7 +154,7 @@ func (t *FunctionTable) Has(id model.FunctionID) bool { return t.sums[id].seen }
 func (t *FunctionTable) Row(id model.FunctionID) FunctionRow {
 	s, sum := t.selection, t.sums[id]
 	hottest := s.sourceLines[sum.hottest]
-	return FunctionRow{id, s.Name(id), s.moduleOf(id).Label, sum.self, sum.total, hottest.File, hottest.Line, sum.traits()}
+	return FunctionRow{id, s.Label(id), s.moduleOf(id).Label, sum.self, sum.total, hottest.File, hottest.Line, sum.traits()}
 }
 
 // Heavier orders functions by their own weight, and then by their total. It leaves no ties.

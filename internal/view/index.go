@@ -42,8 +42,10 @@ type Index struct {
 	start, end  uint64 // the first and last samples' times, once spanKnown
 	spanKnown   bool
 	shortNames  []string // by function
-	keys        []Key    // by function
-	lineOfSite  []uint32 // indexes sourceLines
+	qualifiers  map[model.FunctionID]string
+	qualified   *model.Profile // what the qualifiers were made of
+	keys        []Key          // by function
+	lineOfSite  []uint32       // indexes sourceLines
 	sourceLines []model.Frame
 	inKernel    []uint8 // by stack
 	cut         []model.StackID

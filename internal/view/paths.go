@@ -34,7 +34,7 @@ func (x *Index) pathsFor(ctx context.Context, r *rewriter) (*paths, error) {
 	}
 	stacks := &x.Profile.Stacks
 	p := &paths{make([]uint32, 0, survey.frames+stacks.Len()), make([]uint32, stacks.Len()+1), x.cutSite()}
-	fates := x.fates(r)
+	fates, unmapped := x.fates(r), x.unmappedGroups()
 	for id := range model.StackID(stacks.Len()) {
 		if err := checkEvery(ctx, int(id)); err != nil {
 			return nil, err
@@ -42,7 +42,11 @@ func (x *Index) pathsFor(ctx context.Context, r *rewriter) (*paths, error) {
 		if r.start == pastFocus && stacks.End(id).Cut() {
 			p.sites = append(p.sites, p.cut)
 		}
+		start := len(p.sites)
 		p.sites = appendKept(p.sites, stacks.Locations(id), x.firstSite, fates, r.start)
+		if survey.recursive[id] {
+			p.sites = p.sites[:start+len(x.shorten(r, p.sites[start:], unmapped))]
+		}
 		p.first[id+1] = uint32(len(p.sites))
 	}
 	r.paths = p

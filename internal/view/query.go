@@ -29,6 +29,8 @@ type Query struct {
 
 	Rewrite
 	ShortNames bool `json:"shortNames,omitempty"`
+	// JoinProcesses leaves out a flame graph's root for each process.
+	JoinProcesses bool `json:"joinProcesses,omitempty"`
 }
 
 // A Rewrite changes the frames of stacks.
@@ -43,6 +45,8 @@ type Rewrite struct {
 	Hide        []string `json:"hide,omitempty"`
 	HideModules []string `json:"hideModules,omitempty"`
 	FoldInlined bool     `json:"foldInlined,omitempty"`
+	// FoldRecursion drops what lies between two calls of one function in a stack.
+	FoldRecursion bool `json:"foldRecursion,omitempty"`
 	// ChargeSystem drops the frames of system headers and libraries that the user's own code called.
 	ChargeSystem bool `json:"chargeSystem,omitempty"`
 }
@@ -69,7 +73,7 @@ func (q Query) validate() error {
 
 // forSamples leaves out what changes only how the selected samples look.
 func (q Query) forSamples() Query {
-	q.Rewrite, q.ShortNames = Rewrite{Focus: q.Focus, FocusModule: q.FocusModule}, false
+	q.Rewrite, q.ShortNames, q.JoinProcesses = Rewrite{Focus: q.Focus, FocusModule: q.FocusModule}, false, false
 	return q
 }
 
@@ -81,7 +85,7 @@ func (q Query) event(p *model.Profile) (int, error) {
 	if i := slices.Index(names, q.Event); i >= 0 {
 		return i, nil
 	}
-	return 0, fmt.Errorf("no event is called %q; the recording has %q", q.Event, names)
+	return findEvent(p, names, q.Event)
 }
 
 // EventNames returns the names by which a Query chooses each event. Namesakes are numbered: "cycles #2".
@@ -142,7 +146,7 @@ func labelText(l model.Label) string {
 func (r Rewrite) equal(other Rewrite) bool {
 	return r.Focus == other.Focus && r.FocusModule == other.FocusModule &&
 		slices.Equal(r.Hide, other.Hide) && slices.Equal(r.HideModules, other.HideModules) &&
-		r.FoldInlined == other.FoldInlined && r.ChargeSystem == other.ChargeSystem
+		r.FoldInlined == other.FoldInlined && r.FoldRecursion == other.FoldRecursion && r.ChargeSystem == other.ChargeSystem
 }
 
 func namesModule(name string, m *model.ModuleStatus) bool {
@@ -166,8 +170,15 @@ func (x *Index) Find(name string) []model.FunctionID {
 }
 
 func (x *Index) find(name string) []model.FunctionID {
+	if found := x.findPlain(name); found != nil {
+		return found
+	}
+	return append([]model.FunctionID(nil), x.findQualified(name)...)
+}
+
+func (x *Index) findPlain(name string) []model.FunctionID {
 	exact := x.functionsWhere(func(id model.FunctionID, f *model.Function) bool {
-		return strings.HasSuffix(name, f.Name) && (name == f.Name || name == x.Reference(id)) || name == f.Symbol
+		return strings.HasSuffix(name, f.Name) && (name == f.Name || name == x.moduleOf(id).Label+"`"+f.Name) || name == f.Symbol
 	})
 	if exact != nil {
 		return exact
@@ -192,5 +203,5 @@ func (x *Index) functionsWhere(wanted func(model.FunctionID, *model.Function) bo
 // Reference returns the text by which a Query names one function and none of its namesakes.
 func (x *Index) Reference(id model.FunctionID) string {
 	f := &x.Profile.Functions[id]
-	return x.Profile.Modules[f.Module].Label + "`" + f.Name
+	return x.Profile.Modules[f.Module].Label + "`" + f.Name + x.Qualifier(id)
 }

@@ -12,9 +12,10 @@ type rewriter struct {
 	Rewrite
 	marks   []mark // by function
 	dropped Traits
-	start   walk   // at a stack's root
-	passes  []bool // by stack: it reaches the focus; nil without one
-	paths   *paths // made on first use
+	start   walk             // at a stack's root
+	passes  []bool           // by stack: it reaches the focus; nil without one
+	paths   *paths           // made on first use
+	folder  *recursionFolder // nil unless recursion is folded
 }
 
 type mark uint8
@@ -39,6 +40,9 @@ func (x *Index) rewriterFor(ctx context.Context, rewrite Rewrite) (*rewriter, er
 	r := &rewriter{Rewrite: rewrite, marks: x.markFunctions(rewrite)}
 	if rewrite.FoldInlined {
 		r.dropped = Inlined
+	}
+	if rewrite.FoldRecursion {
+		r.folder = newRecursionFolder(x.Profile)
 	}
 	if rewrite.Focus == "" && rewrite.FocusModule == "" {
 		r.start = pastFocus
@@ -111,15 +115,22 @@ type Frame struct {
 func (s *Selection) Frames(frames []Frame, stack model.StackID) []Frame {
 	start := len(frames)
 	places := s.Profile.Stacks.Locations(stack)
-	w := s.rewriter.start
+	w, folder := s.rewriter.start, s.rewriter.folder
+	if folder != nil {
+		folder.restart()
+	}
 	for _, id := range slices.Backward(places) {
-		sites, inlined := s.sitesOf(id), false
+		sites, callers := s.sitesOf(id), len(frames) // the frames after the callers are of this place
 		for j := len(sites) - 1; j >= 0; j-- {
 			var keep bool
-			if w, keep = s.rewriter.step(w, sites[j]); keep {
-				frames = append(frames, Frame{s.Profile.Places[id].Frames[j], id, inlined})
-				inlined = true
+			if w, keep = s.rewriter.step(w, sites[j]); !keep {
+				continue
 			}
+			if folder != nil {
+				frames = frames[:start+folder.next(sites[j].function)]
+				callers = min(callers, len(frames))
+			}
+			frames = append(frames, Frame{s.Profile.Places[id].Frames[j], id, len(frames) > callers})
 		}
 	}
 	slices.Reverse(frames[start:])

@@ -20,9 +20,10 @@ type Selection struct {
 	filter
 	rewriter *rewriter
 
-	functions *FunctionTable
-	summary   *Summary
-	trees     [2]*Tree // by Direction
+	functions   *FunctionTable
+	summary     *Summary
+	trees       [2]*Tree // by Direction
+	processTree *Tree
 
 	// These are set by UseScrubbed.
 	unscrubbed *model.Profile

@@ -89,14 +89,28 @@ func (t *Tree) Name(n *Node) string {
 	switch {
 	case n == t.Root:
 		return "all"
+	case n.IsProcess():
+		return processName(&t.selection.Profile.Threads[n.Function])
 	case n.Traits&Synthetic != 0:
 		return CutName
 	}
-	return t.selection.Name(n.Function)
+	return t.selection.Label(n.Function)
 }
 
 // Children returns a node's children, heaviest first.
 func (t *Tree) Children(n *Node) []*Node { return t.heavyChildren(n, math.MinInt64) }
+
+// HeavierThan returns the children of at least a weight, heaviest first, and the weight of the others.
+func (t *Tree) HeavierThan(n *Node, lightest int64) (children []*Node, rest int64) {
+	children = t.heavyChildren(n, lightest)
+	for _, w := range n.rest {
+		rest += w.weight
+	}
+	for len(children) > 0 && children[len(children)-1].Total < lightest {
+		children, rest = children[:len(children)-1], rest+children[len(children)-1].Total
+	}
+	return children, rest
+}
 
 // heavyChildren may leave out the children below a weight. Unnamed code gives a node 100,000 that no graph shows.
 func (t *Tree) heavyChildren(n *Node, lightest int64) []*Node {

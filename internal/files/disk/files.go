@@ -48,16 +48,26 @@ func Inputs(ctx context.Context, name string, scratch source.Scratch, skipped fu
 // WithoutEarlierOutput leaves out the named file if it is empty, or if an Output wrote it and nothing has changed it since.
 func WithoutEarlierOutput(inputs []catalog.Input, name string) []catalog.Input {
 	info, err := os.Stat(name)
-	if err != nil || info.Size() > 0 && !isMarked(name, info) {
+	if err != nil || info.IsDir() || info.Size() > 0 && !isMarked(name, info) {
 		return inputs
 	}
-	return slices.DeleteFunc(inputs, func(input catalog.Input) bool { return Reads(input.Data, info) })
+	within := Within(name)
+	return slices.DeleteFunc(inputs, func(input catalog.Input) bool { return within(input.Data) })
 }
 
-// Reads reports whether an input's data is that of a file on disk.
-func Reads(data source.Source, info fs.FileInfo) bool {
-	f, ok := data.(file)
-	return ok && os.SameFile(f.info, info)
+// Within returns a test for the inputs' data that is the named file, or lies in the named folder.
+func Within(name string) func(source.Source) bool {
+	info, err := os.Stat(name)
+	folder, _ := filepath.Abs(name)
+	return func(data source.Source) bool {
+		f, ok := data.(file)
+		if !ok || err != nil || !info.IsDir() {
+			return ok && os.SameFile(f.info, info)
+		}
+		path, _ := filepath.Abs(f.path)
+		rest, err := filepath.Rel(folder, path)
+		return err == nil && filepath.IsLocal(rest)
+	}
 }
 
 type walker struct {

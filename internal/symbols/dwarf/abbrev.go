@@ -32,6 +32,7 @@ const (
 	attrName
 	attrLinkageName
 	attrOrigin // DW_AT_abstract_origin or DW_AT_specification
+	attrDeclFile
 	attrDeclLine
 	attrLowPC
 	attrHighPC
@@ -56,8 +57,8 @@ const (
 
 var standardAttributes = [...]attribute{
 	0x01: attrSibling, 0x03: attrName, 0x0b: attrByteSize, 0x10: attrStmtList, 0x11: attrLowPC, 0x12: attrHighPC,
-	0x13: attrLanguage, 0x1b: attrCompDir, 0x31: attrOrigin, 0x38: attrMemberLocation, 0x3b: attrDeclLine,
-	0x47: attrOrigin, 0x49: attrType, 0x55: attrRanges, 0x58: attrCallFile, 0x59: attrCallLine,
+	0x13: attrLanguage, 0x1b: attrCompDir, 0x31: attrOrigin, 0x38: attrMemberLocation, 0x3a: attrDeclFile,
+	0x3b: attrDeclLine, 0x47: attrOrigin, 0x49: attrType, 0x55: attrRanges, 0x58: attrCallFile, 0x59: attrCallLine,
 	0x6b: attrDataBitOffset, 0x6e: attrLinkageName, 0x72: attrStrOffsetsBase, 0x73: attrAddrBase,
 	0x74: attrRnglistsBase, 0x76: attrDwoName,
 }

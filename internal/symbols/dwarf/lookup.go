@@ -115,6 +115,8 @@ func (w *worker) find(ctx context.Context, offset uint64, choose func(u, full *u
 	}
 	if w.lines.find(u, addresses, &w.functions); u.err != nil {
 		clear(w.lines.rows)
+	} else {
+		w.names.hashFiles(&w.lines)
 	}
 	return answers{w.functions.frames, w.functions.innermost, w.lines.rows, w.lines.path}, u.err
 }
@@ -164,7 +166,7 @@ func (l *lookup) fillNames(ctx context.Context) error {
 						qualified[n] = named
 					}
 				}
-				calls[j].Symbol, calls[j].Name = named.Symbol, named.Name
+				calls[j].Symbol, calls[j].Name, calls[j].Declared = named.Symbol, named.Name, n.declaration()
 			}
 			if calls[j].Symbol == "" && j+1 < len(calls) {
 				l.calls[i] = calls[j+1:]

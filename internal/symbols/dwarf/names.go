@@ -15,8 +15,8 @@ import (
 type name struct {
 	linkage, plain string
 	origin         *name
-	scope          *name // what holds a C++ or Rust entry that has no linkage name
-	line           uint32
+	scope          *name  // what holds a C++ or Rust entry that has no linkage name
+	line, file     uint32 // as in a model.Declaration
 	tag            tag
 }
 
@@ -48,6 +48,8 @@ type namer struct {
 	scopes []scope // nil until one is needed
 	spare  []name
 
+	declared []declaredIn
+
 	strings []lateString
 	origins []lateOrigin
 }
@@ -59,7 +61,7 @@ type scope struct {
 }
 
 func (n *namer) enter(u *unit, scoped bool) {
-	n.unit, n.scoped, n.scopes = u, scoped, nil
+	n.unit, n.scoped, n.scopes, n.declared = u, scoped, nil, n.declared[:0]
 	if n.known == nil || len(n.known) > 1<<10 { // clearing costs as much as the map has ever held
 		n.known = map[int]*name{}
 	}
@@ -94,6 +96,9 @@ func (n *namer) describe(pos int, e *entry, depth int) *name {
 	made, u := &n.spare[0], n.unit
 	n.spare, n.known[pos] = n.spare[1:], made
 	made.tag, made.line = e.tag, uint32(e.get(attrDeclLine).n)
+	if e.has(attrDeclFile) {
+		n.declared = append(n.declared, declaredIn{made, uint32(e.get(attrDeclFile).n)})
+	}
 	if e.has(attrLinkageName) {
 		n.readString(e.get(attrLinkageName), &made.linkage)
 		return made

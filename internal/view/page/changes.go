@@ -39,10 +39,14 @@ func GetChanges(ctx context.Context, s Scene) (Changes, error) {
 		return Changes{}, err
 	}
 	name := func(c view.Change) Name {
+		side := after
 		if c.Gone {
-			return nameOf(before, c.Function)
+			side = before
 		}
-		return nameOf(after, c.Function)
+		if c.Summed {
+			return qualifiedName(side, c.Function, "")
+		}
+		return nameOf(side, c.Function)
 	}
 	column := changeOrder(s.Sort, name)
 	order := func(a, b view.Change) int {
@@ -75,7 +79,7 @@ func GetChanges(ctx context.Context, s Scene) (Changes, error) {
 func otherEvent(before, after *view.Selection, swapped bool) string {
 	own, other := after.Profile.Events[after.Event].Name, before.Profile.Events[before.Event].Name
 	switch {
-	case view.SameEvent(own, other):
+	case model.SameEvent(own, other):
 		return ""
 	case swapped:
 		return own

@@ -36,7 +36,11 @@ func (f Flame) Columns() map[string]any {
 
 // GetFlame lays out the boxes that are at least half a pixel wide.
 func GetFlame(ctx context.Context, s Scene) (Flame, error) {
-	selection, tree, search, err := s.tree(ctx)
+	selection, search, err := s.searched(ctx)
+	if err != nil {
+		return Flame{}, err
+	}
+	tree, err := s.flameTree(ctx, selection)
 	if err != nil {
 		return Flame{}, err
 	}
@@ -74,6 +78,14 @@ func GetFlame(ctx context.Context, s Scene) (Flame, error) {
 	}
 	f.before = tree.SharesIn(other, boxes)
 	return f, nil
+}
+
+// flameTree has no roots for processes in a comparison, since two recordings do not share those.
+func (s Scene) flameTree(ctx context.Context, selection *view.Selection) (*view.Tree, error) {
+	if s.baseline != nil {
+		return selection.Tree(ctx, s.direction())
+	}
+	return selection.FlameTree(ctx, s.direction())
 }
 
 func (s Scene) searched(ctx context.Context) (*view.Selection, *view.Search, error) {

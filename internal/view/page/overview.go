@@ -14,21 +14,23 @@ import (
 
 // An Overview is what a recording holds, whatever the filters.
 type Overview struct {
-	Backtrace    bool     `json:"backtrace"` // it is a dump or a trace
-	Dump         bool     `json:"dump"`
-	Weighted     bool     `json:"weighted"` // its stacks are worth a flame graph
-	Seconds      float64  `json:"seconds"`  // 0 if samples have no times
-	Events       []Event  `json:"events"`
-	DefaultEvent string   `json:"defaultEvent"`
-	Labels       []string `json:"labels"`
-	Containers   []string `json:"containers"`
-	Threads      int      `json:"threads"`
-	Kernel       bool     `json:"kernel"`   // it has frames in the kernel
-	Unplaced     bool     `json:"unplaced"` // some of them want the kernel's slide
-	Facts        []Fact   `json:"facts"`
-	Warnings     []string `json:"warnings"`
-	Noun         string   `json:"noun"`             // what an event's Samples counts
-	Report       *Report  `json:"report,omitempty"` // nil unless it was read from a saved report
+	Backtrace    bool             `json:"backtrace"` // it is a dump or a trace
+	Dump         bool             `json:"dump"`
+	Weighted     bool             `json:"weighted"` // its stacks are worth a flame graph
+	Seconds      float64          `json:"seconds"`  // 0 if samples have no times
+	Events       []Event          `json:"events"`
+	DefaultEvent string           `json:"defaultEvent"`
+	Labels       []string         `json:"labels"`
+	Containers   []string         `json:"containers"`
+	Threads      int              `json:"threads"`
+	Kernel       bool             `json:"kernel"`   // it has frames in the kernel
+	Unplaced     bool             `json:"unplaced"` // some of them want the kernel's slide
+	Facts        []Fact           `json:"facts"`
+	Warnings     []string         `json:"warnings"`
+	Recursive    bool             `json:"recursive"`        // some stack has a function twice
+	Dimensions   []view.Dimension `json:"dimensions"`       // those in which its samples differ
+	Noun         string           `json:"noun"`             // what an event's Samples counts
+	Report       *Report          `json:"report,omitempty"` // nil unless it was read from a saved report
 }
 
 // An Event is one choice of what to measure.
@@ -48,7 +50,7 @@ type Fact struct {
 const maxChoices = 1000
 
 // GetOverview describes the recording.
-func GetOverview(_ context.Context, s Scene) (Overview, error) {
+func GetOverview(ctx context.Context, s Scene) (_ Overview, err error) {
 	p := s.index.Profile
 	names := view.EventNames(p)
 	o := Overview{
@@ -70,7 +72,9 @@ func GetOverview(_ context.Context, s Scene) (Overview, error) {
 		o.Unplaced = o.Unplaced || place.Reason == model.NoKernelBase && o.Report == nil
 	}
 	o.Facts = facts(p, o)
-	return o, nil
+	o.Dimensions = slices.DeleteFunc(slices.Clone(view.Dimensions), func(by view.Dimension) bool { return s.index.Values(by) < 2 })
+	o.Recursive, err = s.index.Recursive(ctx)
+	return o, err
 }
 
 func containers(p *model.Profile) []string {

@@ -77,7 +77,13 @@ func GetScrubbedView(ctx context.Context, s Scene) (ScrubbedView, error) {
 	if found := selection.Find(s.Function); len(found) > 0 {
 		v.Function = (&view.Index{Profile: scrubbed}).Reference(found[0])
 	}
-	v.Path, v.Opened, err = tree.Rekey(ctx, scrubbed, s.Path, s.Opened)
+	if _, v.Opened, err = tree.Rekey(ctx, scrubbed, nil, s.Opened); err != nil {
+		return v, err
+	}
+	if tree, err = s.flameTree(ctx, selection); err != nil {
+		return v, err
+	}
+	v.Path, _, err = tree.Rekey(ctx, scrubbed, s.Path, nil)
 	return v, err
 }
 

@@ -21,6 +21,8 @@ type Request struct {
 	Search    string     `json:"search"`
 	Function  string     `json:"function"`
 
+	By view.Dimension `json:"by"`
+
 	Inverted bool            `json:"inverted"`
 	Path     []view.Key      `json:"path"`   // to the zoomed box
 	Pixels   int             `json:"pixels"` // across a flame graph or timeline
@@ -79,6 +81,7 @@ type side struct {
 	dump      memo[*dump.Dump]
 	threads   memo[[]threadRow]
 	listing   memo[*decoded]
+	parts     memo[[]view.Part]
 	stops     memo[[]int]
 	scrubbed  memo[[]string]
 }
@@ -189,10 +192,14 @@ type Name struct {
 }
 
 func nameOf(s *view.Selection, id model.FunctionID) Name {
+	return qualifiedName(s, id, s.Qualifier(id))
+}
+
+func qualifiedName(s *view.Selection, id model.FunctionID, qualifier string) Name {
 	f := s.Profile.Functions[id]
-	name := Name{Name: s.Name(id), Module: s.Profile.Modules[f.Module].Label}
-	if name.Name != f.Name {
-		name.FullName = f.Name
+	name := Name{Name: s.Name(id) + qualifier, Module: s.Profile.Modules[f.Module].Label}
+	if name.Name != f.Name+qualifier {
+		name.FullName = f.Name + qualifier
 	}
 	return name
 }

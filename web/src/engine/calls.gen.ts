@@ -3,6 +3,7 @@
 export interface Calls {
   add: { args: AddRequest; result: number };
   backtrace: { args: Request; result: Backtrace };
+  breakdown: { args: Request; result: Breakdown };
   calls: { args: Request; result: CallRows };
   changes: { args: Request; result: Changes };
   choose: { args: { choices: Record<string, Choices> }; result: object };
@@ -72,6 +73,15 @@ export interface BacktraceLine {
   file: string;
   line: number;
   reason: string;
+}
+
+/** page.Breakdown */
+export interface Breakdown {
+  length: number;
+  first: number;
+  rows: Part[];
+  by: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
+  total: number;
 }
 
 /** page.Call */
@@ -217,6 +227,8 @@ export interface ExportOptions {
   function?: string;
   syntax?: string;
   summary?: boolean;
+  by?: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
+  swapped?: boolean;
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
@@ -233,6 +245,8 @@ export interface ExportRequest {
   function?: string;
   syntax?: string;
   summary?: boolean;
+  by?: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
+  swapped?: boolean;
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
@@ -308,6 +322,7 @@ export interface FrameRequest {
   query: Query;
   search: string;
   function: string;
+  by: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
   inverted: boolean;
   path: number[];
   pixels: number;
@@ -435,6 +450,7 @@ export interface ListingRequest {
   query: Query;
   search: string;
   function: string;
+  by: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
   inverted: boolean;
   path: number[];
   pixels: number;
@@ -535,6 +551,8 @@ export interface Options {
   function?: string;
   syntax?: string;
   summary?: boolean;
+  by?: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
+  swapped?: boolean;
   inverted?: boolean;
   zoom?: number[];
   variables?: boolean;
@@ -556,8 +574,27 @@ export interface Overview {
   unplaced: boolean;
   facts: Fact[];
   warnings: string[];
+  recursive: boolean;
+  dimensions: ("" | "process" | "thread" | "module" | "container" | "processor" | "line")[];
   noun: string;
   report?: Report;
+}
+
+/** view.Part */
+export interface Part {
+  name: string;
+  self: number;
+  total: number;
+  samples: number;
+  pid: number;
+  tid: number;
+  process: string;
+  container: string;
+  module: string;
+  file: string;
+  line: number;
+  function: string;
+  reference: string;
 }
 
 /** page.PrivateDetail */
@@ -591,8 +628,10 @@ export interface Query {
   hide?: string[];
   hideModules?: string[];
   foldInlined?: boolean;
+  foldRecursion?: boolean;
   chargeSystem?: boolean;
   shortNames?: boolean;
+  joinProcesses?: boolean;
 }
 
 /** session.Recording */
@@ -626,6 +665,7 @@ export interface Request {
   query: Query;
   search: string;
   function: string;
+  by: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
   inverted: boolean;
   path: number[];
   pixels: number;
@@ -651,6 +691,7 @@ export interface Rewrite {
   hide?: string[];
   hideModules?: string[];
   foldInlined?: boolean;
+  foldRecursion?: boolean;
   chargeSystem?: boolean;
 }
 
@@ -703,6 +744,7 @@ export interface StackRequest {
   query: Query;
   search: string;
   function: string;
+  by: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
   inverted: boolean;
   path: number[];
   pixels: number;
@@ -773,6 +815,7 @@ export interface ThreadsRequest {
   query: Query;
   search: string;
   function: string;
+  by: "" | "process" | "thread" | "module" | "container" | "processor" | "line";
   inverted: boolean;
   path: number[];
   pixels: number;

@@ -103,6 +103,8 @@ const queryCodecs: Codecs<Omit<Query, 'shortNames'>> = {
   hideModules: texts,
   foldInlined: flag,
   chargeSystem: flag,
+  foldRecursion: flag,
+  joinProcesses: flag,
 };
 
 const codecs: Codecs<State> = {

@@ -55,3 +55,12 @@ done
 objcopy --compress-debug-sections=zlib gcc5.elf zlib.elf
 rm -f ./*.o ./*-dwp-*.dwo twin.elf
 chmod -x ./*.elf
+
+# Two static functions of one name, declared on the same line of two files, and one of a header that both inline.
+for name in net disk; do
+	printf '#include "twins.h"\nstatic int init(int n) { return shared(n) * %d; }\nint %s(int n) { return init(n) + init(n + 1); }\n' "${#name}" "$name" > "$name.c"
+done
+echo 'extern volatile int seed; static inline int shared(int n) { return seed + n; }' > twins.h
+# shellcheck disable=SC2086
+gcc $flags -gno-record-gcc-switches -nostdlib -static -Wl,-e,net,--build-id,-n,--defsym,seed=0x1000 net.c disk.c -o twins.bin
+rm net.c disk.c twins.h
