@@ -87,6 +87,11 @@ func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 		return write(func(w io.Writer) error { return session.Export(ctx, w, opts.format, opts.export) })
 	}
 
+	for _, folder := range opts.stores {
+		if err := session.AddStore(ctx, folder, opts.store); err != nil {
+			return err
+		}
+	}
 	skipped := func(err error) { console.printf("%v", err) }
 	if err := session.AddPaths(ctx, opts.paths, symbolize.PathOptions{Stdin: stdin, Output: opts.output, Skipped: skipped}); err != nil {
 		return err

@@ -19,6 +19,8 @@ const collectorFormat = "collector"
 
 type options struct {
 	paths     []string
+	stores    []string
+	store     symbolize.StoreOptions
 	format    string
 	output    string // "" is standard output
 	choice    choice
@@ -38,7 +40,7 @@ func (o *options) switches() map[string]*bool {
 	q := &o.filter
 	return map[string]*bool{
 		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles,
-		"summary": &o.export.Summary, "variables": &o.export.Variables, "tasks": &o.profile.Tasks,
+		"summary": &o.export.Summary, "no-index": &o.store.NoIndex, "variables": &o.export.Variables, "tasks": &o.profile.Tasks,
 		"q": &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
 		"merge": &o.choice.merge, "inverted": &o.export.Inverted, "join-processes": &o.export.JoinProcesses, "fold-recursion": &q.FoldRecursion,
 		"hide-idle": &q.HideIdle, "fold-inlined": &q.FoldInlined, "charge-system": &q.ChargeSystem, "short-names": &q.ShortNames,
@@ -54,7 +56,7 @@ func (o *options) setters() map[string]setter {
 	return map[string]setter{
 		"format": oneOf(&o.format, formats...), "o": text(&o.output),
 		"syntax":    oneOf(&o.export.Syntax, "att", "intel"),
-		"recording": texts(&o.choice.recordings), "baseline": texts(&o.choice.baseline), "assign": o.assign, "kernel-slide": o.slide,
+		"recording": texts(&o.choice.recordings), "baseline": texts(&o.choice.baseline), "assign": o.assign, "kernel-slide": o.slide, "symbols": texts(&o.stores),
 		"by": oneOf(&o.export.By, "process", "thread", "module", "container", "processor", "line"), "function": text(&o.export.Function),
 		"event": text(&q.Event), "pid": ids(&q.PIDs), "tid": ids(&q.TIDs), "container": text(&q.Container), "label": o.label,
 		"from": seconds(&q.From), "to": seconds(&q.To), "space": oneOf(&q.Space, "kernel", "user"),
@@ -63,7 +65,7 @@ func (o *options) setters() map[string]setter {
 }
 
 // Any other option is refused the second time: silently keeping the last of two filters would give a wrong answer.
-var repeatable = []string{"recording", "assign", "pid", "tid", "hide", "hide-module"}
+var repeatable = []string{"recording", "assign", "symbols", "pid", "tid", "hide", "hide-module"}
 
 // parseOptions accepts options before, between and after the paths, which the flag package does not.
 func parseOptions(args []string) (o options, err error) {

@@ -35,6 +35,8 @@ Questions:
 Symbols:
   --recording NAME       which one to read, if there are several
   --merge                read them as one: all, or those of each --recording
+  --symbols PATH         a folder to search for only what the recording needs; may be repeated
+  --no-index             keep no index of such folders in your cache folder
   --assign MODULE=FILE   use this file for a module that the recording leaves open
   --kernel-slide HEX     the KASLR offset; it overrides what the recording says
 

@@ -6,6 +6,7 @@ import "github.com/symdrop/symdrop/internal/base/task"
 const (
 	Comparing         task.Action = "Comparing {file}"
 	Scanning          task.Action = "Looking at the files"
+	Indexing          task.Action = "Looking through {file}"
 	Unpacking         task.Action = "Unpacking {file}"
 	Extracting        task.Action = "Extracting from {file}"
 	Checking          task.Action = "Checking {file}"

@@ -58,7 +58,11 @@ func NewLibrary(files *catalog.Catalog, cache *Cache) *Library {
 		Cache: cache, catalog: files, byID: map[catalog.ID]*catalog.File{}, byName: map[string]*catalog.File{},
 		byBuildID: map[string][]*catalog.File{}, members: map[catalog.ID][]*catalog.File{}, tickets: map[int]scope{},
 	}
+	var shared []*catalog.File
 	for _, f := range files.Files() {
+		if f.Ticket() == catalog.StoreTicket {
+			shared = append(shared, f)
+		}
 		l.byID[f.ID()], l.byName[f.Name] = f, f
 		l.scope, l.tickets[f.Ticket()] = l.add(f), l.tickets[f.Ticket()].add(f)
 		if f.ELF == nil {
@@ -71,6 +75,11 @@ func NewLibrary(files *catalog.Catalog, cache *Cache) *Library {
 			l.members[f.Parent.ID()] = append(l.members[f.Parent.ID()], f)
 		}
 	}
+	for ticket := range l.tickets {
+		for i := 0; i < len(shared) && ticket != catalog.StoreTicket; i++ {
+			l.tickets[ticket] = l.tickets[ticket].add(shared[i])
+		}
+	}
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	cache.library = l
@@ -78,6 +87,7 @@ func NewLibrary(files *catalog.Catalog, cache *Cache) *Library {
 }
 
 // Ticket returns the library as one ticket's recordings see it: the files of other tickets match only by build-id.
+// Those of stores count as its own.
 func (l *Library) Ticket(ticket int) *Library {
 	own := *l
 	own.scope = l.tickets[ticket]

@@ -80,7 +80,11 @@ func (m *Matcher) candidatesFor(ctx context.Context, module model.Module) *candi
 	if slices.ContainsFunc(fitting, isRunnable) {
 		fitting = slices.DeleteFunc(fitting, func(f *catalog.File) bool { return !f.ELF.Runnable })
 	}
+	hasOwn := slices.ContainsFunc(fitting, func(f *catalog.File) bool { return f.Ticket() != catalog.StoreTicket })
 	for _, f := range fitting {
+		if hasOwn && f.Ticket() == catalog.StoreTicket { // a store may be the root of another machine
+			continue
+		}
 		c.byPath[f.Base] = append(c.byPath[f.Base], f) // gprofng's copy has its folder in its name
 		for _, name := range append([]string{f.Name}, f.Links...) {
 			for name = "/" + name; name != ""; name = name[1:] {

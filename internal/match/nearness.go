@@ -9,6 +9,9 @@ import (
 
 // Nearness ranks a file by how near to the recording it was dropped: by the folders that they share, and then by lying right there.
 func (m *Matcher) Nearness(f *catalog.File) int {
+	if f.Ticket() == catalog.StoreTicket {
+		return -1
+	}
 	a, b := strings.Split(path.Dir(m.File.Name), "/"), strings.Split(path.Dir(f.Name), "/")
 	shared := 0
 	for shared < min(len(a), len(b)) && a[shared] == b[shared] {

@@ -15,7 +15,7 @@ func Wishes(modules []model.Module) catalog.Wishes {
 	}
 	return catalog.Wishes{
 		Keep: func(f *catalog.File) bool {
-			return slices.ContainsFunc(keysOf(f), func(key string) bool { return wanted[key] })
+			return slices.ContainsFunc(KeysOf(f), func(key string) bool { return wanted[key] })
 		},
 		Checklist: func() catalog.Checklist { return kernelChecklist(modules) },
 	}
@@ -34,13 +34,6 @@ func wishFor(m model.Module) string {
 	return m.Name()
 }
 
-func keysOf(f *catalog.File) []string {
-	if f.ELF == nil {
-		return nil
-	}
-	return slices.Concat(buildIDsOf(f), baseNamesOf(f))
-}
-
 // kernelChecklist knows that a package with a kernel holds nothing else but its vDSOs and its modules, each once.
 // Of any other package, anything may be a companion of a file that is wanted.
 func kernelChecklist(modules []model.Module) catalog.Checklist {
@@ -53,7 +46,7 @@ func kernelChecklist(modules []model.Module) catalog.Checklist {
 		}
 	}
 	return func(f *catalog.File) bool {
-		for _, key := range keysOf(f) {
+		for _, key := range KeysOf(f) {
 			delete(awaited, key)
 		}
 		return len(awaited) == 0

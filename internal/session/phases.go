@@ -59,11 +59,10 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 	if err != nil {
 		return err
 	}
-	// Unpack further: a package was read only as far as it was wanted, and naming may have found more modules.
-	if resumed, err := s.catalog.Resume(ctx, match.Wishes(lacking(named.Profile))); err != nil {
+	// Fetch, and start over: stores and packages may have what naming found lacking. Each file comes only once.
+	if fetched, err := s.fetch(ctx, st.recording, &named); err != nil {
 		return err
-	} else if resumed {
-		s.refresh()
+	} else if fetched {
 		return s.work(ctx, nil, st)
 	}
 
@@ -108,16 +107,6 @@ func (s *Session) wanted() catalog.Wishes {
 		}
 	}
 	return match.Wishes(modules)
-}
-
-// lacking returns the modules that a better file could add to.
-func lacking(p *model.Profile) (modules []model.Module) {
-	for _, m := range p.Modules {
-		if m.Detail != model.Lines {
-			modules = append(modules, m.Module)
-		}
-	}
-	return modules
 }
 
 // A state is what has been made of one recording's file.

@@ -17,6 +17,7 @@ import (
 	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/name"
+	"github.com/symdrop/symdrop/internal/store"
 	"github.com/symdrop/symdrop/internal/target"
 )
 
@@ -40,8 +41,12 @@ type Session struct {
 	turn    chan struct{}
 	scratch source.Scratch
 	cache   *match.Cache
-	closed  bool     // guarded by the turn
-	mergers []merger // likewise
+
+	// These are guarded by the turn.
+	closed  bool
+	mergers []merger
+	stores  []*store.Store
+	fetched []catalog.Input // from the stores, and not yet in the catalog because of a Cancel
 
 	mu      sync.Mutex
 	current *snapshot

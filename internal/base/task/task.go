@@ -34,6 +34,12 @@ func WithHooks(ctx context.Context, hooks Hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, hooks)
 }
 
+// WithoutProgress returns a context for work whose steps are too small to tell of.
+func WithoutProgress(ctx context.Context) context.Context {
+	hooks, _ := ctx.Value(hooksKey{}).(Hooks)
+	return WithHooks(ctx, Hooks{Yield: hooks.Yield})
+}
+
 // Check yields, and returns an error if the work is cancelled. Long loops call it every few milliseconds.
 func Check(ctx context.Context) error {
 	if hooks, _ := ctx.Value(hooksKey{}).(Hooks); hooks.Yield != nil {

@@ -25,9 +25,10 @@ type Input struct {
 	Data source.Source
 	// Ticket groups one customer's files. Only a match by build-id crosses tickets.
 	Ticket int
-	// Named says that the user pointed to this very file, and not to a folder that holds it.
-	Named bool
 }
+
+// StoreTicket is the ticket of the files from a symbol store. They serve every ticket, and are never recordings.
+const StoreTicket = -1
 
 // A Catalog is a set of files. One goroutine at a time may add files; all else is safe for concurrent use.
 type Catalog struct {
@@ -46,7 +47,6 @@ type Catalog struct {
 type drop struct {
 	id     uint32
 	ticket atomic.Int64
-	named  bool
 	given  string
 	number int    // among its namesakes, from 1
 	name   string // given, with the number

@@ -34,7 +34,7 @@ type File struct {
 	Archive string           // if it is an archive, its kind: "zip", "Debian package"
 
 	Parent   *File
-	Packaged bool // it is inside a package or a container image, and so is never taken for a recording
+	Packaged bool // it is inside a package, a container image or a store, and so is never taken for a recording
 	Replaced bool // an upper layer of its image deletes or replaces it, so only its build-id can call for it
 	// Unfinished is set for a package whose listing stops where nothing more was wanted of it. See Resume.
 	Unfinished bool
@@ -76,9 +76,6 @@ func (f *File) Is(kind Kind) bool { return f.Format != nil && f.Format.Kind == k
 
 // Ticket returns that of the input that the file is, or came out of.
 func (f *File) Ticket() int { return int(f.drop.ticket.Load()) }
-
-// Named reports whether the input that the file is, or came out of, was Named.
-func (f *File) Named() bool { return f.drop.named }
 
 // OwnName is Name without the numbers that tell namesakes apart, which depend on the order of arrival.
 func (f *File) OwnName() string {

@@ -23,7 +23,7 @@ func (c *Catalog) admit(ctx context.Context, inputs []Input) ([]*drop, error) {
 	drops := make([]*drop, len(inputs))
 	for i, input := range inputs {
 		c.lastID++
-		drops[i] = &drop{id: c.lastID, named: input.Named, given: input.Name, data: input.Data}
+		drops[i] = &drop{id: c.lastID, given: input.Name, data: input.Data}
 		drops[i].ticket.Store(int64(input.Ticket))
 	}
 	order := func(a, b *drop) int {
@@ -32,14 +32,7 @@ func (c *Catalog) admit(ctx context.Context, inputs []Input) ([]*drop, error) {
 		}
 		return compare.contents(a, b)
 	}
-	slices.SortFunc(drops, func(a, b *drop) int { // of two copies, the named one stays
-		if order := order(a, b); order != 0 || a.named == b.named {
-			return order
-		} else if a.named {
-			return -1
-		}
-		return 1
-	})
+	slices.SortFunc(drops, order)
 	drops = slices.CompactFunc(drops, func(a, b *drop) bool { return order(a, b) == 0 })
 
 	namesakes := map[string][]*drop{}

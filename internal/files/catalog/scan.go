@@ -64,7 +64,7 @@ func (c *Catalog) newScan(ctx context.Context, d *drop, wishes Wishes) *scan {
 func (s *scan) run() (*File, error) {
 	defer s.Close()
 	d := s.drop
-	f := &File{Name: d.name, Base: path.Base(d.given), drop: d, path: d.name}
+	f := &File{Name: d.name, Base: path.Base(d.given), Packaged: d.ticket.Load() == StoreTicket, drop: d, path: d.name}
 	blank := *f
 	s.examine(f, d.whole, nil, d.whole.Size, place{})
 	if d.scanned == nil && (s.ctx.Err() != nil || s.Err() != nil) {

@@ -98,6 +98,9 @@ func (w *walker) walk(folder, name string, ancestors []fs.FileInfo) {
 	}
 }
 
+// File returns a regular file as a source.
+func File(path string, info fs.FileInfo) source.Source { return file{path, info} }
+
 // A file is opened for each read, so that thousands of them need no descriptors.
 type file struct {
 	path string
