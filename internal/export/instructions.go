@@ -14,6 +14,7 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/code"
 	"github.com/symdrop/symdrop/internal/view"
+	"github.com/symdrop/symdrop/internal/view/dump"
 )
 
 func writeInstructions(ctx context.Context, out *output, r request) error {
@@ -110,7 +111,18 @@ func chosenBodies(ctx context.Context, r request, all *listing.Bodies) ([]*listi
 	if r.job.Function != "" {
 		return all.Of(ctx, r.job.Function)
 	}
-	for i := 0; r.Profile.Kind != model.Sampled && i < r.Profile.Samples.Len(); i++ {
+	if r.Profile.Kind == model.Dump {
+		d, err := dump.New(ctx, r.Selection)
+		if err != nil {
+			return nil, err
+		}
+		for _, g := range d.Groups {
+			if stopped, _, ok := d.Site(g.Samples[0]); ok {
+				return all.Around(ctx, stopped.Place)
+			}
+		}
+	}
+	for i := 0; r.Profile.Kind == model.Trace && i < r.Profile.Samples.Len(); i++ {
 		if places := r.Profile.Stacks.Locations(r.Profile.Samples.At(i).Stack); r.Includes(i) && len(places) > 0 {
 			return all.Around(ctx, places[0])
 		}
@@ -133,7 +145,7 @@ func writeBody(out *output, r request, body *listing.Body, rows []listing.Row, s
 		out.printf(": %s of the weight is in its own instructions", percent(r.Share(body.Self)))
 	}
 	out.printf("\n")
-	if note := listing.Note(module); note != "" {
+	if note := body.Note(module); note != "" {
 		out.printf("%s\n", note)
 	}
 	margin, digits := "  ", len(strconv.FormatUint(body.Start+body.Size, 16))

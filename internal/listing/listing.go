@@ -205,8 +205,11 @@ func (b *Bodies) gather(ctx context.Context, wanted func(model.LocationID) bool)
 	return bodies, ctx.Err()
 }
 
-// Note returns what a reader should know of a module's listing, or "".
-func Note(module *model.ModuleStatus) string {
+// Note returns what a reader should know of the body's listing, or "".
+func (b *Body) Note(module *model.ModuleStatus) string {
+	if _, loaded := b.image.(code.Loaded); loaded {
+		return "This is the code in the dump's memory, with the patches that the running kernel made."
+	}
 	if module.Kind.InKernel() {
 		return "This is the file's code. The running kernel patches its own, so some instructions were others when they ran."
 	}

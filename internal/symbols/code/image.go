@@ -19,6 +19,12 @@ type Image interface {
 	References(instructions []Instruction) []Reference
 }
 
+// A Loaded image is memory, and so has the patches that a running kernel makes to its files' code.
+type Loaded interface {
+	Image
+	AsItRan()
+}
+
 // A Function is a range of code. It has no Symbol if only the unwind tables know of it.
 type Function struct {
 	Symbol      string

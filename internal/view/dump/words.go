@@ -40,7 +40,7 @@ func (d *Dump) Heading(g Group) (title, doing string) {
 	if len(g.Samples) == 1 {
 		return d.Title(g.Samples[0]), doing
 	}
-	title = fmt.Sprintf("%d %ss", len(g.Samples), d.noun(g.Samples[0]))
+	title = plural(len(g.Samples), d.noun(g.Samples[0]))
 	if names := d.names(g); names != "" {
 		title += " · " + names
 	}
@@ -103,9 +103,9 @@ func (d *Dump) Member(sample int) (title, doing string) {
 }
 
 // Wait says for which mutex a thread waits, and who holds it.
-func (d *Dump) Wait(sample int, plural bool) string {
+func (d *Dump) Wait(sample int, several bool) string {
 	t := d.Thread(sample)
-	text := fmt.Sprintf("%s for the mutex at %#x, which ", map[bool]string{false: "waits", true: "wait"}[plural], t.Wait.Mutex)
+	text := fmt.Sprintf("%s for the mutex at %#x, which ", map[bool]string{false: "waits", true: "wait"}[several], t.Wait.Mutex)
 	owner, known := d.byTID[t.Wait.Owner]
 	switch {
 	case t.Wait.Owner == t.TID:
@@ -120,20 +120,33 @@ func (d *Dump) Wait(sample int, plural bool) string {
 
 // Count says how many threads and stacks there are: "27 threads in 6 groups".
 func (d *Dump) Count() string {
-	threads, noun := 0, "thread"
+	counts, all := map[string]int{}, 0
 	for _, g := range d.Groups {
-		threads += len(g.Samples)
+		for _, sample := range g.Samples {
+			noun := d.noun(sample)
+			if d.Profile.HasTasks() {
+				noun = map[bool]string{true: "task", false: "idle CPU"}[d.Thread(sample).TID > 0]
+			}
+			counts[noun]++
+			all++
+		}
 	}
-	if d.Profile.HasTasks() {
-		noun = "stack"
-	} else if d.IsKernel() {
-		noun = "CPU"
+	var parts []string
+	for _, noun := range []string{"thread", "task", "CPU", "idle CPU"} {
+		if counts[noun] > 0 {
+			parts = append(parts, plural(counts[noun], noun))
+		}
 	}
-	switch {
-	case threads == 1:
+	text := cmp.Or(strings.Join(parts, " and "), "Nothing")
+	if all > len(d.Groups) {
+		text += " in " + plural(len(d.Groups), "group")
+	}
+	return text
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
 		return "1 " + noun
-	case threads == len(d.Groups):
-		return fmt.Sprintf("%d %ss", threads, noun)
 	}
-	return fmt.Sprintf("%d %ss in %d groups", threads, noun, len(d.Groups))
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -36,13 +36,11 @@ type Crash struct {
 	Summary     string `json:"summary"`
 	Message     string `json:"message"`
 	Instruction string `json:"instruction"`
-	Thread      string `json:"thread"`
 	// Faulted is the call with the instruction, unless that is Own: the innermost of the user's own code.
 	Faulted   *Site       `json:"faulted"`
 	Own       *Site       `json:"own"`
 	Deadlocks []Deadlock  `json:"deadlocks"`
 	Facts     []CrashFact `json:"facts"`
-	Kernel    bool        `json:"kernel"`
 	HasTasks  bool        `json:"hasTasks"`
 	HasLog    bool        `json:"hasLog"`
 }
@@ -86,10 +84,9 @@ func GetCrash(ctx context.Context, s Scene) (Crash, error) {
 	p, cause := d.Profile, d.Cause()
 	c := Crash{
 		Summary: cause.Summary, Message: cause.Message, Instruction: cause.Instruction, Deadlocks: []Deadlock{}, Facts: []CrashFact{},
-		Kernel: d.IsKernel(), HasTasks: p.HasTasks(), HasLog: len(p.Text) > 0,
+		HasTasks: p.HasTasks(), HasLog: len(p.Text) > 0,
 	}
 	if d.Crashed >= 0 {
-		c.Thread = d.Title(d.Crashed)
 		if stopped, own, ok := d.Site(d.Crashed); ok {
 			if c.Own = siteOf(d, d.Crashed, own); cause.Instruction != "" && stopped.Frame != own.Frame {
 				c.Faulted = siteOf(d, d.Crashed, stopped)
@@ -122,6 +119,7 @@ type ChosenFrame struct {
 	Site
 	Group     int              `json:"group"` // the first sample of those that share its stack
 	Thread    string           `json:"thread"`
+	Address   string           `json:"address"`
 	Others    int              `json:"others"` // how many more threads share the stack
 	Place     model.LocationID `json:"place"`
 	HasValues bool             `json:"hasValues"`
@@ -147,7 +145,8 @@ func GetFrame(ctx context.Context, s Scene, id *FrameID) (*ChosenFrame, error) {
 		}
 	}
 	return &ChosenFrame{
-		*siteOf(d, id.Sample, entry), group.Samples[0], d.Title(id.Sample), len(group.Samples) - 1, entry.Place, d.Thread(id.Sample).Values != nil,
+		Site: *siteOf(d, id.Sample, entry), Group: group.Samples[0], Thread: d.Title(id.Sample), Others: len(group.Samples) - 1,
+		Address: addressOf(&d.Profile.Places[entry.Place]), Place: entry.Place, HasValues: d.Thread(id.Sample).Values != nil,
 	}, nil
 }
 

@@ -96,7 +96,7 @@ func GetListing(ctx context.Context, s Scene, files listing.Files, o ListingOpti
 	for _, body := range d.bodies[:min(len(d.bodies), maxChoices)] {
 		answer.Bodies = append(answer.Bodies, Neighbour{Name: nameOf(selection, body.Owner), Share: selection.Share(body.Self)})
 	}
-	answer.Note, answer.HasSyntaxes = listing.Note(&selection.Profile.Modules[d.body.Module]), d.body.Arch() == code.AMD64
+	answer.Note, answer.HasSyntaxes = d.body.Note(&selection.Profile.Modules[d.body.Module]), d.body.Arch() == code.AMD64
 	answer.Hot, answer.Digits = d.hot, len(fmt.Sprintf("%x", d.body.Start+d.body.Size))
 	indexes := make([]int, len(d.rows))
 	for n := range d.rows {

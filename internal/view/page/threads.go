@@ -148,7 +148,8 @@ func (r threadRow) inWords(d *dump.Dump) ThreadLine {
 		line.Doing = dump.FoldText(*r.entry, d.Name)
 	case FrameRow:
 		place := &d.Profile.Places[r.entry.Place]
-		line.Site, line.Doing, line.TailCall = siteOf(d, line.Sample, *r.entry), reasons[place.Reason], place.Flags&model.TailCall != 0
+		line.Site, line.Doing = siteOf(d, line.Sample, *r.entry), reasons[place.Reason]
+		line.TailCall = place.Flags&model.TailCall != 0 && !r.entry.Inlined
 		if r.matched {
 			line.Site.Traits |= view.Matched
 		}

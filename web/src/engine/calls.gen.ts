@@ -150,6 +150,7 @@ export interface ChosenFrame {
   line: number;
   group: number;
   thread: string;
+  address: string;
   others: number;
   place: number;
   hasValues: boolean;
@@ -168,12 +169,10 @@ export interface Crash {
   summary: string;
   message: string;
   instruction: string;
-  thread: string;
   faulted: Site | null;
   own: Site | null;
   deadlocks: Deadlock[];
   facts: CrashFact[];
-  kernel: boolean;
   hasTasks: boolean;
   hasLog: boolean;
 }

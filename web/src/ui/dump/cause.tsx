@@ -59,7 +59,7 @@ export function Cause({ crash }: { crash: Crash }) {
       {summary && (
         <div>
           <h2>{summary}</h2>
-          <Fields fields={[['Message', code(message)], ...where, ['Thread', !crash.kernel && crash.thread]]} />
+          <Fields fields={[['Message', code(message)], ...where]} />
         </div>
       )}
       {state.length > 0 && <Fields fields={state} />}

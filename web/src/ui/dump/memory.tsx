@@ -9,6 +9,10 @@ function hex(value: bigint | number, digits: number): string {
   return value.toString(16).padStart(digits, '0');
 }
 
+export function mayBePointer(word: bigint): boolean {
+  return word >= 0x10000n && word < 1n << 64n;
+}
+
 /** A page of the dump's memory, a word to a row. */
 export function Memory({ address, onMove }: { address: string; onMove(address: string): void }) {
   const { recording } = useScene();
@@ -62,12 +66,11 @@ function Row({ at, bytes, onMove }: { at: bigint; bytes: number[]; onMove(addres
   const pairs = bytes.map((byte) => (byte < 0 ? '??' : hex(byte, 2)));
   const letters = bytes.map((byte) => (byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : '·'));
   const word = pairs.includes('??') ? 0n : BigInt(`0x${pairs.toReversed().join('')}`);
-  const mayBePointer = word >= 0x10000n;
   return (
     <pre>
       <span class="muted">{hex(at, 16)}</span>
       {`  ${pairs.join(' ')}  ${letters.join('')} `}
-      {mayBePointer && (
+      {mayBePointer(word) && (
         <Button kind="link" title="Follow this word as a pointer" onClick={() => onMove(`0x${hex(word, 1)}`)}>
           0x{hex(word, 1)}
         </Button>

@@ -6,6 +6,7 @@ import { count } from '../format';
 import { useAnswer } from '../hooks';
 import { Action, Button } from '../parts/controls';
 import { explainAbsence } from './absence';
+import { mayBePointer } from './memory';
 
 /** Undefined in a saved report, which has no memory. */
 type OnMemory = ((address: string) => void) | undefined;
@@ -16,7 +17,9 @@ export function Variables({ frame: { sample, depth, call }, onMemory }: { frame:
   const values = useAnswer('values', { recording, sample, depth });
   if (!values) return null;
   const variables = values.calls?.[call] ?? [];
-  const registers = (values.registers ?? []).map(({ name, value }): Variable => ({ name, value, address: value }));
+  const registers = (values.registers ?? []).map(
+    ({ name, value }): Variable => ({ name, value, address: mayBePointer(BigInt(value)) ? value : undefined }),
+  );
   const ofKind = (kind: string) => variables.filter((variable) => variable.kind === kind);
   return (
     <div class="variables">

@@ -83,7 +83,7 @@ export function Instructions({ of }: { of: Subject }) {
         columns={columnsFor(listing, weighed)}
         rows={listing}
         onRange={setRange}
-        rowHeight={18}
+        rowHeight={19}
         rowClass={(i) => `${isOfLine(i) ? 'of-line' : ''} ${i.foreign ? 'foreign' : ''} ${i.current ? 'hottest' : ''}`}
         isSelected={(_, index) => index === current}
         selected={{ function: `${body} ${current}`, row: current }}
@@ -152,7 +152,7 @@ function columnsFor(listing: Listing | undefined, weighed: boolean): Column<Inst
     ...figures,
     {
       title: 'Address',
-      width: `${Math.max(digits * 7 + 14, 62)}px`,
+      width: `${Math.max(digits * 7 + 14, 66)}px`,
       class: 'figure muted code',
       cell: (i) => i.address,
     },

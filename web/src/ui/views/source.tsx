@@ -145,6 +145,7 @@ function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) 
 
 /** Says where the text is from, and what speaks against it. */
 export function Origin({ source: { name, lines, tied }, lastLine }: { source: SourceFile; lastLine: number }) {
+  const { overview } = useScene();
   if (tied.length > 0) {
     const names = tied.length > 3 ? [...tied.slice(0, 2), count(tied.length - 2, 'more file')] : tied;
     return (
@@ -166,7 +167,7 @@ export function Origin({ source: { name, lines, tied }, lastLine }: { source: So
     return (
       <p class="bar note next">
         {name} is too short to be the version that was built: it has {count(lines.length, 'line')}, and line {lastLine}{' '}
-        has samples.
+        {overview.dump ? 'is on the stack' : 'has samples'}.
       </p>
     );
   }
