@@ -78,6 +78,9 @@ func newNarrower(s *view.Selection) *narrower {
 	to := &model.Profile{Capture: from.Capture, Name: title(from), Slide: from.Slide, Mentioned: from.Mentioned}
 	to.Text, to.Saved.Filters = s.Text(), s.Filters()
 	to.Threads, to.LabelSets, to.Samples, to.Stacks = nil, nil, model.Samples{}, model.Stacks{}
+	if from.Kind == model.Trace { // each frame of a text is a place of its own
+		to.Places = make([]model.Place, 0, len(from.Places))
+	}
 	n := &narrower{
 		selection: s, from: from, to: to,
 		stacks: make([]uint32, from.Stacks.Len()), threads: make([]uint32, len(from.Threads)),

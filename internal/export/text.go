@@ -32,16 +32,20 @@ func writeText(ctx context.Context, out *output, r request) error {
 		writeHeaviestStacks(out, s)
 		return nil
 	}
-	lines, err := view.Backtrace(ctx, s)
-	for len(lines) > 0 && out.err == nil {
-		line := lines[0]
-		var frames []view.Frame
-		for lines = lines[1:]; len(lines) > 0 && lines[0].Kind == view.FrameLine; lines = lines[1:] {
-			frames = append(frames, lines[0].Frame)
+	var frames []view.Frame
+	for lines := range s.BacktraceGroups {
+		for len(lines) > 0 {
+			line := lines[0]
+			for frames, lines = frames[:0], lines[1:]; len(lines) > 0 && lines[0].Kind == view.FrameLine; lines = lines[1:] {
+				frames = append(frames, lines[0].Frame)
+			}
+			writeAnnotated(out, s, escape.Line(line.Text), byPlace(frames))
 		}
-		writeAnnotated(out, s, escape.Line(line.Text), byPlace(frames))
+		if out.err != nil {
+			break
+		}
 	}
-	return err
+	return nil
 }
 
 func writeHeaviestStacks(out *output, s *view.Selection) {

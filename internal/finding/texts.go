@@ -26,6 +26,9 @@ const (
 
 const placers = "Add a copy of /proc/PID/maps taken while the process ran, or what gdb prints for \"info proc mappings\" or \"info sharedlibrary\"."
 
-// WhatAStackIs follows the refusal of a text.
+// IsStacklessText is the note on a text of no known kind.
+const IsStacklessText = "It is not a recording or a symbol file, and holds no stack. " + WhatAStackIs + "."
+
+// WhatAStackIs ends the refusal of a text.
 const WhatAStackIs Kind = "A stack is a run of lines that each have an address, a module with an offset or a function with an offset, " +
-	"such as \"#1 0x000055d0c3a4b17c in ?? ()\", \"./app(+0x117c) [0x55d0c3a4b17c]\" or \"vfs_write+0xc7/0x3f0\"."
+	"such as \"#1 0x000055d0c3a4b17c in ?? ()\", \"./app(+0x117c) [0x55d0c3a4b17c]\" or \"vfs_write+0xc7/0x3f0\""

@@ -131,6 +131,8 @@ func defaultUse(f *catalog.File, named bool) (note finding.Kind, used bool) {
 		return finding.IsArchive, true
 	case isSourceCode(f):
 		return finding.SourceNotNeeded, false
+	case f.Format == nil && f.Text:
+		return finding.IsStacklessText, false
 	case f.Format == nil:
 		return finding.IsUnrecognised, false
 	case f.Is(catalog.CollectorList):

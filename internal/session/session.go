@@ -163,6 +163,9 @@ func (s *Session) Open(ctx context.Context, recording string, choices Choices) (
 			return result, err
 		}
 	}
+	if slices.ContainsFunc(s.current.files, func(f *catalog.File) bool { return f.Format == nil && f.Text && !isSourceCode(f) }) {
+		return nil, fmt.Errorf("%w, and no stack in the text. %s", ErrNoRecording, finding.Finding{Kind: finding.WhatAStackIs})
+	}
 	return nil, ErrNoRecording
 }
 

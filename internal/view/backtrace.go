@@ -1,9 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -30,29 +33,44 @@ type BacktraceLine struct {
 
 // Backtrace returns a trace or a kernel's log, with the frames or instructions of each line below it.
 func Backtrace(ctx context.Context, s *Selection) ([]BacktraceLine, error) {
-	p := s.Profile
-	var lines []BacktraceLine
-	placesOn := map[int32][]model.LocationID{}
-	for id := range p.Places {
-		if line := p.Places[id].InputLine; line > 0 {
-			placesOn[line] = append(placesOn[line], model.LocationID(id))
-		}
-	}
-	for number, text := range s.TextLines() {
-		line, places := BacktraceLine{Kind: TextLine, Text: text}, placesOn[number]
-		if len(places) > 0 {
-			frames := p.Places[places[0]].Frames
-			line.InStack, line.Frame = true, Frame{Frame: frames[len(frames)-1], Place: places[0]}
-		}
-		if err := checkEvery(ctx, int(number)); err != nil {
-			return nil, err
-		}
-		lines = appendOopsCode(append(lines, line), p.Text, number)
-		for _, id := range places {
-			lines = s.appendPlace(lines, id, text)
+	lines := make([]BacktraceLine, 0, len(s.Profile.Text)+len(s.Profile.Places))
+	for group := range s.BacktraceGroups {
+		if lines = append(lines, group...); len(lines)%4096 < len(group) {
+			if err := task.Check(ctx); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return lines, nil
+}
+
+// BacktraceGroups yields the lines of Backtrace for one line of the text at a time. Each group is valid until the next.
+func (s *Selection) BacktraceGroups(yield func([]BacktraceLine) bool) {
+	p := s.Profile
+	places := make([]model.LocationID, 0, len(p.Places))
+	for id := range p.Places {
+		if p.Places[id].InputLine > 0 {
+			places = append(places, model.LocationID(id))
+		}
+	}
+	slices.SortStableFunc(places, func(a, b model.LocationID) int { return cmp.Compare(p.Places[a].InputLine, p.Places[b].InputLine) })
+	var group []BacktraceLine
+	for number, text := range s.TextLines() {
+		group = appendOopsCode(append(group[:0], BacktraceLine{Kind: TextLine, Text: text}), p.Text, number)
+		for ; len(places) > 0 && p.Places[places[0]].InputLine <= number; places = places[1:] {
+			place := &p.Places[places[0]]
+			if place.InputLine < number {
+				continue
+			}
+			if !group[0].InStack {
+				group[0].InStack, group[0].Frame = true, Frame{Frame: place.Frames[len(place.Frames)-1], Place: places[0]}
+			}
+			group = s.appendPlace(group, places[0], text)
+		}
+		if !yield(group) {
+			return
+		}
+	}
 }
 
 // appendPlace adds a place's frames below its line of text, unless they would only repeat the name that the line has.

@@ -33,6 +33,8 @@ type File struct {
 	ELF     *elffile.Summary // set if Format is of the kind ELF
 	Archive string           // if it is an archive, its kind: "zip", "Debian package"
 
+	Text bool // it is plain text whose start is of no known format
+
 	Parent   *File
 	Packaged bool // it is inside a package, a container image or a store, and so is never taken for a recording
 	Replaced bool // an upper layer of its image deletes or replaces it, so only its build-id can call for it

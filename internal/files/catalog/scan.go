@@ -13,6 +13,7 @@ import (
 	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/base/textfile"
 	"github.com/symdrop/symdrop/internal/files/archive"
 	"github.com/symdrop/symdrop/internal/files/image"
 	"github.com/symdrop/symdrop/internal/files/unpack"
@@ -245,7 +246,7 @@ func (s *scan) identify(f *File, e unpack.Extent, head []byte, kept *unpack.Held
 		return ErrEmpty
 	}
 	if f.Format = s.catalog.formats.Head(head); f.Format == nil || f.Is(Recording) {
-		f.HeadSum = crc32.ChecksumIEEE(head)
+		f.HeadSum, f.Text = crc32.ChecksumIEEE(head), f.Format == nil && !f.Packaged && textfile.IsText(head)
 	}
 	if e.Packed() && !e.OnDemand() {
 		s.Admit(e)

@@ -6,7 +6,6 @@ package trace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,7 +75,7 @@ func Read(ctx context.Context, in read.Input) (*model.Recording, error) {
 			return r.Recording, nil
 		}
 	}
-	return nil, errors.New("it holds no stack. " + strings.TrimSuffix(finding.Finding{Kind: finding.WhatAStackIs}.String(), "."))
+	return nil, fmt.Errorf("it holds no stack. %s", finding.Finding{Kind: finding.WhatAStackIs})
 }
 
 // markCutEnd looks at a last line that has no ending. It was cut if it stops short of the shape of the frame above it.

@@ -229,7 +229,7 @@ func (r *reading) takeOffset(t token) bool {
 	from := r.peek(1)
 	switch {
 	case r.next == 1 || from.in != t.in || from.kind == owner || from.kind == aside && r.textOf(from) == "()":
-		if r.Has(HasModuleOffset) || t.in == 0 {
+		if r.Has(HasModuleOffset) || t.in == 0 || t.in == '<' {
 			return false
 		}
 		r.ModuleOffset, r.Shape, r.unsure = t.value, r.Shape|HasModuleOffset, false
