@@ -13,6 +13,7 @@ import (
 // A module is given by its path or its file's name.
 type Filter struct {
 	// Event is the Name of one of Profile.Events, or that without its terms and modifiers if it is then unique. See [ExportOptions] for the default.
+	// A recording of the scheduler also has "off-cpu", with a sample for each wait, and "wall-time", which adds the time on a processor.
 	Event string
 	// PIDs and TIDs are processes and threads. A sample passes if either lists it.
 	PIDs, TIDs []int
@@ -21,6 +22,11 @@ type Filter struct {
 	From, To   time.Duration // since the first sample; To is exclusive, and 0 is the end
 	Space      string        // where the processor was: "kernel" or "user"
 	HideIdle   bool
+
+	// Wait keeps the parts of waits that are of some kinds, given with commas between them: "sleep", "io", "cpu" or "blocked".
+	// Where keeps a tracepoint's samples by their fields, as in "bytes >= 4096 && comm ~ post*". Weight is a field to weigh them by.
+	// Without an Event, each chooses one that it fits.
+	Wait, Where, Weight string
 
 	// Focus and FocusModule keep only the stacks that pass through it, from there down.
 	Focus, FocusModule string
@@ -39,6 +45,7 @@ func (p *Profile) Filter(f Filter) (*Profile, error) {
 	filtered.query = view.Query{
 		Event: f.Event, PIDs: narrowIDs(f.PIDs), TIDs: narrowIDs(f.TIDs), Container: f.Container, Label: f.Label,
 		From: f.From.Seconds(), To: f.To.Seconds(), Space: view.Space(f.Space), HideIdle: f.HideIdle, ShortNames: f.ShortNames,
+		Wait: f.Wait, Where: f.Where, Weight: f.Weight,
 		Rewrite: view.Rewrite{
 			Focus: f.Focus, FocusModule: f.FocusModule, Hide: slices.Clone(f.Hide), HideModules: slices.Clone(f.HideModules),
 			FoldInlined: f.FoldInlined, FoldRecursion: f.FoldRecursion, ChargeSystem: f.ChargeSystem,

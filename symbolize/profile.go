@@ -72,12 +72,12 @@ type Frame struct {
 func (p *Profile) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
 		selection, _ := view.Filter(context.Background(), p.named, p.query) // Filter has checked the query
-		named, events := p.named, view.EventNames(p.named)
+		named, events := selection.Profile, view.EventNames(selection.Profile)
 		for _, index := range named.Samples.ByTime() {
 			i := int(index)
 			s := named.Samples.At(i)
 			event, weight, passes := int(s.Event), s.Weight, selection.Passes(i)
-			if p.query.Event != "" {
+			if selection.Query.Event != "" {
 				event, passes = selection.Event, selection.Includes(i)
 				weight, _ = named.Samples.Weight(i, event)
 			}

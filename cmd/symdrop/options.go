@@ -59,6 +59,7 @@ func (o *options) setters() map[string]setter {
 		"recording": texts(&o.choice.recordings), "baseline": texts(&o.choice.baseline), "assign": o.assign, "kernel-slide": o.slide, "symbols": texts(&o.stores),
 		"by": oneOf(&o.export.By, "process", "thread", "module", "container", "processor", "line"), "function": text(&o.export.Function),
 		"event": text(&q.Event), "pid": ids(&q.PIDs), "tid": ids(&q.TIDs), "container": text(&q.Container), "label": o.label,
+		"wait": text(&q.Wait), "where": text(&q.Where), "weight": text(&q.Weight),
 		"from": seconds(&q.From), "to": seconds(&q.To), "space": oneOf(&q.Space, "kernel", "user"),
 		"focus": text(&q.Focus), "focus-module": text(&q.FocusModule), "hide": texts(&q.Hide), "hide-module": texts(&q.HideModules),
 	}
@@ -155,7 +156,7 @@ func (o *options) settleFormat() error {
 	}{
 		{"baseline", len(o.choice.baseline) > 0, []string{"compare", "html"}},
 		{"by", e.By != "", []string{"top", "csv"}},
-		{"function", e.Function != "", []string{"calls", "disassembly"}},
+		{"function", e.Function != "", []string{"calls", "disassembly", "wakers"}},
 		{"inverted", e.Inverted, []string{"tree", "svg"}},
 	} {
 		if !option.given {

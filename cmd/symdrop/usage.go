@@ -41,7 +41,10 @@ Symbols:
   --kernel-slide HEX     the KASLR offset; it overrides what the recording says
 
 Filters:
-  --event NAME           an event, or a pprof sample type
+  --event NAME           an event, or a pprof sample type; off-cpu and wall-time are derived from switches
+  --wait sleep|io|cpu|blocked,...     only these kinds of wait
+  --where 'FIELD>N && ...'            compare a tracepoint's fields, by = != < <= > >= or ~
+  --weight FIELD         weigh a tracepoint's samples by a field
   --pid N,...  --tid N,...  --container NAME  --label KEY=VALUE
   --from SECONDS  --to SECONDS        counted from the first sample
   --space kernel|user    --hide-idle

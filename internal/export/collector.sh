@@ -4,6 +4,12 @@
 #
 #   sudo sh symdrop-collect.sh [perf.data [symdrop-collected.tar.gz]]
 #
+# If the program is slow while the processors are idle, first record where its threads wait, and who wakes them:
+#
+#   sudo perf record -a -g -e sched:sched_switch -e sched:sched_waking -e cpu-clock/period=10000000/ -- sleep 10
+#
+# For one process, put "-p PID --switch-events" in place of -a. Without frame pointers, put "--call-graph dwarf" in place of -g.
+#
 # It only reads the machine. It writes the archive and a temporary folder, and uses no network.
 set -u
 umask 077

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -65,14 +66,20 @@ func writeHeading(out *output, s *view.Selection) bool {
 // writeOtherEvents names the events with samples that a text leaves out.
 func writeOtherEvents(out *output, s *view.Selection) {
 	const maxNamed = 12
-	if len(s.Profile.Events) == 1 {
-		return
-	}
 	var others []string
-	names := view.EventNames(s.Profile)
-	for event, count := range s.CountsByEvent() {
-		if event != s.Event && count > 0 {
-			others = append(others, names[event]+" ("+plural(count, view.Noun(s.Profile))+")")
+	recorded, shown := s.Recorded(), view.EventNames(s.Profile)[s.Event]
+	add := func(name string, count int64) {
+		if entry := name + " (" + plural(count, view.Noun(s.Profile)) + ")"; name != shown && count > 0 && !slices.Contains(others, entry) {
+			others = append(others, entry)
+		}
+	}
+	for _, derived := range recorded.DerivedEvents() {
+		add(derived.Name, derived.Samples)
+	}
+	// Scrubbing a derived event leaves the names of the recorded ones as they were.
+	if names := view.EventNames(recorded.Profile); recorded == s.Index && len(names) > 1 || recorded != s.Index && !s.IsScrubbed() {
+		for event, count := range recorded.CountsByEvent() {
+			add(names[event], count)
 		}
 	}
 	if len(others) > maxNamed {

@@ -71,6 +71,7 @@ var formats = []Format{
 	{"perf-script", ".perf.txt", plainText, "perf script's text, for Firefox Profiler, which ignores weights", writePerfScript},
 	{"svg", ".svg", "image/svg+xml", "the flame graph as a picture", writeSVG},
 	{"csv", ".csv", "text/csv; charset=utf-8", "the function table, for a spreadsheet", writeCSV},
+	{"wakers", ".wakers.txt", plainText, "who ended the waits, and from which stacks", writeWakers},
 	{"disassembly", ".s.txt", plainText, "one function's instructions, with their samples", writeDisassembly},
 	{"instructions", ".jsonl", "application/jsonl", "each sampled function's instructions as lines of JSON", writeInstructions},
 	{"html", ".html", "text/html; charset=utf-8", "a report that opens anywhere, with no other file", writeHTML},
@@ -124,6 +125,9 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	if format == "compare" {
 		job.Baseline = cmp.Or(job.Baseline, job.Profile.Saved.Baseline)
 	}
+	if format == "wakers" && job.Query.Event == "" {
+		job.Query.Event = view.OffCPU
+	}
 	job = withChosenTasks(job, format)
 	job.Query = withoutEmptyLists(job.Query)
 	var err error
@@ -140,7 +144,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 	}
 	subject := selection.Find(job.Function) // by its real name
 	if job.Scrub {
-		selection.UseScrubbed(scrub.Profile(job.Profile.WithBaseline(job.Baseline)))
+		selection.UseScrubbed(scrub.Profile(selection.Profile.WithBaseline(job.Baseline)))
 	}
 	out := newOutput(ctx, w)
 	defer out.writing.Close()

@@ -34,7 +34,7 @@ func amount(s *view.Selection) string {
 	switch {
 	case s.Total == s.Samples && weight == samples:
 		return text
-	case samples != s.Samples:
+	case samples != s.Samples || weight != s.Total:
 		return text + ", " + quantity(s.Total, event.Unit) + " of " + total
 	case len(p.Saved.Filters) > 0: // the whole recording is not in the report
 		return text + ", " + total

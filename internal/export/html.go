@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/symdrop/symdrop/internal/export/scrub"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/report"
@@ -46,8 +47,8 @@ func reportOf(ctx context.Context, s *view.Selection, everyEvent bool) (*model.P
 	}
 	p.Saved.Start, p.Saved.End = s.Profile.Saved.Start, s.Profile.Saved.End
 	// Its reader would otherwise take the shares and the times for those of the whole recording.
-	if p.Samples.Len() < s.Profile.Samples.Len() {
-		filtered := finding.Finding{Kind: finding.ReportFiltered, Count: view.Count(p), Total: view.Count(s.Profile)}
+	if whole := s.Recorded().Profile; p.Samples.Len() < whole.Samples.Len() {
+		filtered := finding.Finding{Kind: finding.ReportFiltered, Count: view.Count(p), Total: view.Count(whole)}
 		p.Warnings = append(slices.Clip(p.Warnings), filtered)
 		p.Saved.Start, p.Saved.End = s.Span()
 	}
@@ -64,7 +65,12 @@ func (r request) savedBaseline(ctx context.Context) (*model.Profile, error) {
 		return nil, err
 	}
 	if r.job.Scrub {
-		s.UseScrubbed(r.Profile.Saved.Baseline)
+		scrubbed := *r.Profile.Saved.Baseline
+		if s.Recorded() != s.Index { // the derived event has samples of its own
+			scrubbed.Events, scrubbed.DefaultEvent, scrubbed.Samples = s.Profile.Events, 0, s.Profile.Samples
+			scrubbed.Annotations = scrub.Annotations(s.Profile.Annotations)
+		}
+		s.UseScrubbed(&scrubbed)
 	}
 	return reportOf(ctx, s, r.Query.Event == "")
 }

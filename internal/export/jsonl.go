@@ -88,9 +88,10 @@ func (e *jsonlEncoder) appendHead(out []byte, s *model.Sample) []byte {
 		out = appendNumber(out, `"cpu":`, int64(s.CPU))
 	}
 	out = appendNumber(append(out, e.events[s.Event]...), `"weight":`, s.Weight)
-	if s.Labels != 0 {
+	if len(e.p.LabelSets[s.Labels]) > 0 {
 		out = e.labels.appendTo(out, s.Labels)
 	}
+	out = e.appendAnnotation(out, s)
 	if end := e.p.Stacks.End(s.Stack); end.Cut() {
 		out = appendText(append(out, `"truncated":true,`...), `"truncated_by":`, end.String())
 	}

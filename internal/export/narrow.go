@@ -41,7 +41,7 @@ func narrow(ctx context.Context, s *view.Selection, everyEvent bool) (*model.Pro
 		}
 		sample.Stack = n.stack(sample.Stack)
 		sample.Thread, _ = carry(n.threads, from.Threads, &n.to.Threads, sample.Thread)
-		sample.Labels, _ = carry(n.labels, from.LabelSets, &n.to.LabelSets, sample.Labels)
+		sample.Labels = n.labelSet(&sample)
 		n.to.Samples.Append(sample)
 	}
 	n.addLogPlaces()
@@ -77,7 +77,7 @@ func newNarrower(s *view.Selection) *narrower {
 	from := s.Profile
 	to := &model.Profile{Capture: from.Capture, Name: title(from), Slide: from.Slide, Mentioned: from.Mentioned}
 	to.Text, to.Saved.Filters = s.Text(), s.Filters()
-	to.Threads, to.LabelSets, to.Samples, to.Stacks = nil, nil, model.Samples{}, model.Stacks{}
+	to.Threads, to.LabelSets, to.Annotations, to.Samples, to.Stacks = nil, nil, nil, model.Samples{}, model.Stacks{}
 	if from.Kind == model.Trace { // each frame of a text is a place of its own
 		to.Places = make([]model.Place, 0, len(from.Places))
 	}
@@ -152,10 +152,7 @@ func (n *narrower) place(kept []view.Frame) model.LocationID {
 	id := kept[0].Place
 	place := &n.from.Places[id]
 	if len(kept) == len(place.Frames) {
-		if n.wholePlaces[id] == 0 {
-			n.wholePlaces[id] = uint32(n.addPlace(*place, slices.Clone(place.Frames))) + 1
-		}
-		return model.LocationID(n.wholePlaces[id] - 1)
+		return n.wholePlace(id)
 	}
 	key, frames := []uint64{uint64(id)}, make([]model.Frame, len(kept))
 	for i, frame := range kept {
@@ -166,6 +163,13 @@ func (n *narrower) place(kept []view.Frame) model.LocationID {
 		n.partPlaces = append(n.partPlaces, n.addPlace(*place, frames))
 	}
 	return n.partPlaces[part]
+}
+
+func (n *narrower) wholePlace(id model.LocationID) model.LocationID {
+	if place := &n.from.Places[id]; n.wholePlaces[id] == 0 {
+		n.wholePlaces[id] = uint32(n.addPlace(*place, slices.Clone(place.Frames))) + 1
+	}
+	return model.LocationID(n.wholePlaces[id] - 1)
 }
 
 func (n *narrower) addPlace(place model.Place, frames []model.Frame) model.LocationID {

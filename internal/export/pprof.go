@@ -83,6 +83,9 @@ func (b *pprofBuilder) addSamples(ctx context.Context) error {
 			return err
 		}
 		for i, s := range chunk {
+			if len(p.LabelSets[s.Labels]) == 0 { // it is only an annotation
+				s.Labels = 0
+			}
 			key := [3]uint32{uint32(s.Stack), s.Thread, s.Labels}
 			sample := merged[key]
 			if sample == nil {

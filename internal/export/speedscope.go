@@ -111,6 +111,9 @@ func strands(p *model.Profile) []*strand {
 			sums[s.Stack] += s.Weight
 		}
 	}
+	if len(p.Annotations) > 0 { // some threads may only have woken others
+		threads = slices.DeleteFunc(threads, func(s *strand) bool { return s.total == 0 })
+	}
 	if len(threads) == 1 {
 		return threads
 	}

@@ -37,6 +37,8 @@ var frameStyles = []struct {
 
 const (
 	syntheticFill = "#eceef1"
+	runningFill   = "#f2b661"
+	waitingFill   = "#86b9e3"
 	guessOutline  = ` stroke="#444" stroke-width=".7" stroke-dasharray="3 2"`
 )
 
@@ -50,6 +52,10 @@ func writeSVG(ctx context.Context, out *output, r request) error {
 	if err != nil {
 		return err
 	}
+	waiting, err := tree.Waiting(ctx, boxes)
+	if err != nil {
+		return err
+	}
 	depth, caption := 0, svgCaption(r, tree)
 	for _, box := range boxes {
 		depth = max(depth, box.Depth)
@@ -59,9 +65,13 @@ func writeSVG(ctx context.Context, out *output, r request) error {
 		svgWidth, graphTop+(depth+1+len(caption))*rowHeight+svgMargin)
 	out.printf(`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n"+`<text x="%d" y="22" font-size="14">%s</text>`+"\n",
 		svgMargin, escape.XML(title(r.Profile)+": "+amount(r.Selection)))
-	writeLegend(out)
-	for _, box := range boxes {
-		writeBox(out, r, box, r.nodeName(tree, box.Node))
+	writeLegend(out, waiting != nil)
+	for i, box := range boxes {
+		var own *int64
+		if waiting != nil {
+			own = &waiting[i]
+		}
+		writeBox(out, r, box, r.nodeName(tree, box.Node), own)
 	}
 	for i, line := range caption {
 		out.printf(`<text x="%d" y="%d">%s</text>`+"\n", svgMargin, graphTop+(depth+2+i)*rowHeight, escape.XML(string(line)))
@@ -94,20 +104,25 @@ func svgCaption(r request, tree *view.Tree) [][]rune {
 	return slices.Collect(slices.Chunk([]rune(strings.Join(sentences, " ")), lettersPerLine))
 }
 
-func writeLegend(out *output) {
+func writeLegend(out *output, wallTime bool) {
 	x := svgMargin
 	entry := func(legend, fill, outline string) {
 		out.printf(`<rect x="%d" y="34" width="10" height="10" fill="%s"%s/><text x="%d" y="43">%s</text>`+"\n", x, fill, outline, x+14, legend)
 		x += 30 + 7*len(legend)
 	}
-	for i := range frameStyles {
+	if wallTime {
+		entry("on a processor", runningFill, "")
+		entry("off it", waitingFill, "")
+	}
+	for i := 0; i < len(frameStyles) && !wallTime; i++ {
 		style := frameStyles[len(frameStyles)-1-i]
 		entry(style.legend, style.fills[0], "")
 	}
 	entry("guessed", "#fff", guessOutline)
 }
 
-func writeBox(out *output, r request, box view.Box, name string) {
+// writeBox is given the part of the box that is off the processor if the event is wall time, and then colours by that.
+func writeBox(out *output, r request, box view.Box, name string, waiting *int64) {
 	p := r.Profile
 	tip := fmt.Sprintf("%s (%s, %s)", name, percent(r.Share(box.Total)), quantity(box.Total, p.Events[r.Event].Unit))
 	fill, outline := syntheticFill, ""
@@ -121,10 +136,17 @@ func writeBox(out *output, r request, box view.Box, name string) {
 	if box.Traits&view.Inexact != 0 {
 		tip, outline = tip+", guessed", guessOutline
 	}
+	if waiting != nil {
+		tip, fill = tip+", "+quantity(*waiting, "nanoseconds")+" off the processor", runningFill
+	}
 	// The conversions forbid fused multiply-adds, which would round differently on arm64.
 	x, y, width := svgMargin+float64(box.X*graphWidth), graphTop+box.Depth*rowHeight, float64(box.Width*graphWidth)
 	out.printf(`<g><title>%s</title><rect x="%.2f" y="%d" width="%.2f" height="%d" fill="%s"%s/>`,
 		escape.XML(tip), x, y, max(width-0.6, width/2), rowHeight-1, fill, outline)
+	if drawn := max(width-0.6, width/2); waiting != nil && *waiting > 0 {
+		part := float64(drawn * (float64(*waiting) / float64(box.Total)))
+		out.printf(`<rect x="%.2f" y="%d" width="%.2f" height="%d" fill="%s"/>`, x+drawn-part, y, part, rowHeight-1, waitingFill)
+	}
 	if room := int((width - 6) / letterWidth); room >= 3 {
 		label := []rune(strings.TrimSpace(escape.Terminal(name)))
 		if len(label) > room {

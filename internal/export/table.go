@@ -36,6 +36,9 @@ func writeTop(ctx context.Context, out *output, r request) error {
 		return nil
 	}
 	writeTopRemarks(out, r, summary)
+	if err := writeWaitRemarks(ctx, out, r.Selection); err != nil {
+		return err
+	}
 	if frameless := framelessWeight(r, rows); frameless != 0 {
 		out.printf("%s is in no row: its frames are all hidden, or it has none.\n", percent(r.Share(frameless)))
 	}

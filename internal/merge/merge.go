@@ -4,6 +4,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -93,6 +94,7 @@ func matchEvents(parts []Part) (events []model.Event, ids [][]uint16, err error)
 			}
 			if same = at < len(events); same {
 				own[i], taken[at] = uint16(at), true
+				events[at].CPUTime = cmp.Or(events[at].CPUTime, part.Events[i].CPUTime)
 			}
 		}
 		if !same {

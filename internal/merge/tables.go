@@ -46,13 +46,6 @@ func (t *tables) add(ctx context.Context, number uint32, part Part) (ids renumbe
 	for _, thread := range part.Threads {
 		ids.threads = append(ids.threads, intern.Value(t.threads, &t.to.Threads, thread))
 	}
-	for _, labels := range part.LabelSets {
-		key := fmt.Sprintf("%#v", append([]model.Label{}, labels...))
-		if _, known := t.labels[key]; !known {
-			t.labels[key], t.to.LabelSets = uint32(len(t.to.LabelSets)), append(t.to.LabelSets, labels)
-		}
-		ids.labels = append(ids.labels, t.labels[key])
-	}
 	modules := t.addModules(part)
 	mappings, functions := t.addMappings(part, modules), t.addFunctions(part, modules)
 
@@ -87,7 +80,24 @@ func (t *tables) add(ctx context.Context, number uint32, part Part) (ids renumbe
 		}
 		ids.stacks = append(ids.stacks, t.to.Stacks.Intern(stack, part.Stacks.End(id)))
 	}
+	t.addLabels(part, &ids)
 	return ids, nil
+}
+
+func (t *tables) addLabels(part Part, ids *renumbering) {
+	for id, labels := range part.LabelSets {
+		if a := part.Annotation(&model.Sample{Labels: uint32(id)}); a != (model.Annotation{}) {
+			ids.labels = append(ids.labels, t.to.Annotate(a.WithWaker(func(waker *model.Waker, _ uint64) {
+				waker.Thread, waker.Stack = ids.threads[waker.Thread], ids.stacks[waker.Stack]
+			})))
+			continue
+		}
+		key := fmt.Sprintf("%#v", append([]model.Label{}, labels...))
+		if _, known := t.labels[key]; !known {
+			t.labels[key], t.to.LabelSets = uint32(len(t.to.LabelSets)), append(t.to.LabelSets, labels)
+		}
+		ids.labels = append(ids.labels, t.labels[key])
+	}
 }
 
 func (t *tables) file(path string) uint64 {

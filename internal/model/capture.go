@@ -30,7 +30,8 @@ type Capture struct {
 	Events       []Event
 	DefaultEvent int // the first with samples, or a pprof file's default sample type
 	Threads      []Thread
-	LabelSets    [][]Label // the first is empty
+	LabelSets    [][]Label    // the first is empty
+	Annotations  []Annotation // by label set, as far as any has one
 	Samples      Samples
 	Stacks       Stacks
 	Timed        bool // the samples have times
@@ -76,6 +77,8 @@ type Facts struct {
 type Event struct {
 	Name string
 	Unit string // "nanoseconds", "bytes", "count", …
+	// CPUTime is the nanoseconds on a processor that a weight of 1 stands for. It is set only in a recording with waits.
+	CPUTime float64
 }
 
 // A Thread is who was running. A thread that changes its name is two Threads.

@@ -15,6 +15,7 @@ func (c *Capture) Restack(change func(StackID) ([]LocationID, End)) {
 		}
 	}
 	c.Stacks, c.Samples = stacks, samples
+	c.ChangeWakers(func(waker *Waker, _ uint64) { waker.Stack = ids[waker.Stack] })
 }
 
 // Skid marks where a thread was when the interrupt for a precise sample came, a little after the leaf. Naming settles and clears it.

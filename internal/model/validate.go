@@ -74,6 +74,9 @@ func (c *Capture) validate(locations int, calls func(LocationID) int) error {
 			return fmt.Errorf("stack %d refers to something that is not there", id)
 		}
 	}
+	if !c.annotationsAreValid() {
+		return errors.New("a wait is impossible, or refers to something that is not there")
+	}
 	if c.inlinesWithoutEnd(locations, calls) {
 		return fmt.Errorf("its stacks average more than %d inlined calls at each address, which is the limit", maxInlined)
 	}

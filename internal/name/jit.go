@@ -33,21 +33,28 @@ func nameJITCode(ctx context.Context, b *match.Binding, f *frames) ([]jitAddress
 		p.Stacks.Intern(recorded.Stacks.Locations(id), recorded.Stacks.End(id))
 	}
 	var stack []model.LocationID
+	rename := func(id model.StackID, thread *model.Thread, time uint64) model.StackID {
+		if owned[thread.PID] == nil {
+			return id
+		}
+		stack = append(stack[:0], recorded.Stacks.Locations(id)...)
+		for i, place := range stack {
+			stack[i] = places.at(place, owned[thread.PID], thread, time)
+		}
+		return p.Stacks.Intern(stack, recorded.Stacks.End(id))
+	}
 	for _, chunk := range recorded.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
 			return nil, err
 		}
 		for _, sample := range chunk {
-			if thread := &p.Threads[sample.Thread]; owned[thread.PID] != nil {
-				stack = append(stack[:0], recorded.Stacks.Locations(sample.Stack)...)
-				for i, id := range stack {
-					stack[i] = places.at(id, owned[thread.PID], thread, sample.Time)
-				}
-				sample.Stack = p.Stacks.Intern(stack, recorded.Stacks.End(sample.Stack))
-			}
+			sample.Stack = rename(sample.Stack, &p.Threads[sample.Thread], sample.Time)
 			p.Samples.Append(sample)
 		}
 	}
+	p.ChangeWakers(func(waker *model.Waker, time uint64) {
+		waker.Stack = rename(waker.Stack, &p.Threads[waker.Thread], time)
+	})
 
 	first := model.LocationID(len(recorded.Locations))
 	answers := make([][]model.Call, len(p.Places)-int(first))

@@ -21,6 +21,7 @@ func init() {
 	question("function", page.GetFunction)
 	question("breakdown", page.GetBreakdown)
 	question("changes", page.GetChanges)
+	question("wakers", page.GetWakers)
 	question("detail", page.GetDetail)
 	question("backtrace", page.GetBacktrace)
 	register("source", sourceText)

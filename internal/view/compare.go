@@ -18,6 +18,13 @@ func (s *Selection) ForBaseline(baseline *model.Profile) Query {
 	} else if i := slices.IndexFunc(names, func(name string) bool { return model.SameEvent(name, event) }); i >= 0 {
 		other.Event = names[i]
 	}
+	if s.recorded != nil || q.Where != "" {
+		same := other
+		same.Event, same.Wait, same.Where, same.Weight = cmp.Or(other.Event, event), q.Wait, q.Where, q.Weight
+		if _, _, err := (&Index{Profile: baseline}).resolve(same); err == nil {
+			return same
+		}
+	}
 	return other
 }
 

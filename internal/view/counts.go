@@ -1,6 +1,7 @@
 package view
 
 import (
+	"context"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
@@ -42,6 +43,11 @@ func (x *Index) count(i int) int64 {
 
 // Whole returns the samples and the weight of the selection's event without any filter.
 func (s *Selection) Whole() (samples, weight int64) {
+	if m := s.measure; m.waits {
+		m.kinds, m.from, m.to = allWaitKinds, 0, 0
+		whole, _ := s.recorded.derive(context.Background(), m) // only cancelling can fail
+		s = &Selection{Index: whole}
+	}
 	for first, chunk := range s.Profile.Samples.Chunks() {
 		values := s.values(first)
 		for i := range chunk {

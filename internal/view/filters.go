@@ -26,6 +26,9 @@ func (s *Selection) UseScrubbed(scrubbed *model.Profile) {
 	s.unscrubbed, s.Profile = s.Profile, scrubbed
 }
 
+// IsScrubbed reports whether UseScrubbed was called.
+func (s *Selection) IsScrubbed() bool { return s.unscrubbed != nil }
+
 func (s *Selection) describeFilters(shown *model.Profile) []string {
 	q, phrases := s.Query, append([]string{}, shown.Saved.Filters...)
 	add := func(applies bool, format string, args ...any) {
@@ -46,6 +49,9 @@ func (s *Selection) describeFilters(shown *model.Profile) []string {
 	add(s.Profile.Timed && q.To == 0 && q.From > 0, "from %g s on", q.From)
 	add(q.Space == KernelSpace, "taken in the kernel")
 	add(q.Space == UserSpace, "taken in user code")
+	add(q.Wait != "", "%s", describeWaitKinds(q.Wait))
+	add(q.Where != "", "where %s", names.typed(q.Where))
+	add(q.Weight != "", "weighed by %s", q.Weight)
 	add(q.HideIdle, "idle left out")
 	add(q.Focus != "", "focus on %s", names.function(q.Focus))
 	add(q.FocusModule != "", "focus on module %s", names.module(q.FocusModule))

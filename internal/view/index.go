@@ -38,7 +38,12 @@ type Index struct {
 	firstSite []uint32 // by place, with one more for the end
 	counting  int      // see countingEvent
 
+	// These are set if the profile is derived from another.
+	recorded *Index
+	measure  measure
+
 	// These are made on first use.
+	annotated   *annotated
 	start, end  uint64 // the first and last samples' times, once spanKnown
 	spanKnown   bool
 	shortNames  []string // by function
@@ -54,6 +59,7 @@ type Index struct {
 
 	// These are the latest of their kind.
 	latest   *summed
+	derived  []*Index
 	pairing  *pairing
 	search   *Search
 	found    found

@@ -27,6 +27,11 @@ type Query struct {
 	Space     Space   `json:"space,omitempty"`
 	HideIdle  bool    `json:"hideIdle,omitempty"`
 
+	// Each of these chooses an event that it fits, if Event is empty.
+	Wait   string `json:"wait,omitempty"`   // kinds of wait, with commas between them
+	Where  string `json:"where,omitempty"`  // conditions on a tracepoint's fields, joined by &&
+	Weight string `json:"weight,omitempty"` // the field to weigh samples by
+
 	Rewrite
 	ShortNames bool `json:"shortNames,omitempty"`
 	// JoinProcesses leaves out a flame graph's root for each process.

@@ -24,6 +24,7 @@ type Selection struct {
 	summary     *Summary
 	trees       [2]*Tree // by Direction
 	processTree *Tree
+	waits       *Selection // see onlyWaits
 
 	// These are set by UseScrubbed.
 	unscrubbed *model.Profile
@@ -82,6 +83,7 @@ func (x *Index) Select(ctx context.Context, q Query) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
+	x = s.Index
 	if last := x.latest; last != nil && reflect.DeepEqual(last.query, q.forSamples()) {
 		s.sums = last.sums
 		return s, nil
@@ -103,10 +105,16 @@ func (x *Index) compile(ctx context.Context, q Query) (s *Selection, err error) 
 	if err := q.validate(); err != nil {
 		return nil, err
 	}
-	p := x.Profile
-	s = &Selection{Index: x, Query: q}
-	if s.Event, err = q.event(p); err != nil {
+	q, m, err := x.Recorded().resolve(q)
+	if err != nil {
 		return nil, err
+	}
+	if x, err = x.Recorded().derive(ctx, m); err != nil {
+		return nil, err
+	}
+	p := x.Profile
+	if s = (&Selection{Index: x, Query: q}); x.recorded == nil {
+		s.Event = m.event
 	}
 	if s.rewriter, err = x.rewriterFor(ctx, q.Rewrite); err != nil {
 		return nil, err
@@ -120,6 +128,9 @@ func (x *Index) compile(ctx context.Context, q Query) (s *Selection, err error) 
 	s.labels = make([]bool, len(p.LabelSets))
 	for i, labels := range p.LabelSets {
 		s.labels[i] = q.passesLabels(labels)
+	}
+	if err := s.filterFields(ctx); err != nil {
+		return nil, err
 	}
 	s.stacks = s.rewriter.passes
 	if q.Space != AnySpace {

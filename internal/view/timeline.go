@@ -44,7 +44,7 @@ func (x *Index) Seconds() float64 {
 func (q Query) ForTimeline() Query {
 	return Query{
 		Event: q.Event, Container: q.Container, Label: q.Label, Space: q.Space, HideIdle: q.HideIdle, From: q.From, To: q.To,
-		Rewrite: Rewrite{Focus: q.Focus, FocusModule: q.FocusModule},
+		Wait: q.Wait, Where: q.Where, Weight: q.Weight, Rewrite: Rewrite{Focus: q.Focus, FocusModule: q.FocusModule},
 	}
 }
 
@@ -56,8 +56,15 @@ func (s *Selection) Timeline(ctx context.Context) (*Timeline, error) {
 	if err != nil {
 		return nil, err
 	}
+	byThread := s.byThread
+	if wider.Index != s.Index { // waits are cut to the time range, so the selection lacks the other times
+		if wider, err = s.Select(ctx, q); err != nil {
+			return nil, err
+		}
+		byThread = wider.byThread
+	}
 	t := &Timeline{selection: wider}
-	t.arrange(s.byThread, s.inRange)
+	t.arrange(byThread, s.inRange)
 	return t, nil
 }
 

@@ -109,10 +109,14 @@ func Dump(p *model.Profile) string {
 	if p.KernelState != nil {
 		fmt.Fprintf(&out, "%+v\n", *p.KernelState)
 	}
+	rest.Annotations = nil
 	fmt.Fprintln(&out, strings.ReplaceAll(fmt.Sprintf("%+v", rest), "} {", "}\n{"))
 	for i := range p.Samples.Len() {
 		s := p.Samples.At(i)
 		fmt.Fprintf(&out, "%+v %v %s\n", *s, p.Stacks.Locations(s.Stack), p.Stacks.End(s.Stack))
+		if a := p.Annotation(s); a != (model.Annotation{}) {
+			fmt.Fprintf(&out, "%+v %q %+v\n", a.Tracepoint, a.Data, a.OffCPU)
+		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.Sources)) {
 		fmt.Fprintf(&out, "%s %q\n", path, p.Sources[path])

@@ -79,6 +79,7 @@ func (s *scrubber) learn(p *model.Profile) {
 		}
 	}
 	s.learnLabels(p.LabelSets)
+	s.learnFields(p.Annotations)
 	s.learnPaths(p)
 	s.learnDropped(p)
 }
@@ -122,6 +123,19 @@ func (s *scrubber) learnThreads(threads []model.Thread) {
 		s.learnName(containers, "cgroup", t.Cgroup)
 		if t.Cause.Message != "" {
 			s.note(messages, t.Cause.Message)
+		}
+	}
+}
+
+// learnFields notes only the fields' names, since they may have millions of values.
+func (s *scrubber) learnFields(annotations []model.Annotation) {
+	seen := map[*model.Tracepoint]bool{nil: true}
+	for _, a := range annotations {
+		if !seen[a.Tracepoint] {
+			seen[a.Tracepoint] = true
+			for _, f := range a.Tracepoint.Fields {
+				s.note(fields, f.Name)
+			}
 		}
 	}
 }

@@ -26,6 +26,7 @@ const (
 	processes  = "Process names"
 	containers = "Containers"
 	labels     = "Labels"
+	fields     = "Tracepoint fields"
 	messages   = "Crash messages"
 )
 
@@ -33,7 +34,7 @@ const (
 func Details(p *model.Profile) []Detail {
 	found := learn(p).found
 	details := []Detail{}
-	for _, kind := range []string{hosts, commands, paths, processes, containers, labels, messages} {
+	for _, kind := range []string{hosts, commands, paths, processes, containers, labels, fields, messages} {
 		if len(found[kind]) > 0 {
 			details = append(details, Detail{kind, slices.Sorted(maps.Keys(found[kind]))})
 		}
@@ -49,6 +50,7 @@ func (s *scrubber) profile(p *model.Profile) *model.Profile {
 	clean.Name, clean.Mentioned, clean.Sources = "recording", nil, nil
 	clean.Facts.Host, clean.Facts.CommandLine = "", ""
 	clean.LabelSets = make([][]model.Label, len(p.LabelSets))
+	clean.Annotations = Annotations(p.Annotations)
 	clean.Modules = s.modules(p.Modules) // first, because it teaches s the new labels
 	clean.Facts.Crash, clean.Slide.How = s.text(p.Facts.Crash), p.Slide.How.Map(s.text)
 	clean.Warnings = p.Warnings.Map(s.text)
@@ -90,6 +92,11 @@ func (s *scrubber) profile(p *model.Profile) *model.Profile {
 		clean.Saved.Baseline.Name = "baseline"
 	}
 	return &clean
+}
+
+// Annotations returns a copy without the tracepoints' fields.
+func Annotations(list []model.Annotation) []model.Annotation {
+	return mapped(list, func(a model.Annotation) model.Annotation { return model.Annotation{OffCPU: a.OffCPU} })
 }
 
 func mapped[T any](list []T, change func(T) T) []T {

@@ -33,7 +33,8 @@ type event struct {
 	intrRegs     uint64
 	maxStack     int
 
-	layout layout
+	layout     layout
+	tracepoint *tracepoint // nil for other events, and if the file lacks its format
 }
 
 // Bits of perf_event_attr's flags.
@@ -58,7 +59,8 @@ type eventTable struct {
 	list        []*event
 	byID        intern.Pairs
 	configNames map[uint64]string
-	latest      uint64 // the time of the last sample, from which a record without a time counts
+	tracepoints map[uint64]*tracepoint // by id, which is an event's config
+	latest      uint64                 // the time of the last sample, from which a record without a time counts
 }
 
 func (t *eventTable) add(attr []byte, ids cursor.Cursor) {
@@ -81,6 +83,7 @@ func (t *eventTable) add(attr []byte, ids cursor.Cursor) {
 		e.maxStack = defaultMaxStack
 	}
 	e.layout = layoutOf(e.fields)
+	t.findTracepoint(e)
 	t.list = append(t.list, e)
 	for ids.Len() >= 8 {
 		t.byID.Intern(ids.U64(), 0, uint32(e.index))
@@ -209,6 +212,8 @@ func (t *eventTable) describe(e *event) model.Event {
 		described.Name = names[e.config]
 	case e.kind == tracepointEvent && t.configNames[e.config] != "":
 		described.Name = t.configNames[e.config]
+	case e.tracepoint != nil && e.tracepoint.name != "":
+		described.Name = e.tracepoint.name
 	default:
 		described.Name = fmt.Sprintf("event-%d-%#x", e.kind, e.config)
 	}

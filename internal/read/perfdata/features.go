@@ -13,6 +13,7 @@ import (
 
 // The header features that are used. The rest are skipped.
 const (
+	featureTracingData = 1
 	featureBuildIDs    = 2
 	featureHostname    = 3
 	featureRelease     = 4
@@ -27,7 +28,7 @@ const (
 )
 
 var usedFeatures = []uint64{
-	featureBuildIDs, featureHostname, featureRelease, featureVersion, featureArch, featureProcessor,
+	featureTracingData, featureBuildIDs, featureHostname, featureRelease, featureVersion, featureArch, featureProcessor,
 	featureCommandLine, featureEventNames, featureCPUCaps, featureClock,
 }
 
@@ -84,6 +85,8 @@ func (f *features) readTable(file source.Source, present []uint64, offset uint64
 func (f *features) read(feature uint64, data []byte) {
 	c := cursor.New("feature", data, f.events.order)
 	switch feature {
+	case featureTracingData:
+		f.events.readTracingData(data)
 	case featureBuildIDs:
 		if !f.modules.readBuildIDTable(&c) {
 			f.recording.Warnings.Add(finding.Finding{Kind: finding.PerfBuildIDsDamaged})

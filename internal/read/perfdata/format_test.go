@@ -254,6 +254,7 @@ func TestLostRecordsMayBeMappings(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
+	f.Add(perftest.Stalls()["perf.data"])
 	f.Add(twoSamples(perftest.New()).Bytes())
 	f.Add(compressed(f, recordCompressed2).Piped())
 	f.Add(stackCopies(0x20).Bytes())

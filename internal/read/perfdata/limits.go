@@ -13,7 +13,7 @@ const (
 	maxKeptPerByte = 256
 
 	// Roughly what each takes, with its share of the tables around it.
-	sampleCost, waitingCost, threadCost, locationCost, frameCost = 32, 40, 128, 64, 4
+	sampleCost, waitingCost, threadCost, locationCost, frameCost, transitionCost = 32, 40, 128, 64, 4, 96
 )
 
 var errBomb = errors.New("its records expand far beyond what perf can write")
@@ -30,7 +30,8 @@ func (f *file) budget() budget.Budget {
 // checkKept is called for each buffer of inflated records. Raw stacks are freed as they are placed, so a copy of the budget is charged.
 func (r *reader) checkKept() error {
 	left, stacks := r.kept, &r.samples.stacks
-	if !left.Spend(stacks.size() + sampleCost*int64(r.recording.Samples.Len()) +
+	if !left.Spend(stacks.size() + r.samples.payloads.bytes + transitionCost*int64(len(r.samples.switches.transitions)) +
+		sampleCost*int64(r.recording.Samples.Len()) +
 		waitingCost*int64(len(stacks.waiting)) + threadCost*int64(len(r.threads.sampled))) {
 		return errBomb
 	}

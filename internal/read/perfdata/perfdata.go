@@ -39,6 +39,7 @@ func newReader(in read.Input, trustRounds bool) *reader {
 	r.threads = threadTable{recording: b, spaces: r.mappings.spaces}
 	r.unwinder = unwinder{mappings: r.mappings, space: codeSpace{recording: b.Recording, files: in.Files}}
 	r.samples = sampleTable{recording: b.Recording, events: &r.events, threads: &r.threads, features: &r.features, unwinder: &r.unwinder}
+	r.samples.switches.events = &r.events
 	r.batches = newBatches(&r.samples, newPlacer(r.mappings, &r.unwinder), trustRounds)
 	r.unwinder.placing = &r.batches.placing
 	return r
@@ -94,10 +95,13 @@ const (
 	recordMmap              = 1
 	recordLost              = 2
 	recordComm              = 3
+	recordExit              = 4
 	recordFork              = 7
 	recordSample            = 9
 	recordMmap2             = 10
 	recordLostSamples       = 13
+	recordSwitch            = 14
+	recordSwitchCPUWide     = 15
 	recordNamespaces        = 16
 	recordKsymbol           = 17
 	recordCgroup            = 19
@@ -134,14 +138,20 @@ func (r *reader) readSideRecord(rec *record) {
 		r.kept.Spend(int64(len(rec.body)))
 	}
 	c := cursor.New("record", rec.body, r.file.order)
-	time, tid := r.events.stamp(rec)
+	at := r.events.stamp(rec)
+	time, switches := at.time, &r.samples.switches
 	switch rec.kind {
 	case recordMmap, recordMmap2:
 		r.mappings.readMapping(rec, &c, time)
 	case recordComm:
 		r.threads.readComm(rec, &c, time)
 	case recordFork:
+		switches.add(forked, threadOfTask(c), at)
 		r.threads.readFork(rec, &c, time)
+	case recordExit:
+		switches.add(exited, threadOfTask(c), at)
+	case recordSwitch, recordSwitchCPUWide:
+		switches.addSwitch(rec.misc, at)
 	case recordNamespaces:
 		r.threads.readNamespaces(&c, time)
 	case recordCgroup:
@@ -149,10 +159,11 @@ func (r *reader) readSideRecord(rec *record) {
 	case recordKsymbol:
 		r.mappings.readKernelSymbol(&c, time)
 	case recordCallchainDeferred:
-		r.samples.stacks.readDeferred(&c, tid)
+		r.samples.stacks.readDeferred(&c, at.tid)
 	case recordLost:
 		c.Skip(8)
 		r.gaps.lostRecords += c.U64()
+		switches.add(lost, model.Unknown, at)
 	case recordLostSamples:
 		if droppedByFilter := rec.misc&(1<<15) != 0; !droppedByFilter {
 			r.gaps.lostSamples += c.U64()
@@ -163,6 +174,8 @@ func (r *reader) readSideRecord(rec *record) {
 		r.events.nameConfig(c.U64(), c.Padded(uint64(c.Len())))
 	case recordEventUpdate:
 		r.events.readUpdate(&c)
+	case recordTracingData:
+		r.events.readTracingData(rec.body)
 	case recordBuildID:
 		r.mappings.modules.readBuildID(rec.misc, &c)
 	case recordFeature:

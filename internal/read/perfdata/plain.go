@@ -11,7 +11,7 @@ import (
 // isPlain reports whether an event's samples have a thread, a time and a call chain, and nothing else that adds to them.
 func (e *event) isPlain() bool {
 	const needed, others = fieldTID | fieldTime | fieldCallchain, fieldRead | fieldRaw | fieldBranches | fieldUserRegs | fieldCgroup
-	return e.fields&(needed|others) == needed && !e.isPrecise() && !e.isOffCPU()
+	return e.fields&(needed|others) == needed && !e.isPrecise() && !e.isOffCPU() && !e.countsSwitches()
 }
 
 // addPlainSamples is a short cut through the samples of perf record -g that follow one of the same event.

@@ -34,7 +34,7 @@ type position struct {
 type record struct {
 	kind uint32
 	misc uint16
-	body []byte
+	body []byte // for tracing data, what follows the record
 	at   position
 
 	// following is what has been read beyond the record. A handler may take whole records from its start, and counts them.
@@ -214,13 +214,8 @@ func (s *scanner) next() bool {
 		s.advance(len(s.pending) - len(s.record.following))
 		s.record.taken = 0
 	}
-	for s.trailer > 0 {
-		if !s.fill(1) {
-			return s.stop(errCutRecord)
-		}
-		skipped := min(s.trailer, uint64(len(s.pending)))
-		s.advance(int(skipped))
-		s.trailer -= skipped
+	if s.trailer > 0 && !s.takeTrailer(func([]byte) {}) {
+		return false
 	}
 	if len(s.pending) < recordHeaderSize && !s.fill(recordHeaderSize) {
 		return len(s.pending) > 0 && s.stop(errCutRecord)
@@ -238,9 +233,25 @@ func (s *scanner) next() bool {
 	s.record = record{kind, s.order.Uint16(s.pending[4:]), s.pending[recordHeaderSize:size], s.at, s.pending[size:], 0}
 	s.advance(size)
 	if body := s.record.body; kind == recordTracingData && len(body) >= 4 {
-		s.trailer = (uint64(s.order.Uint32(body)) + 7) &^ 7
+		if s.trailer = (uint64(s.order.Uint32(body)) + 7) &^ 7; s.trailer <= maxTracingData {
+			s.record.body, s.record.following = nil, nil
+			return s.takeTrailer(func(part []byte) { s.record.body = append(s.record.body, part...) })
+		}
 	} else if kind == recordAuxtrace && len(body) >= 8 {
 		s.trailer = s.order.Uint64(body)
+	}
+	return true
+}
+
+func (s *scanner) takeTrailer(take func(part []byte)) bool {
+	for s.trailer > 0 {
+		if !s.fill(1) {
+			return s.stop(errCutRecord)
+		}
+		size := min(s.trailer, uint64(len(s.pending)))
+		take(s.pending[:size])
+		s.advance(int(size))
+		s.trailer -= size
 	}
 	return true
 }

@@ -233,11 +233,17 @@ func (s *sample) readTail(c *cursor.Cursor) {
 	}
 }
 
-// stamp returns the time and thread that the kernel appends to records other than samples.
-// A record without a time counts from the latest one before it.
-func (t *eventTable) stamp(rec *record) (time uint64, tid int32) {
+// A stamp is what the kernel appends to records other than samples.
+type stamp struct {
+	time uint64 // a record without one counts from the latest sample before it
+	tid  int32
+	cpu  int16
+}
+
+func (t *eventTable) stamp(rec *record) stamp {
+	at := stamp{tid: model.Unknown, cpu: model.Unknown}
 	if len(t.list) == 0 {
-		return 0, model.Unknown
+		return at
 	}
 	e := t.list[0]
 	if e.fields&fieldIdentifier != 0 && len(rec.body) >= 8 {
@@ -245,23 +251,25 @@ func (t *eventTable) stamp(rec *record) (time uint64, tid int32) {
 			e = own
 		}
 	}
-	time, tid = t.latest+1, model.Unknown
-	size := words(e.fields, fieldTID|fieldTime|fieldID|fieldStreamID|fieldCPU|fieldIdentifier)
-	if t.latest == 0 {
-		time = 0
+	if t.latest != 0 {
+		at.time = t.latest + 1
 	}
+	size := words(e.fields, fieldTID|fieldTime|fieldID|fieldStreamID|fieldCPU|fieldIdentifier)
 	if e.flags&flagSampleIDAll == 0 || size > uint64(len(rec.body)) {
-		return time, tid
+		return at
 	}
 	c := cursor.New("sample id", rec.body[uint64(len(rec.body))-size:], t.order)
 	if e.fields&fieldTID != 0 {
 		c.Skip(4)
-		tid = int32(c.U32())
+		at.tid = int32(c.U32())
 	}
 	if e.fields&fieldTime != 0 {
 		if own := c.U64(); own != ^uint64(0) {
-			time = own
+			at.time = own
 		}
 	}
-	return time, tid
+	if c.Skip(words(e.fields, fieldID|fieldStreamID)); e.fields&fieldCPU != 0 {
+		at.cpu = int16(c.U32())
+	}
+	return at
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/read/addrspace"
 )
@@ -19,9 +20,11 @@ type sampleTable struct {
 	threads   *threadTable
 	unwinder  *unwinder
 
-	stacks rawStacks
-	newest uint64             // of the times in the current batch
-	counts map[counter]uint64 // the last value of each counter that samples have read
+	stacks   rawStacks
+	payloads payloadTable
+	switches switchLog
+	newest   uint64             // of the times in the current batch
+	counts   map[counter]uint64 // the last value of each counter that samples have read
 }
 
 // A counter is an event's id. If the event is inherited, each thread counts for itself.
@@ -59,6 +62,9 @@ func (t *sampleTable) add(ctx context.Context, rec *record) bool {
 	} else {
 		t.addCounters(&s, row)
 	}
+	if s.event.tracepoint != nil || s.event.countsSwitches() {
+		t.annotate(&s, first)
+	}
 	if s.unwindable() {
 		t.unwinder.note(rec.at, first, t.recording.Samples.Len())
 	}
@@ -73,6 +79,18 @@ func (t *sampleTable) add(ctx context.Context, rec *record) bool {
 		t.addPlainSamples(rec, &s, row)
 	}
 	return true
+}
+
+// annotate keeps a record's fields with the sample of its own event, which is among those from first on.
+func (t *sampleTable) annotate(s *sample, first int) {
+	for i := first; i < t.recording.Samples.Len(); i++ {
+		if row := t.recording.Samples.At(i); row.Event == s.event.index {
+			if format := s.event.tracepoint; format != nil && s.raw != nil && len(format.Fields) > 0 {
+				row.Labels = t.payloads.add(&t.recording.Capture, format, s.raw)
+			}
+			t.switches.addSample(s, i)
+		}
+	}
 }
 
 // addCounters adds a sample for each counter that was read with it (perf record -e a:S or -e '{a,b}:S').
@@ -165,5 +183,13 @@ func (t *sampleTable) finish(ctx context.Context) error {
 	if latest > earliest {
 		t.recording.Facts.Duration = int64(latest - earliest)
 	}
-	return nil
+	if slices.ContainsFunc(t.events.list, func(e *event) bool {
+		return e.sampled && e.kind == tracepointEvent && e.fields&fieldRaw != 0 && e.tracepoint == nil
+	}) {
+		t.recording.Warnings.Add(finding.Finding{Kind: finding.TracepointsUnreadable})
+	}
+	if t.payloads.dropped > 0 {
+		t.recording.Warnings.Add(finding.Finding{Kind: finding.FieldsDropped, Count: t.payloads.dropped})
+	}
+	return t.addWaits(ctx, eventIndexes)
 }

@@ -83,6 +83,12 @@ func (t *threadTable) readFork(rec *record, c *cursor.Cursor, time uint64) {
 	t.log = append(t.log, threadChange{time: time, tid: tid, parent: parentTID, fork: true})
 }
 
+// threadOfTask returns the thread that a FORK or EXIT record is about.
+func threadOfTask(c cursor.Cursor) int32 {
+	c.Skip(8)
+	return int32(c.U32())
+}
+
 func (t *threadTable) readNamespaces(c *cursor.Cursor, time uint64) {
 	const mountIndex = 5
 	pid, tid, count := int32(c.U32()), int32(c.U32()), c.U64()

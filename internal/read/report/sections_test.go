@@ -25,6 +25,11 @@ func everySection() *model.Profile {
 	p.Modules[1].Evidence = model.Evidence{Fits: 13, Checked: 14}
 	p.Saved = model.Saved{Filters: []string{"thread 41", "idle left out"}, Start: 5, End: 9e9, Baseline: exporttest.Crash()}
 	p.Functions[3].Group = 2
+	p.Events[0].CPUTime = 0.25
+	p.Samples.At(0).Labels = p.Annotate(model.Annotation{
+		Payload: model.Payload{Tracepoint: &model.Tracepoint{Fields: []model.Field{{Name: "prev_prio", Size: 2, Width: 2, Signed: true}}}, Data: "\xff\x00"},
+		OffCPU:  &model.OffCPU{Start: 5, Woken: 8, End: 9, Kind: model.Sleeping, Waker: model.Waker{Known: true, Interrupt: true, Stack: 1}},
+	})
 	p.Threads[0].Cause = model.Cause{Summary: "Null pointer: SIGSEGV at 0x0", Instruction: "mov (%rax),%eax", Message: "no order"}
 	p.Threads[0].Wait = model.Wait{Mutex: 0x7f00, Owner: 42}
 	p.Places[0].Flags |= model.TailCall

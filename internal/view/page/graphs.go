@@ -21,6 +21,7 @@ type Flame struct {
 	x, width         []float32
 	self, total      []float64
 	before           []float64 // the share in the baseline; empty without one
+	waiting          []float64 // the weight off the processor; empty unless the event is wall time
 	parent           []int32
 	depth, name, key []uint32
 	traits           []uint8
@@ -29,7 +30,7 @@ type Flame struct {
 // Columns has a number for each box.
 func (f Flame) Columns() map[string]any {
 	return map[string]any{
-		"x": f.x, "width": f.width, "self": f.self, "total": f.total, "before": f.before,
+		"x": f.x, "width": f.width, "self": f.self, "total": f.total, "before": f.before, "waiting": f.waiting,
 		"parent": f.parent, "depth": f.depth, "name": f.name, "key": f.key, "traits": f.traits,
 	}
 }
@@ -66,7 +67,11 @@ func GetFlame(ctx context.Context, s Scene) (Flame, error) {
 		f.traits = append(f.traits, uint8(traitsOfNode(box.Node, search)))
 	}
 	if s.baseline == nil {
-		return f, nil
+		waiting, err := tree.Waiting(ctx, boxes)
+		for _, weight := range waiting {
+			f.waiting = append(f.waiting, float64(weight))
+		}
+		return f, err
 	}
 	baseline, _, err := s.compared(ctx)
 	if err != nil {
@@ -201,7 +206,9 @@ func rowOf(rows []view.OutlineRow, functions []model.FunctionID) int {
 // Tracks is some rows of the timeline.
 type Tracks struct {
 	Rows[view.Track]
-	Total    int64 `json:"total"`
+	Total int64 `json:"total"`
+	// States is how many numbers a pixel has if they are those of Timeline.States, or else 0.
+	States   int `json:"states"`
 	activity []float32
 }
 
@@ -221,9 +228,13 @@ func GetTracks(ctx context.Context, s Scene) (Tracks, error) {
 		return Tracks{}, err
 	}
 	t := Tracks{Rows: window(timeline.Tracks, s.Request, func(t view.Track) view.Track { return t }), Total: timeline.Total}
+	activity := timeline.Activity
+	if timeline.MeasuresWaits() {
+		activity, t.States = timeline.States, model.NumberOfWaitKinds
+	}
 	if s.Pixels > 0 {
 		t.activity, err = s.activity.get(func() ([]float32, error) {
-			return timeline.Activity(ctx, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
+			return activity(ctx, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
 		}, timeline, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
 	}
 	return t, err

@@ -20,6 +20,9 @@ type Overview struct {
 	Seconds      float64          `json:"seconds"`  // 0 if samples have no times
 	Events       []Event          `json:"events"`
 	DefaultEvent string           `json:"defaultEvent"`
+	FirstEvent   string           `json:"firstEvent"` // the one to open on
+	WaitKinds    []WaitKind       `json:"waitKinds,omitempty"`
+	Wakers       bool             `json:"wakers"` // it says who ended some waits
 	Labels       []string         `json:"labels"`
 	Containers   []string         `json:"containers"`
 	Threads      int              `json:"threads"`
@@ -35,9 +38,12 @@ type Overview struct {
 
 // An Event is one choice of what to measure.
 type Event struct {
-	Name    string `json:"name"`
-	Unit    string `json:"unit"`
-	Samples int64  `json:"samples"`
+	Name    string  `json:"name"`
+	Unit    string  `json:"unit"`
+	Samples int64   `json:"samples"`
+	Waits   bool    `json:"waits"`   // it is off-cpu or wall-time
+	Derived bool    `json:"derived"` // it is in an export only if it is chosen
+	Fields  []Field `json:"fields,omitempty"`
 }
 
 // A Fact is a line in the list of facts.
@@ -60,8 +66,9 @@ func GetOverview(ctx context.Context, s Scene) (_ Overview, err error) {
 		Noun: view.Noun(p), Report: reportOf(p),
 	}
 	for i, count := range s.index.CountsByEvent() {
-		o.Events = append(o.Events, Event{names[i], p.Events[i].Unit, count})
+		o.Events = append(o.Events, Event{Name: names[i], Unit: p.Events[i].Unit, Samples: count})
 	}
+	describeEvents(&o, s.index)
 	for i := 0; i < p.Samples.Len() && !o.Weighted; i++ {
 		o.Weighted = i > 0 || p.Samples.At(i).Weight > 1
 	}
@@ -238,7 +245,7 @@ func GetModules(ctx context.Context, s Scene) (Rows[Module], error) {
 	if err != nil {
 		return Rows[Module]{}, err
 	}
-	processes, err := s.processes.get(func() (map[int32]string, error) { return processNames(ctx, selection) }, selection.Event)
+	processes, err := s.processes.get(func() (map[int32]string, error) { return processNames(ctx, selection) }, selection.Query.Event)
 	if err != nil {
 		return Rows[Module]{}, err
 	}

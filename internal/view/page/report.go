@@ -70,7 +70,7 @@ func GetScrubbedView(ctx context.Context, s Scene) (ScrubbedView, error) {
 		return ScrubbedView{}, err
 	}
 	scrubbed := scrub.Profile(s.withBaseline())
-	if selection.Index != s.index {
+	if selection.Recorded() != s.index {
 		scrubbed = scrubbed.Saved.Baseline
 	}
 	var v ScrubbedView

@@ -10,6 +10,7 @@ import dump from './styles/dump.css';
 import flame from './styles/flame.css';
 import tables from './styles/tables.css';
 import timeline from './styles/timeline.css';
+import waits from './styles/waits.css';
 import views from './styles/views.css';
 import welcome from './styles/welcome.css';
 

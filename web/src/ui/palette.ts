@@ -44,3 +44,11 @@ export function changeColour(dark: boolean, change: number): string {
 export function activityColours(dark: boolean): { user: string; kernel: string } {
   return { user: tone(dark, 68, 0.11, -0.01), kernel: tone(dark, 243, 0.1, -0.1) };
 }
+
+/** The colour of a kind of wait, or of running if the name is empty. The paler, the less it is worth a look. */
+export function stateColour(dark: boolean, kind: string): string {
+  if (kind === 'sleep') return dark ? 'oklch(0.42 0.04 243)' : 'oklch(0.87 0.045 243)';
+  if (kind === 'cpu') return dark ? 'oklch(0.66 0.19 15)' : 'oklch(0.52 0.19 15)';
+  if (kind === 'io') return dark ? 'oklch(0.72 0.13 250)' : 'oklch(0.6 0.14 250)';
+  return kind ? activityColours(dark).kernel : activityColours(dark).user;
+}

@@ -46,6 +46,8 @@ export function scrubView(state: State, { path, opened, function: selected }: Sc
     hide: [],
     hideModules: [],
     event,
+    where: '',
+    weight: '',
     selected,
     zoom: path,
     opened: ids(true),

@@ -97,6 +97,9 @@ const queryCodecs: Codecs<Omit<Query, 'shortNames'>> = {
   to: positive,
   space: { write: (space) => [space], read: ([first]) => (['kernel', 'user'] as const).find((s) => s === first) },
   hideIdle: flag,
+  wait: text,
+  where: text,
+  weight: text,
   focus: text,
   focusModule: text,
   hide: texts,
@@ -172,12 +175,17 @@ export const noFilters: State = {
   to: 0,
   space: '',
   hideIdle: false,
+  wait: '',
+  where: '',
   focus: '',
   focusModule: '',
   hide: [],
   hideModules: [],
   chargeSystem: false,
 };
+
+/** The change that drops what means something only for one event. */
+export const noEventFilters: State = { wait: '', where: '', weight: '' };
 
 /** The change that puts every field back to its default. */
 export const blank: State = Object.fromEntries(Object.keys(codecs).map((field) => [field, undefined]));

@@ -61,8 +61,11 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
   const overview = useAnswer('overview', { recording });
   // A link may name an event of another recording.
   const chosenEvent = overview?.events.find(({ name }) => name === state.event);
-  const event = chosenEvent ?? overview?.events.find(({ name }) => name === overview.defaultEvent);
-  const query = queryOf({ ...state, event: chosenEvent?.name });
+  const found = chosenEvent ?? overview?.events.find(({ name }) => name === overview.firstEvent);
+  const weighed = found?.fields?.find(({ name }) => name === state.weight);
+  const event = found && { ...found, unit: weighed?.unit || found.unit };
+  const named = chosenEvent || overview?.firstEvent !== overview?.defaultEvent;
+  const query = queryOf({ ...state, event: named ? event?.name : '' });
   const summary = useAnswer('summary', overview && { recording, query });
   const views = overview ? viewsFor(overview) : [];
   const view = views.find((name) => name === state.view) ?? views[0];

@@ -241,7 +241,13 @@ func (f *File) Piped() []byte {
 		head.Record(64, 0, f.attr(e), i+1)
 	}
 	for _, feature := range slices.Sorted(maps.Keys(f.Features)) {
-		head.Record(80, 0, feature, f.Features[feature])
+		if data := f.Features[feature]; feature == tracingFeature {
+			data = append(slices.Clip(data), make([]byte, -len(data)&7)...)
+			head.Record(66, 0, uint32(len(data)), uint32(0))
+			head.Records = append(head.Records, data...)
+		} else {
+			head.Record(80, 0, feature, data)
+		}
 	}
 	head.Record(80, 0, 32)
 	return f.Encode(magic, 16, head.Records, f.Records)

@@ -5,7 +5,8 @@ import { count, percent } from '../format';
 import { runKey, useView } from '../hooks';
 import { Button, Menu, type Option, Select, Switch } from '../parts/controls';
 import { endSearch, searchFor } from '../selection';
-import { isFiltered, noFilters, type State } from '../state';
+import { isFiltered, noEventFilters, noFilters, type State } from '../state';
+import { EventFilters } from '../waits/filters';
 
 export function FilterBar() {
   const { state, overview, event, go } = useScene();
@@ -17,9 +18,10 @@ export function FilterBar() {
           label="Event"
           value={event.name}
           options={overview.events.map(({ name, samples }) => [name, `${name} (${count(samples)})`])}
-          onChange={(name) => go({ event: name === overview.defaultEvent ? '' : name })}
+          onChange={(name) => go({ ...noEventFilters, event: name === overview.firstEvent ? '' : name })}
         />
       )}
+      <EventFilters />
       {overview.threads > 1 && <ThreadChoice />}
       {overview.containers.length > 0 && (
         <Select
@@ -37,7 +39,7 @@ export function FilterBar() {
           onChange={(label) => go({ label })}
         />
       )}
-      {overview.kernel && !overview.backtrace && (
+      {overview.kernel && !overview.backtrace && (!event.waits || state.space) && (
         <Select
           label="Where samples were taken"
           value={state.space}

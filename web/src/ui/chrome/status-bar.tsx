@@ -24,6 +24,8 @@ export function StatusBar() {
           ['unnamed', frameColour(dark, Trait.unnamed)],
           ['inexact', frameColour(dark, 0)],
         ];
+  if (event.name === 'wall-time' && event.waits && view === 'flame')
+    legend.splice(0, 4, ['on a processor', frameColour(dark, 0)], ['off it', frameColour(dark, Trait.kernel)]);
   return (
     <footer class="status">
       <p>

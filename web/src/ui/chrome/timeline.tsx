@@ -7,6 +7,7 @@ import { freshContext, useSize, useView } from '../hooks';
 import { activityColours } from '../palette';
 import { Button } from '../parts/controls';
 import { useRange, useScrolledRange } from '../parts/table';
+import { StateLegend, StatePlot } from '../waits/states';
 import { onlyTrack, trackName } from './filter-bar';
 
 /** In seconds since the first sample. */
@@ -33,17 +34,26 @@ export function Timeline() {
 
   // Buckets that hold only a sample or two would show noise.
   const samplesShown = (event.samples * (shown[1] - shown[0])) / overview.seconds;
-  const buckets = Math.ceil(Math.min(width / 3, Math.max(samplesShown / 10, 40)));
+  const buckets = Math.ceil(event.waits ? width : Math.min(width / 3, Math.max(samplesShown / 10, 40)));
   const request = { from: shown[0], to: shown[1], pixels: buckets, ...(state.tracks && range) };
   const tracks = useView('tracks', width > 0 ? request : undefined);
-  const { rows = [], first = 0, length = 0, total = 1, activity } = tracks ?? {};
+  const { rows = [], first = 0, length = 0, total = 1, activity, states } = tracks ?? {};
   const stride = activity ? activity.length / (rows.length + 1) : 0;
-  const plot = (row: number, height: number) => (
-    <div class="plot" {...dragging}>
-      <Plot activity={activity?.subarray(row * stride, (row + 1) * stride)} width={width} height={height} />
-      <Shade shown={shown} chosen={dragged ?? chosen} />
-    </div>
-  );
+  function plot(row: number, height: number) {
+    const own = activity?.subarray(row * stride, (row + 1) * stride);
+    const track = rows[row - 1];
+    const single = Boolean(track && (track.isThread || track.threads === 1));
+    return (
+      <div class="plot" {...dragging}>
+        {states ? (
+          <StatePlot threads={own} seriesCount={states} single={single} width={width} height={height} />
+        ) : (
+          <Plot activity={own} width={width} height={height} />
+        )}
+        <Shade shown={shown} chosen={dragged ?? chosen} />
+      </div>
+    );
+  }
 
   return (
     <section class="timeline" aria-label="Timeline" ref={scroller} onScroll={onScroll}>
@@ -68,6 +78,7 @@ export function Timeline() {
           <Ticks shown={shown} width={width} />
           {plot(0, 30)}
         </div>
+        {event.waits && <StateLegend />}
       </div>
       {state.tracks && (
         <ul style={{ height: `${length * trackHeight}px`, paddingTop: `${first * trackHeight}px` }}>

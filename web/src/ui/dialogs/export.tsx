@@ -25,7 +25,7 @@ function fileName(recording: string, filters: string[], scrub: boolean): string 
 export function ExportDialog() {
   const { engine, state, recording, query: shown, overview, event: shownEvent, view, openDialog } = useScene();
   const offered = (useAnswer('formats', {}) ?? [])
-    .filter(({ name }) => !elsewhere.includes(name))
+    .filter(({ name }) => !elsewhere.includes(name) && (name !== 'wakers' || overview.wakers))
     .sort((a, b) => Number(b.name === 'html') - Number(a.name === 'html'));
   const [{ format: chosen, scrub, shortNames }, choose] = useExportChoices();
   const format = offered.find(({ name }) => name === chosen);
@@ -37,8 +37,9 @@ export function ExportDialog() {
   const baseline = chosen === 'html' && compared ? other?.id : undefined;
 
   const filtered = scope === 'filtered';
-  const query = { ...shown, ...(!filtered && noFilters), event, shortNames };
-  const summary = useAnswer('summary', { recording, query: { ...shown, event } });
+  const ofEvent = { ...shown, ...(event !== (shown.event ?? '') && noEventFilters), event };
+  const query = { ...ofEvent, ...(!filtered && noFilters), shortNames };
+  const summary = useAnswer('summary', { recording, query: ofEvent });
 
   async function writeReport(): Promise<Blob> {
     const report = await engine.export('html', { recording, query, scrub, source, baseline });
@@ -147,16 +148,16 @@ interface EventProps {
 
 function EventChoice({ format, event, onChange }: EventProps) {
   const { overview } = useScene();
-  const names = overview.events.map(({ name }) => name);
+  const names = overview.events.filter(({ derived }) => !derived).map(({ name }) => name);
   const holdsAll = format.allEvents || (format.name === 'text' && overview.backtrace);
   const only = event || (holdsAll ? '' : overview.defaultEvent);
-  const options = names.map((name): Option => [name, `Only ${name}`]);
+  const options = overview.events.map(({ name }): Option => [name, `Only ${name}`]);
   return (
     <>
       <Select
         label="Events to export"
         value={only}
-        options={holdsAll ? [['', `All ${names.length} events`], ...options] : options}
+        options={holdsAll ? [['', names.length > 1 ? `All ${names.length} events` : 'As recorded'], ...options] : options}
         onChange={onChange}
       />
       {only && (

@@ -13,6 +13,8 @@ export interface Box extends Frame {
   /** Of the whole selection, and of the baseline if there is one. */
   share: number;
   before?: number;
+  /** The part of the total that is off the processor, if the event is wall time. */
+  waiting?: number;
 }
 
 export interface Layout {
@@ -46,6 +48,7 @@ export function layOut(flame: Flame): Layout | undefined {
       traits: flame.traits[index] ?? 0,
       share: total / whole,
       before: flame.before[index],
+      waiting: flame.waiting[index],
     };
     greatestChange = Math.max(greatestChange, Math.abs(box.share - (box.before ?? box.share)));
     boxes.push(box);

@@ -46,12 +46,23 @@ interface Brush {
 }
 
 /** Most boxes are slivers, too thin to show a shade of their own. A canvas parses each new colour, so they share a few. */
-function colourOf(box: Box, width: number, { layout, dark }: Scene, { sliverColours }: Brush): string {
+function colourOf(box: Box, traits: number, width: number, scene: Scene, { sliverColours }: Brush): string {
+  const { layout, dark } = scene;
   if (box.before !== undefined) return changeColour(dark, (box.share - box.before) / layout.greatestChange);
-  if (width > 2) return frameColour(dark, box.traits, box);
-  const colour = sliverColours.get(box.traits) ?? frameColour(dark, box.traits);
-  sliverColours.set(box.traits, colour);
+  if (width > 2) return frameColour(dark, traits, box);
+  const colour = sliverColours.get(traits) ?? frameColour(dark, traits);
+  sliverColours.set(traits, colour);
   return colour;
+}
+
+/** Wall time borrows the two colours: that of user code for time on a processor, and the kernel's for time off it. */
+function partsOf({ traits, waiting, total }: Box): [traits: number, from: number, to: number][] {
+  if (waiting === undefined || traits & Trait.matched) return [[traits, 0, 1]];
+  const running = 1 - waiting / total;
+  return [
+    [0, 0, running],
+    [Trait.kernel, running, 1],
+  ];
 }
 
 function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, brush: Brush): void {
@@ -67,8 +78,10 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, bru
   const faded = box.depth < layout.zoomed.depth || (scene.searching && !matched);
 
   context.globalAlpha = faded ? 0.38 : 1;
-  context.fillStyle = colourOf(box, width, scene, brush);
-  context.fillRect(left, top, width, rowHeight - 1);
+  for (const [traits, from, to] of partsOf(box)) {
+    context.fillStyle = colourOf(box, traits, width, scene, brush);
+    context.fillRect(left + from * width, top, (to - from) * width, rowHeight - 1);
+  }
   const cutRoot = synthetic && box.parent;
   if (hatching && (box.traits & Trait.inexact || cutRoot)) {
     context.fillStyle = hatching;

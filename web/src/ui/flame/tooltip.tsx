@@ -48,6 +48,7 @@ export function Tooltip({ box, x, y, unit, room }: Props) {
       <Fields
         fields={[
           ['Total', amount(box.total)],
+          ['Off the processor', box.waiting !== undefined && amount(box.waiting)],
           ['Self', box.self !== 0 && amount(box.self)],
           [
             sides.swapped ? 'This recording' : 'Baseline',

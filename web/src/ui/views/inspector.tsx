@@ -8,6 +8,7 @@ import { useView } from '../hooks';
 import { FunctionName, Position, Scoped, Share } from '../parts/cells';
 import { Button } from '../parts/controls';
 import { focusOn, hideFunction, select, showSource, subjectOf } from '../selection';
+import { Wakers } from '../waits/wakers';
 
 export function ModuleActions({ module, view }: { module: string; view?: string }) {
   const { state, go } = useScene();
@@ -99,6 +100,7 @@ function Described({ detail, baseline }: { detail: Detail; baseline?: Baseline }
         </Button>
         <ModuleActions module={detail.module} />
       </div>
+      {!baseline && <Wakers subject={selected} />}
       <List title="Callers" items={detail.callers} show={neighbour} />
       <List title="Callees" items={detail.callees} show={neighbour} />
       <List title="Lines" note="self and total, by self" items={hottestFirst(detail.lines)} show={line} />
