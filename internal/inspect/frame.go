@@ -124,6 +124,12 @@ func (f *frame) Read(buffer []byte, address uint64) error {
 func (f *frame) Relocate(linked uint64) (uint64, error) { return f.module.relocate(linked) }
 
 func (f *frame) ThreadLocal(offset uint64) (uint64, error) {
+	// With split DWARF, GCC gives the address in the segment's template and not the offset.
+	if segment := f.module.ThreadLocalSegment(); offset >= segment.MemorySize {
+		if offset -= segment.Address; offset >= segment.MemorySize {
+			return 0, model.UnknownAddress
+		}
+	}
 	block, err := f.module.threadLocals(f.stack.sample)
 	return block + offset, err
 }
