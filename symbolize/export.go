@@ -79,7 +79,7 @@ func (s *Session) job(format string, o ExportOptions) export.Job {
 		job.Page = []byte(o.Page)
 	}
 	job.Quote = func(ctx context.Context, path string) []string {
-		_, lines, _ := s.core.Source(ctx, path) // a file that can no longer be read is left out
+		_, lines, _ := s.core.Source(ctx, "", path) // a file that can no longer be read is left out
 		return lines
 	}
 	if o.WithSource {

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as zstd from '@bokuweb/zstd-wasm';
 import * as esbuild from 'esbuild';
@@ -41,16 +41,20 @@ function packCore(path) {
   return packed;
 }
 
+function packExample(...folders) {
+  const paths = folders
+    .map((folder) => join(root, 'testdata/example', folder))
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  return Object.fromEntries(paths.sort().map((path) => [basename(path), pack(readFileSync(path))]));
+}
+
 function buildPayload() {
   const [linked, wasm] = [join(root, 'build/linked.wasm'), join(root, 'build/symdrop.wasm')];
   const target = { GOOS: 'js', GOARCH: 'wasm' };
   go(['build', '-trimpath', '-buildvcs=false', '-ldflags=-w -buildid=', '-o', linked, './wasm'], target);
   go(['run', '-C', 'tools/reloop', '-buildvcs=false', '.', linked, wasm]);
-  const folder = join(root, 'testdata/example/files');
-  const example = readdirSync(folder)
-    .sort()
-    .map((name) => [name, pack(readFileSync(join(folder, name)))]);
-  return JSON.stringify({ wasm: packCore(wasm), example: Object.fromEntries(example) });
+  const examples = { profile: packExample('files', 'system', 'src'), crash: packExample('crash') };
+  return JSON.stringify({ wasm: packCore(wasm), examples });
 }
 
 /** Serves "build:NAME" imports, which src/modules.d.ts declares, and style sheets as text. */

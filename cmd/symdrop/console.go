@@ -107,7 +107,7 @@ func (c *console) report(session *symbolize.Session, profile *symbolize.Profile,
 		return
 	}
 	if recordings := session.Recordings(); len(recordings) > 1 && chosenByDefault {
-		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s, and --merge reads them as one", recordings[0], len(recordings), recordings[1])
+		c.printf("reading %s, one of %d recordings; --recording picks another, such as %s, --all prints each, and --merge reads them as one", recordings[0], len(recordings), recordings[1])
 	}
 	c.warn(profile)
 }

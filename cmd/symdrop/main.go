@@ -103,6 +103,9 @@ func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 		console.report(session, nil, false)
 		return err
 	}
+	if opts.all || opts.listRecordings {
+		return printTicket(ctx, opts, session, console, write)
+	}
 	profile, err := opts.choice.open(ctx, session, opts.choice.recordings, opts.profile)
 	if opts.listFiles && ctx.Err() == nil {
 		return write(func(w io.Writer) error { return printFiles(w, session) })

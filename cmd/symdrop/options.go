@@ -31,6 +31,8 @@ type options struct {
 	quiet     bool
 	version   bool
 	help      bool
+
+	listRecordings, all bool
 }
 
 // A setter takes an option's value. Its error says what the value must be.
@@ -39,7 +41,7 @@ type setter func(value string) error
 func (o *options) switches() map[string]*bool {
 	q := &o.filter
 	return map[string]*bool{
-		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles,
+		"scrub": &o.export.Scrub, "with-source": &o.export.WithSource, "list-files": &o.listFiles, "list-recordings": &o.listRecordings, "all": &o.all,
 		"summary": &o.export.Summary, "no-index": &o.store.NoIndex, "variables": &o.export.Variables, "tasks": &o.profile.Tasks,
 		"q": &o.quiet, "quiet": &o.quiet, "version": &o.version, "h": &o.help, "help": &o.help,
 		"merge": &o.choice.merge, "inverted": &o.export.Inverted, "join-processes": &o.export.JoinProcesses, "fold-recursion": &q.FoldRecursion,
@@ -119,7 +121,7 @@ func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 	if o.output == "-" {
 		o.output = ""
 	}
-	if err := cmp.Or(o.choice.check(), o.settleFormat()); err != nil {
+	if err := cmp.Or(o.choice.check(), o.settleFormat(), o.checkWholeTicket()); err != nil {
 		return err
 	}
 	switch {

@@ -22,6 +22,8 @@ Output:
   --syntax att|intel     how disassembly and instructions spell x86 code
   --tasks                give every task of a kernel dump, not only its processors
   --list-files           only list the files, each with what it was taken for
+  --list-recordings      only list every crash and recording: kind, time, cause, top function, repeats
+  --all                  that list, and then every recording in full
   -q, --quiet            no progress and no warnings
   --version  --help
 

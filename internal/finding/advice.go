@@ -18,6 +18,8 @@ const (
 	AssignFile       Kind = "Assign the right file to {module}, or record with perf record --buildid-mmap."
 	AssignTheProgram Kind = "The list does not say which program these addresses are in. Drop its file and assign that to {module}."
 
+	HottestNeedChoice Kind = "The functions of {count}% of the samples have no names until you choose their files: the recording does not say which file was {module}."
+
 	// Companion is a part of DropCompanions.
 	Companion Kind = "the {got} {file}[[ (build-id {want})]]"
 )

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -63,7 +64,7 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 		return "", err
 	}
 	job.Quote = func(ctx context.Context, path string) []string {
-		_, lines, _ := s.session.Source(ctx, path) // a file that cannot be read is left out
+		_, lines, _ := s.session.Source(ctx, cmp.Or(args.Recording, s.defaultRecording()), path) // a file that cannot be read is left out
 		return lines
 	}
 	if args.Source {

@@ -20,6 +20,7 @@ func init() {
 	register("choose", choose)
 	register("resolve", resolve)
 	register("pause", pause)
+	register("recordings", func(_ context.Context, s *Server, _ nothing) ([]listedRecording, error) { return s.recordings(), nil })
 	register("status", func(_ context.Context, s *Server, _ nothing) (status, error) { return s.status(), nil })
 }
 
@@ -133,7 +134,7 @@ func resolve(ctx context.Context, s *Server, args resolveRequest) (ready bool, _
 			s.demand, s.stopDemand = context.WithCancel(s.base)
 		}
 		for _, p := range s.finished {
-			inView = append(inView, p.Profile.Name)
+			inView = append(inView, p.recording)
 		}
 	})
 	s.findCopies(ctx)

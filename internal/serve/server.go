@@ -52,13 +52,20 @@ type Server struct {
 	archives  []catalog.Archive // that the last add left to be unpacked
 	originals map[string]string // by the name of each recording that is a copy
 	listed    []listedRecording // as the page last heard
-	finished  []*session.Result // the one used last comes last
+	finished  []finishedResult  // the one used last comes last
+	incidents knownIncidents
 
 	// demand is the context of profiles that views ask for. It outlives their calls, and only Cancel ends it.
 	demand     context.Context
 	stopDemand context.CancelFunc
 	demanded   int
 	base       context.Context
+}
+
+// A finishedResult goes by the name of its file. A saved report's profile has another: that of the recording it was made from.
+type finishedResult struct {
+	*session.Result
+	recording string
 }
 
 // New returns a server without files. Work that outlives a call runs in ctx.
@@ -85,30 +92,45 @@ func (s *Server) profile(ctx context.Context, recording string) (*model.Profile,
 
 // result returns a recording as it was last named, and names it if it has not been. "" is the default one.
 func (s *Server) result(ctx context.Context, recording string) (p *session.Result, err error) {
-	var demand context.Context
 	s.locked(func() {
 		if recording == "" && len(s.listed) > 0 {
 			recording = s.listed[0].Name
 		}
 		if i := slices.IndexFunc(s.finished, named(recording)); i >= 0 {
-			p = s.finished[i]
-			s.keep(p)
-		} else if demand, err = s.demand, s.demand.Err(); err == nil {
-			s.demanded++
+			p = s.finished[i].Result
+			s.keep(recording, p)
 		}
 	})
-	if p != nil || err != nil {
-		return p, err
+	if p != nil {
+		return p, nil
 	}
-	work, done := s.progress.begin(demand)
-	p, err = s.refresh(work, recording)
-	done()
-	s.locked(func() { s.demanded-- })
-	s.host.Announce("status", s.status())
+	err = s.onDemand(func(work context.Context) (err error) {
+		p, err = s.refresh(work, recording)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	return p, ctx.Err()
+}
+
+// onDemand does long work for a view, unless Cancel has paused that, and then tells the page what became of the files.
+func (s *Server) onDemand(work func(context.Context) error) (err error) {
+	var demand context.Context
+	s.locked(func() {
+		if demand, err = s.demand, s.demand.Err(); err == nil {
+			s.demanded++
+		}
+	})
+	if err != nil {
+		return err
+	}
+	ctx, done := s.progress.begin(demand)
+	err = work(ctx)
+	done()
+	s.locked(func() { s.demanded-- })
+	s.host.Announce("status", s.status())
+	return err
 }
 
 // refresh names a recording with the present files and choices.
@@ -132,7 +154,7 @@ func (s *Server) refresh(ctx context.Context, recording string) (*session.Result
 		s.mu.Lock()
 		current := changes == s.changes
 		if current {
-			s.keep(p)
+			s.keep(name, p)
 		}
 		s.mu.Unlock()
 		if current {
@@ -149,8 +171,8 @@ func (s *Server) defaultRecording() string {
 }
 
 // keep needs the lock.
-func (s *Server) keep(p *session.Result) {
-	s.finished = append(slices.DeleteFunc(s.finished, named(p.Profile.Name)), p)
+func (s *Server) keep(recording string, p *session.Result) {
+	s.finished = append(slices.DeleteFunc(s.finished, named(recording)), finishedResult{p, recording})
 	s.finished = slices.Delete(s.finished, 0, max(0, len(s.finished)-maxProfiles))
 }
 
@@ -158,6 +180,6 @@ func (s *Server) forget(recording string) {
 	s.locked(func() { s.finished = slices.DeleteFunc(s.finished, named(recording)) })
 }
 
-func named(name string) func(*session.Result) bool {
-	return func(p *session.Result) bool { return p.Profile.Name == name }
+func named(name string) func(finishedResult) bool {
+	return func(p finishedResult) bool { return p.recording == name }
 }

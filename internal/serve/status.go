@@ -51,7 +51,7 @@ func (s *Server) status() status {
 	}
 	s.locked(func() {
 		s.listed = now.Recordings
-		s.finished = slices.DeleteFunc(s.finished, func(p *session.Result) bool { return byName[p.Profile.Name].Name == "" })
+		s.finished = slices.DeleteFunc(s.finished, func(p finishedResult) bool { return byName[p.recording].Name == "" })
 	})
 	return now
 }

@@ -12,6 +12,7 @@ import (
 func init() {
 	question("overview", page.GetOverview)
 	question("summary", page.GetSummary)
+	question("baselineWarnings", page.GetBaselineWarnings)
 	question("modules", page.GetModules)
 	question("flame", page.GetFlame)
 	question("match", page.GetMatch)
@@ -59,8 +60,8 @@ type sourceFile struct {
 	Tied  []string `json:"tied"` // the different files that fit equally well
 }
 
-func sourceText(ctx context.Context, s *Server, args struct{ Path string }) (sourceFile, error) {
-	name, lines, err := s.session.Source(ctx, args.Path)
+func sourceText(ctx context.Context, s *Server, args struct{ Recording, Path string }) (sourceFile, error) {
+	name, lines, err := s.session.Source(ctx, args.Recording, args.Path)
 	if tie, ok := errors.AsType[session.SourceTie](err); ok {
 		return sourceFile{Lines: []string{}, Tied: tie}, nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/files/catalog"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/formats"
 	"github.com/symdrop/symdrop/internal/inspect"
 	"github.com/symdrop/symdrop/internal/match"

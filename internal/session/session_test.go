@@ -93,7 +93,7 @@ func TestCancellingAtAnyPointChangesNothing(t *testing.T) {
 
 func TestSourceIsFoundByItsLongestEnding(t *testing.T) {
 	s := files{"src/net/util.c": []byte("int a;\r\nint b;\r\n"), "src/fs/util.c": []byte("int c;\n")}.session(t)
-	if name, lines, _ := s.Source(t.Context(), "/build/net/util.c"); name != "src/net/util.c" || !slices.Equal(lines, []string{"int a;", "int b;"}) {
+	if name, lines, _ := s.Source(t.Context(), "", "/build/net/util.c"); name != "src/net/util.c" || !slices.Equal(lines, []string{"int a;", "int b;"}) {
 		t.Errorf("got %s: %q", name, lines)
 	}
 	if name, _, _ := s.Source(t.Context(), "/build/mm/util.c"); name != "" {

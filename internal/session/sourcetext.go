@@ -19,12 +19,16 @@ type SourceTie []string
 
 func (t SourceTie) Error() string { return strings.Join(t, " and ") + " fit equally well, and differ" }
 
-// Source returns the dropped text whose name shares the longest ending with a source file's path, or else a saved report's copy.
-// The name is "" if there is none.
-func (s *Session) Source(ctx context.Context, sourcePath string) (name string, lines []string, err error) {
+// Source returns the text in a recording's ticket whose name shares the longest ending with a source file's path,
+// or else a saved report's copy. The name is "" if there is none.
+func (s *Session) Source(ctx context.Context, recording, sourcePath string) (name string, lines []string, err error) {
 	s.mu.Lock()
-	candidates := s.current.byBase[path.Base(sourcePath)]
-	for _, report := range s.current.library.OfKind(catalog.Recording) {
+	ticket := 0
+	if f := s.current.library.File(recording); f != nil {
+		ticket = f.Ticket()
+	}
+	best := s.current.sourcesOf(sourcePath, ticket)
+	for _, report := range s.current.library.Ticket(ticket).OfKind(catalog.Recording) {
 		if st := s.states[report.ID()]; st != nil && st.result != nil && st.result.Profile.Sources[sourcePath] != nil {
 			name, lines = report.Name, st.result.Profile.Sources[sourcePath]
 		}
@@ -32,7 +36,6 @@ func (s *Session) Source(ctx context.Context, sourcePath string) (name string, l
 	s.mu.Unlock()
 
 	var text string
-	best := longestEnding(sourcePath, candidates)
 	for i, f := range best {
 		own, err := readText(ctx, f)
 		if err != nil {

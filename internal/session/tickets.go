@@ -31,6 +31,21 @@ func (s *Session) Unpack(ctx context.Context, archive catalog.Archive) error {
 	return s.unpack(ctx, archive)
 }
 
+// Release frees what was read of a recording. It is read again when it is next opened.
+func (s *Session) Release(ctx context.Context, recording string) error {
+	release, err := s.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f := s.current.library.File(recording); f != nil {
+		delete(s.states, f.ID())
+	}
+	return nil
+}
+
 // Join moves the files of one ticket into another.
 func (s *Session) Join(ctx context.Context, from, to int) error {
 	release, err := s.takeTurn(ctx)

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-const kallsyms = `0000000000000000 A fixed_percpu_data
+const listing = `0000000000000000 A fixed_percpu_data
 ffffffff81000000 T _stext
 ffffffff81000000 T _text
 ffffffff81000000 T startup_64
@@ -44,12 +44,12 @@ func readSymbols(t *testing.T, text string) *SymbolList {
 }
 
 func TestAt(t *testing.T) {
-	lines := strings.Split(kallsyms, "\n")
+	lines := strings.Split(listing, "\n")
 	slices.Reverse(lines)
 	for form, text := range map[string]string{
-		"as it is": kallsyms,
+		"as it is": listing,
 		"unsorted": strings.Join(lines, "\n"),
-		"in mail":  "Here is the list:\r\n> " + strings.ReplaceAll(kallsyms, "\n", " \r\n> "),
+		"in mail":  "Here is the list:\r\n> " + strings.ReplaceAll(listing, "\n", " \r\n> "),
 	} {
 		if !IsSymbols([]byte(text)) {
 			t.Errorf("%s: not recognised", form)
@@ -92,7 +92,7 @@ func TestTheBestKnownAliasWins(t *testing.T) {
 }
 
 func TestCutListDoesNotStretchItsLastSymbol(t *testing.T) {
-	start, _, _ := strings.Cut(kallsyms, "ffffffff81000200")
+	start, _, _ := strings.Cut(listing, "ffffffff81000200")
 	list := readSymbols(t, start)
 	if got, ok := list.At(0xffffffff81000210); ok {
 		t.Errorf("got %v", got)
@@ -100,7 +100,7 @@ func TestCutListDoesNotStretchItsLastSymbol(t *testing.T) {
 }
 
 func TestFindGivesSizesToTellNamesakesApart(t *testing.T) {
-	list := readSymbols(t, kallsyms)
+	list := readSymbols(t, listing)
 	want := []Symbol{{"show", "", 0xffffffff81000180, 0x80}, {"show", "", 0xffffffff81000200, 0x40}}
 	if got := list.Find("show", ""); !slices.Equal(got, want) {
 		t.Errorf("got %x", got)
@@ -112,7 +112,7 @@ func TestFindGivesSizesToTellNamesakesApart(t *testing.T) {
 
 func TestModulesOfKallsyms(t *testing.T) {
 	want := []Region{{"xfs", 0xffffffffc0000000, 0xffffffffc0002000}, {"dm_mod", 0xffffffffc0100000, 0xffffffffc0101000}}
-	if got := readSymbols(t, kallsyms).Modules(); !slices.Equal(got, want) {
+	if got := readSymbols(t, listing).Modules(); !slices.Equal(got, want) {
 		t.Errorf("got %x", got)
 	}
 }
@@ -173,7 +173,7 @@ func TestMaps(t *testing.T) {
 }
 
 func FuzzLists(f *testing.F) {
-	for _, seed := range []string{kallsyms, modules, maps} {
+	for _, seed := range []string{listing, modules, maps} {
 		f.Add([]byte(seed), uint64(0xffffffffc0000090))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, address uint64) {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/incident"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/view"
 )
@@ -34,6 +37,8 @@ type Overview struct {
 	Dimensions   []view.Dimension `json:"dimensions"`       // those in which its samples differ
 	Noun         string           `json:"noun"`             // what an event's Samples counts
 	Report       *Report          `json:"report,omitempty"` // nil unless it was read from a saved report
+
+	SeveralCrashes bool `json:"severalCrashes"`
 }
 
 // An Event is one choice of what to measure.
@@ -63,7 +68,7 @@ func GetOverview(ctx context.Context, s Scene) (_ Overview, err error) {
 		Backtrace: p.Kind != model.Sampled, Dump: p.Kind == model.Dump, Weighted: p.Kind == model.Sampled,
 		Seconds: s.index.Seconds(), DefaultEvent: names[p.DefaultEvent], Threads: len(p.Threads),
 		Labels: view.Labels(p, maxChoices), Containers: containers(p), Warnings: usableOf(p, p.Warnings),
-		Noun: view.Noun(p), Report: reportOf(p),
+		Noun: view.Noun(p), SeveralCrashes: incident.Several(p), Report: reportOf(p),
 	}
 	for i, count := range s.index.CountsByEvent() {
 		o.Events = append(o.Events, Event{Name: names[i], Unit: p.Events[i].Unit, Samples: count})
@@ -151,7 +156,9 @@ type Coverage struct {
 	// Unverified says, for each module that no build-id vouches for, what its match rests on.
 	Unverified []string `json:"unverified"`
 	// Advice is what to do next, if the views are of little use without it.
-	Advice string `json:"advice"`
+	Advice     string `json:"advice"`
+	AdviceFile string `json:"adviceFile"` // the dropped file that the advice is about, if any
+	Choice     bool   `json:"choice"`     // the advice is to assign files
 }
 
 func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
@@ -173,16 +180,44 @@ func coverageOf(p *model.Profile, summary *view.Summary) Coverage {
 			gain = m.Frames
 		}
 		if gains += gain; gain > greatest {
-			greatest, coverage.Advice = gain, m.Next.String()
+			greatest, coverage.Advice, coverage.AdviceFile = gain, m.Next.String(), ""
 			if len(m.Files) == 0 && len(m.Notes) > 0 { // why a file that was dropped for it is not used
-				coverage.Advice = m.Notes[0].String()
+				coverage.Advice, coverage.AdviceFile = m.Notes[0].String(), m.Notes[0].File
 			}
 		}
 	}
 	if 3*gains <= frames {
-		coverage.Advice = ""
+		coverage.Advice, coverage.AdviceFile = "", ""
+	}
+	if choice := choiceNeeded(p, summary); !choice.IsZero() {
+		coverage.Advice, coverage.AdviceFile, coverage.Choice = choice.String(), "", true
 	}
 	return coverage
+}
+
+// choiceNeeded speaks up if a tenth of the samples lie in modules whose file only the user can tell.
+// Their share of the frames may be far smaller.
+func choiceNeeded(p *model.Profile, summary *view.Summary) (choice finding.Finding) {
+	var all, open int64
+	for _, m := range summary.Modules {
+		if all += m.Self; m.Next.Kind == finding.AssignFile && !p.Saved.Reopened {
+			open, choice.Module = open+m.Self, cmp.Or(choice.Module, m.Path)
+		}
+	}
+	if open == 0 || 10*open < all {
+		return finding.Finding{}
+	}
+	choice.Kind, choice.Count = finding.HottestNeedChoice, int64(math.Round(100*float64(open)/float64(all)))
+	return choice
+}
+
+// GetBaselineWarnings returns what the baseline warns of.
+func GetBaselineWarnings(_ context.Context, s Scene) ([]string, error) {
+	if s.baseline == nil {
+		return []string{}, nil
+	}
+	p := s.baseline.index.Profile
+	return usableOf(p, p.Warnings), nil
 }
 
 // GetSummary describes the selection.

@@ -18,7 +18,7 @@ export class Api implements Symdrop {
   async add(files: Iterable<File>): Promise<void> {
     const list = [...files];
     if (!list.every(isFile)) throw new TypeError('symdrop.add takes a FileList or an array of File');
-    await Promise.all([this.#engine.add(list), this.ready]);
+    await Promise.all([this.#engine.add(list, 'api'), this.ready]);
     if (this.#closed) throw abortError('symdrop was closed');
   }
 

@@ -30,6 +30,10 @@ export function defineViewer(assets: Assets): void {
     constructor() {
       super();
       this.#root.adoptedStyleSheets = [sheet];
+      // Outside, a key seems to be typed on this element and not in a field, so a site's shortcuts would take it.
+      for (const type of ['keydown', 'keypress', 'keyup']) {
+        this.#root.addEventListener(type, (event) => event.stopPropagation());
+      }
     }
 
     get symdrop(): Symdrop {
@@ -63,7 +67,7 @@ export function defineViewer(assets: Assets): void {
       const downloads = new AbortController();
       this.#running = { api: new Api(engine), ui: mount(this.#root, engine, this.#look()), downloads };
       if (this.matches('[src], [symbols], :has(script)') || document.readyState === 'loading') {
-        void engine.add(this.#files(engine, this.#running));
+        void engine.add(this.#files(engine, this.#running), 'api');
       }
       return this.#running;
     }

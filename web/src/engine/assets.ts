@@ -1,12 +1,12 @@
 import { ZSTDDecoder } from 'zstddec';
 import { type PageParts, pageText } from '../page/text.mjs';
 import { decodeBase64 } from './base64';
-import type { NamedFile } from './types';
+import type { ExampleName, NamedFile } from './types';
 
 /** The JSON that build.mjs packs. Each value is zstd in base64. */
 interface Payload {
   wasm: string;
-  example: Record<string, string>;
+  examples: Record<ExampleName, Record<string, string>>;
 }
 
 /** What is packed inside the page or the embed script. All the engines of a document share it. */
@@ -24,8 +24,8 @@ export class Assets {
     return this.#module;
   }
 
-  example(): Promise<NamedFile[]> {
-    const files = Object.entries(this.#payload().example);
+  example(which: ExampleName): Promise<NamedFile[]> {
+    const files = Object.entries(this.#payload().examples[which]);
     return Promise.all(files.map(async ([name, data]) => ({ name, file: new Blob([await unpack(data)]) })));
   }
 

@@ -3,6 +3,7 @@
 export interface Calls {
   add: { args: AddRequest; result: number };
   backtrace: { args: Request; result: Backtrace };
+  baselineWarnings: { args: Request; result: string[] };
   breakdown: { args: Request; result: Breakdown };
   calls: { args: Request; result: CallRows };
   changes: { args: Request; result: Changes };
@@ -16,6 +17,7 @@ export interface Calls {
   function: { args: Request; result: Function | null };
   functions: { args: Request; result: Functions };
   globals: { args: GlobalsRequest; result: Variable[] };
+  incidents: { args: { ticket: number }; result: Incident[] };
   join: { args: { from: number; to: number }; result: object };
   listedNames: { args: object; result: Record<number, string> };
   listing: { args: ListingRequest; result: Listing };
@@ -26,11 +28,12 @@ export interface Calls {
   overview: { args: Request; result: Overview };
   pause: { args: { loading: boolean }; result: boolean };
   private: { args: Request; result: PrivateDetail[] };
+  recordings: { args: object; result: ListedRecording[] };
   remove: { args: { names: string[] }; result: object };
   resolve: { args: ResolveRequest; result: boolean };
   scrubbedText: { args: Request; result: { length: number; first: number; rows: string[] } };
   scrubbedView: { args: Request; result: ScrubbedView };
-  source: { args: { path: string }; result: SourceFile };
+  source: { args: { recording: string; path: string }; result: SourceFile };
   stackText: { args: StackRequest; result: string };
   status: { args: object; result: Status };
   summary: { args: Request; result: Summary };
@@ -38,6 +41,7 @@ export interface Calls {
   tracks: { args: Request; result: Tracks };
   unpack: { args: object; result: number };
   values: { args: ValuesRequest; result: FrameValues };
+  wakers: { args: Request; result: Wakers };
 }
 
 /** serve.addRequest */
@@ -162,6 +166,8 @@ export interface Coverage {
   missing: number;
   unverified: string[];
   advice: string;
+  adviceFile: string;
+  choice: boolean;
 }
 
 /** page.Crash */
@@ -219,6 +225,9 @@ export interface Event {
   name: string;
   unit: string;
   samples: number;
+  waits: boolean;
+  derived: boolean;
+  fields?: Field[];
 }
 
 /** serve.exportOptions */
@@ -265,6 +274,13 @@ export interface Fact {
   value: string;
 }
 
+/** page.Field */
+export interface Field {
+  name: string;
+  numeric: boolean;
+  unit: string;
+}
+
 /** session.FileStatus */
 export interface FileStatus {
   name: string;
@@ -294,6 +310,7 @@ export interface Flame {
   self: Float64Array;
   total: Float64Array;
   traits: Uint8Array;
+  waiting: Float64Array;
   width: Float32Array;
   x: Float32Array;
 }
@@ -373,6 +390,15 @@ export interface GlobalsRequest {
 /** serve.inDump */
 export interface InDump {
   recording?: string;
+}
+
+/** incident.Incident */
+export interface Incident {
+  crash: boolean;
+  kind: string;
+  cause: string;
+  function: string;
+  occurrences: Occurrence[];
 }
 
 /** page.Instruction */
@@ -536,6 +562,13 @@ export interface Neighbour {
   share: number;
 }
 
+/** incident.Occurrence */
+export interface Occurrence {
+  recording: string;
+  line: number;
+  time: string;
+}
+
 /** serve.offeredFormat */
 export interface OfferedFormat {
   name: string;
@@ -566,6 +599,9 @@ export interface Overview {
   seconds: number;
   events: Event[];
   defaultEvent: string;
+  firstEvent: string;
+  waitKinds?: WaitKind[];
+  wakers: boolean;
   labels: string[];
   containers: string[];
   threads: number;
@@ -577,6 +613,7 @@ export interface Overview {
   dimensions: ("" | "process" | "thread" | "module" | "container" | "processor" | "line")[];
   noun: string;
   report?: Report;
+  severalCrashes: boolean;
 }
 
 /** view.Part */
@@ -622,6 +659,9 @@ export interface Query {
   to?: number;
   space?: "" | "kernel" | "user";
   hideIdle?: boolean;
+  wait?: string;
+  where?: string;
+  weight?: string;
   focus?: string;
   focusModule?: string;
   hide?: string[];
@@ -774,6 +814,8 @@ export interface Summary {
   missing: number;
   unverified: string[];
   advice: string;
+  adviceFile: string;
+  choice: boolean;
 }
 
 /** page.ThreadLine */
@@ -846,6 +888,7 @@ export interface Tracks {
   first: number;
   rows: Track[];
   total: number;
+  states: number;
   activity: Float32Array;
 }
 
@@ -872,11 +915,51 @@ export interface Variable {
   address?: string;
 }
 
+/** page.WaitKind */
+export interface WaitKind {
+  name: string;
+  phrase: string;
+  series: number;
+}
+
 /** page.Waiter */
 export interface Waiter {
   thread: string;
   waits: string;
   site: Site | null;
+}
+
+/** page.Waker */
+export interface Waker {
+  name: string;
+  share: number;
+  waits: number;
+  stacks: WakerStack[];
+  more: number;
+}
+
+/** page.WakerFrame */
+export interface WakerFrame {
+  name: string;
+  fullName?: string;
+  module: string;
+  traits: number;
+  file: string;
+  line: number;
+}
+
+/** page.WakerStack */
+export interface WakerStack {
+  share: number;
+  frames: WakerFrame[];
+}
+
+/** page.Wakers */
+export interface Wakers {
+  length: number;
+  first: number;
+  rows: Waker[];
+  unknown: number;
 }
 
 /** model.Kind */

@@ -3,9 +3,22 @@ import type { Death, Memory } from '../worker/messages';
 import type { Assets } from './assets';
 import type { Calls } from './calls.gen';
 import { abortError, Core } from './core';
-import { DroppedFiles, type Entry, label, renameChoices } from './dropped';
+import { DroppedFiles, type Entry, exampleTicket, firstTicket, isWithin, label, renameChoices } from './dropped';
 import { named } from './files';
-import type { Answer, Args, Choices, EngineState, ExportOptions, NamedFile, Progress, Status } from './types';
+import { Loader } from './loader';
+import { describeTickets } from './tickets';
+import type {
+  Answer,
+  Args,
+  Choices,
+  EngineState,
+  ExampleName,
+  ExportOptions,
+  NamedFile,
+  Origin,
+  Progress,
+  Status,
+} from './types';
 
 type Files = Iterable<File | NamedFile>;
 
@@ -25,6 +38,9 @@ export class Engine {
   state: EngineState = {
     files: [],
     recordings: [],
+    tickets: [],
+    drops: [],
+    unread: [],
     progress: null,
     cancelled: false,
     notices: [],
@@ -46,6 +62,10 @@ export class Engine {
   #progressDrawn?: Promise<void>;
   #pageFile?: { id: number; file: Blob };
   #cancellation = new AbortController();
+  #openTicket = firstTicket;
+  #apiTicket?: number;
+  #toShow: EngineState['toShow'];
+  #undo?: { entries: Entry[]; choices: EngineState['choices'] };
   #blamelessDeaths = 0;
   #nextNotice = 1;
 
@@ -62,28 +82,96 @@ export class Engine {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Does what a drop does. Resolves when the work is done or cancelled; a bad file is explained in state.files. */
-  add(files: Files | Promise<Files>): Promise<void> {
+  /** Resolves when the work is done or cancelled; a bad file is explained in state.files. */
+  add(files: Files | Promise<Files>, origin: Origin): Promise<void> {
     // A FileList is live: its input may be cleared as soon as this returns.
     const list = files instanceof Promise ? files : Promise.resolve([...files]);
     list.catch(() => {}); // reported when its turn comes
     this.#blamelessDeaths = 0;
-    return this.#change(async () => this.#dropped.put([...(await list)].map(named)));
-  }
-
-  loadExample(): Promise<void> {
-    return this.add(this.#assets.example());
-  }
-
-  /** Removes a dropped file, with its members and the choices that name it. */
-  remove(name: string): Promise<void> {
-    return this.#change(() => {
-      const entry = this.#dropped.at('loaded').find((entry) => entry.listed === name);
-      if (entry) this.#discard(entry);
+    return this.#change(async () => {
+      const all = [...(await list)].map(named);
+      if (all.length === 0) return;
+      this.forgetRemoved();
+      this.#discard(this.#dropped.inTicket(exampleTicket));
+      if (origin === 'paste') this.#discard(this.#failedPastes());
+      await this.#dropped.put(all, origin, this.#ticketFor(origin));
     });
   }
 
+  #ticketFor(origin: Origin): number {
+    if (origin === 'example') {
+      this.#toShow = { ticket: exampleTicket };
+      return exampleTicket;
+    }
+    if (origin !== 'api') return this.#openTicket;
+    this.#apiTicket ??= this.#openTicket;
+    return this.#apiTicket;
+  }
+
+  #failedPastes(): Entry[] {
+    const pasted = this.state.drops.flatMap(({ origin, files }) => (origin === 'paste' ? files : []));
+    const failed = pasted.filter((file) => file.failed || file.unknown).map(({ name }) => name);
+    return this.#dropped.all().filter((entry) => failed.includes(label(entry)));
+  }
+
+  loadExample(which: ExampleName): Promise<void> {
+    return this.add(this.#assets.example(which), 'example');
+  }
+
+  /** Says which ticket the next files go into, unless they start their own. */
+  setOpenTicket(ticket: number): void {
+    if (ticket !== exampleTicket) this.#openTicket = ticket;
+  }
+
+  /** Moves a ticket's files into another. */
+  joinTicket(from: number, to: number): Promise<void> {
+    return this.#change(async () => {
+      for (const drop of this.#dropped.drops) if (drop.ticket === from) drop.ticket = to;
+      if (this.#apiTicket === from) this.#apiTicket = to;
+      if (this.#openTicket === from) this.#openTicket = to;
+      await this.#core.call('join', { from, to });
+    });
+  }
+
+  closeTicket(ticket: number): Promise<void> {
+    const name = this.state.tickets.find(({ id }) => id === ticket)?.name ?? '';
+    if (this.state.unread.some((file) => file.ticket === ticket && !file.cancelled)) this.cancel();
+    return this.#change(() => this.#removeWithUndo(this.#dropped.inTicket(ticket), { name, isTicket: true }));
+  }
+
+  /** Removes a dropped file, folder or archive, with all that is in it and the choices that name it. */
+  remove(name: string, ticket: number): Promise<void> {
+    return this.#change(() => {
+      const entries = this.#dropped.inTicket(ticket).filter((entry) => isWithin(label(entry), name));
+      this.#removeWithUndo(entries, { name, isTicket: false });
+    });
+  }
+
+  #removeWithUndo(entries: Entry[], removed: EngineState['removed']): void {
+    if (entries.length === 0) return;
+    this.#undo = { entries, choices: this.state.choices };
+    this.#discard(entries);
+    this.#update({ removed });
+  }
+
+  /** Brings back what was removed last. */
+  undo(): Promise<void> {
+    const { entries = [], choices = this.state.choices } = this.#undo ?? {};
+    this.forgetRemoved();
+    return this.#change(() => {
+      for (const entry of entries) this.#dropped.restore(entry);
+      if (entries[0]) this.#toShow = { ticket: entries[0].drop.ticket };
+      this.#update({ choices });
+    });
+  }
+
+  forgetRemoved(): void {
+    this.#undo = undefined;
+    if (this.state.removed) this.#update({ removed: undefined });
+  }
+
   setChoices(recording: string, choices: Choices): Promise<void> {
+    this.forgetRemoved();
     this.#update({ choices: { ...this.state.choices, [recording]: choices } });
     return this.#change(() => {});
   }
@@ -165,7 +253,8 @@ export class Engine {
   #startCore(): Core {
     return new Core(this.#assets, {
       progress: (progress) => this.#hearProgress(progress),
-      status: (status) => this.#update(status),
+      // Halfway through a change, files may be in a ticket that the user will never see.
+      status: (status) => this.#queued === 0 && this.#update(this.#describe(status)),
       memory: ({ wasm, scratch }) => {
         this.#peak.wasm = Math.max(this.#peak.wasm, wasm);
         this.#peak.scratch = Math.max(this.#peak.scratch, scratch);
@@ -193,7 +282,7 @@ export class Engine {
       this.#queued--;
       if (this.#queued > 0) return;
       this.#update({
-        ...status,
+        ...(status && this.#describe(status)),
         progress: null,
         cancelled: signal.aborted || this.#dropped.at('skipped').length > 0,
         revision: this.state.revision + 1,
@@ -202,15 +291,30 @@ export class Engine {
     return this.idle();
   }
 
+  #describe(status: Status): Partial<EngineState> {
+    return { ...status, ...describeTickets(this.#dropped, status), toShow: this.#toShow };
+  }
+
   /** Returns what the core then lists, unless it has ended. */
   async #synchronize(signal: AbortSignal): Promise<Status | undefined> {
     const core = this.#core;
+    const loader = new Loader(core, this.#dropped, signal, {
+      renamed: (names) => this.#update({ choices: renameChoices(this.state.choices, names) }),
+      show: (ticket, recording) => {
+        this.#openTicket = ticket;
+        this.#toShow = { ticket, recording };
+      },
+      partlyLoaded:
+        this.#listeners.size > 0
+          ? (status) => this.#update({ ...this.#describe(status), revision: this.state.revision + 1 })
+          : undefined,
+    });
     try {
-      await core.call('remove', { names: this.#dropped.takeRemoved() });
-      for (const drop of this.#dropped.waitingDrops()) await this.#load(core, drop, signal);
+      await loader.loadAll();
       await core.call('choose', { choices: this.state.choices });
+      const ticket = this.#dropped.inTicket(exampleTicket).length > 0 ? exampleTicket : this.#openTicket;
       // Naming is left to the last of several changes that came together.
-      if (this.#queued === 1) await core.call('resolve', {}, signal);
+      if (this.#queued === 1) await core.call('resolve', { ticket }, signal);
     } catch (error) {
       if (core.running && !signal.aborted) this.notify((error as Error).message);
     }
@@ -219,24 +323,11 @@ export class Engine {
     return core.call('status').catch(() => undefined);
   }
 
-  async #load(core: Core, waiting: Entry[], signal: AbortSignal): Promise<void> {
-    let whole = false;
-    try {
-      await core.share(waiting.map(({ id, file }) => [id, file]));
-      const files = waiting.map(({ id, name, file }) => ({ id, name, size: file.size }));
-      let archives = await core.call('add', { files }, signal);
-      while (archives > 0) archives = await core.call('unpack', {}, signal);
-      whole = true;
-    } finally {
-      const renamed = this.#dropped.list(waiting, await core.call('listedNames'), whole);
-      if (renamed.size > 0) this.#update({ choices: renameChoices(this.state.choices, renamed) });
-    }
-  }
-
-  #discard(entry: Entry): void {
-    this.#dropped.remove(entry);
-    if (entry.listed)
-      this.#update({ choices: renameChoices(this.state.choices, new Map([[entry.listed, undefined]])) });
+  #discard(entries: Entry[]): void {
+    if (entries.length === 0) return;
+    for (const entry of entries) this.#dropped.remove(entry);
+    const gone = new Map(entries.flatMap(({ listed }) => (listed ? [[listed, undefined] as const] : [])));
+    this.#update({ choices: renameChoices(this.state.choices, gone) });
   }
 
   #restart(death: Death): void {
@@ -247,7 +338,7 @@ export class Engine {
     this.#dropped.move('loaded', 'waiting');
     this.#update({ progress: null });
     if (culprit) {
-      this.#discard(culprit);
+      this.#discard([culprit]);
       this.notify(`The worker stopped on ${label(culprit)}: ${death.cause}. It was restarted with the other files.`);
     } else {
       this.notify(`The worker stopped: ${death.cause}. It was restarted, and the files are kept.`);

@@ -1,4 +1,4 @@
-import type { Calls, Choices, Progress, Status } from './calls.gen';
+import type { Calls, Choices, FileStatus, Progress, Status } from './calls.gen';
 
 export type { Choices, ExportOptions, FileStatus, ListedRecording as Recording, Progress, Status } from './calls.gen';
 
@@ -18,8 +18,51 @@ export interface Notice {
   text: string;
 }
 
+/** How files came. Those from the API all go into one ticket. A baseline's ticket is not opened. */
+export type Origin = 'drop' | 'paste' | 'baseline' | 'api' | 'example';
+
+export type ExampleName = 'profile' | 'crash';
+
+/** One customer's files. Only a match by build-id crosses tickets. */
+export interface Ticket {
+  id: number;
+  name: string;
+  example: boolean;
+}
+
+/** What became of files that came together. */
+export interface DropOutcome {
+  id: number;
+  origin: Origin;
+  ticket: number;
+  /** Those that are still there, with the members of archives. */
+  files: FileStatus[];
+  /** Some of them are not read yet. */
+  incomplete: boolean;
+  /** The ticket that was open when it started its own. */
+  apartFrom?: number;
+  /** The recording that it brought a second time. */
+  repeats?: string;
+}
+
+/** A file that the core does not have yet. */
+export interface UnreadFile {
+  name: string;
+  size: number;
+  ticket: number;
+  cancelled: boolean;
+}
+
 /** A new object after every change. Fields that did not change keep their identity. */
 export interface EngineState extends Status {
+  tickets: Ticket[];
+  /** The latest comes last. */
+  drops: DropOutcome[];
+  unread: UnreadFile[];
+  /** A new object whenever a drop or an Undo calls for a ticket to be shown. */
+  toShow?: { ticket: number; recording?: string };
+  /** What undo() would bring back. */
+  removed?: { name: string; isTicket: boolean };
   /** Null when no work is under way. */
   progress: Progress | null;
   /** Work was cancelled and is left for retry(). */

@@ -40,7 +40,7 @@ const api = new Api(engine);
 Object.assign(window, { symdrop: api });
 
 const report = part('report').textContent;
-if (report) void engine.add(savedReport(report));
+if (report) void engine.add(savedReport(report), 'api');
 
 // In a frame, the history belongs to the embedder.
 const framed = parent !== window;

@@ -4,10 +4,20 @@
  * @typedef {object} PageParts
  * @property {string} policy the Content-Security-Policy, with the hashes of the script and the style
  * @property {string} script
- * @property {string} payload JSON with the core and the example
+ * @property {string} payload JSON with the core and the examples
  */
 
-export const pageStyle = 'html,body,#symdrop-root{height:100%;margin:0}html{color-scheme:light dark}';
+/** Of all that the interface needs, browsers gained this last. */
+export const oldBrowser = {
+  lacks: '(color:light-dark(#000,#fff))',
+  message: 'This browser is too old for symdrop, which needs Chrome or Edge 123, Firefox 120, Safari 17.5, or later.',
+};
+
+// The message is in the page's own text too, for a browser that cannot even parse the script.
+export const pageStyle = [
+  'html,body,#symdrop-root{height:100%;margin:0}html{color-scheme:light dark}',
+  `@supports ${oldBrowser.lacks}{#symdrop-root>p{display:none}}`,
+].join('');
 
 const icon =
   "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E" +
@@ -34,7 +44,7 @@ export function pageText({ policy, script, payload }) {
     '<title>symdrop</title>',
     `<link rel="icon" href="${icon}">`,
     element('style', '', pageStyle),
-    '<div id="symdrop-root"><noscript>symdrop needs JavaScript and WebAssembly.</noscript></div>',
+    `<div id="symdrop-root"><p>${oldBrowser.message}</p><noscript>symdrop needs JavaScript and WebAssembly.</noscript></div>`,
     element('script', ' type="application/x-symdrop-report" id="symdrop-report"', ''),
     element('script', ' type="application/json" id="symdrop-payload"', payload),
     element('script', ' id="symdrop-script"', script),

@@ -1,14 +1,16 @@
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Engine } from '../engine/engine';
 import { filesOfDrop } from '../engine/files';
 import type { EngineState } from '../engine/types';
 import { Problems, Progress } from './chrome/banners';
+import { DropMessages } from './chrome/drop-messages';
+import { Undo } from './chrome/tickets';
 import { type DialogName, type Shell, ShellContext } from './context';
 import { HelpDialog } from './dialogs/help';
 import { PasteDialog } from './dialogs/paste';
 import { isTyping, runKey, useEvent } from './hooks';
+import { useShown } from './shown';
 import type { State } from './state';
-import { addBaseline } from './views/compare';
 import { Welcome } from './views/welcome';
 import { Workbench } from './workbench';
 
@@ -23,21 +25,21 @@ interface Props {
   events: EventTarget;
 }
 
-export function App({ engine, state, go, theme, events }: Props) {
-  const status = useStatus(engine);
-  const { recordings, revision } = useSettled(status);
-  const recording = useRecording(recordings, state);
+export function App({ engine, state: address, go: navigate, theme, events }: Props) {
+  const everything = useStatus(engine);
+  const { recording, ...shown } = useShown(engine, everything, address, navigate);
+  const status = useFilesOf(shown.ticket?.id, everything);
   const [dialog, openDialog] = useState<DialogName>();
   const [pasted, setPasted] = useState('');
+  const [dismissed, setDismissed] = useState<ReadonlySet<string>>(new Set());
   const [chosenTheme, setTheme] = useState<Theme>();
   const dark = useDark(chosenTheme ?? theme);
   const [failures, report] = useFailures();
-  const shell: Shell = { engine, status, recordings, revision, state, go, dark, openDialog, report };
+  const shell: Shell = { ...shown, engine, status, revision: status.revision, dark, openDialog, report };
 
   const dragging = useDrops(events, (transfer) => {
-    const files = filesOfDrop(transfer);
-    if (recording && state.view === 'compare' && recordings.length === 1) void addBaseline(shell, files);
-    else void engine.add(files);
+    const invited = recording && shown.state.view === 'compare' && shown.recordings.length === 1;
+    void engine.add(filesOfDrop(transfer), invited ? 'baseline' : 'drop');
   });
   useEvent<ClipboardEvent>(events, 'paste', (event) => {
     const text = event.clipboardData?.getData('text/plain');
@@ -46,7 +48,6 @@ export function App({ engine, state, go, theme, events }: Props) {
     setPasted(text);
     openDialog('paste');
   });
-  useEffect(() => void (dialog || setPasted('')), [dialog]);
   useEvent<KeyboardEvent>(events, 'keydown', (event) => {
     if (dialog) runKey(event, { Escape: () => openDialog(undefined) });
     else if (!isTyping(event)) runKey(event, { '?': () => openDialog('help') });
@@ -55,7 +56,9 @@ export function App({ engine, state, go, theme, events }: Props) {
   const banners = (
     <>
       <Progress />
+      <Undo />
       <Problems failures={failures} />
+      <DropMessages dismissed={dismissed} onDismiss={(keys) => setDismissed(new Set([...dismissed, ...keys]))} />
     </>
   );
   return (
@@ -67,7 +70,7 @@ export function App({ engine, state, go, theme, events }: Props) {
           <Welcome banners={banners} inert={Boolean(dialog)} />
         )}
         {dialog === 'help' && <HelpDialog theme={chosenTheme ?? theme} onTheme={setTheme} />}
-        {dialog === 'paste' && <PasteDialog initial={pasted} />}
+        {dialog === 'paste' && <PasteDialog text={pasted} onText={setPasted} />}
         {dragging && <div class="drop-cover">Drop to add</div>}
       </div>
     </ShellContext.Provider>
@@ -83,19 +86,10 @@ function useStatus(engine: Engine): EngineState {
   return status;
 }
 
-/** The status as of the last moment without work. A restarted worker has no recordings to ask about meanwhile. */
-function useSettled(status: EngineState): EngineState {
-  const settled = useRef<EngineState>({ ...status, recordings: [] });
-  if (!status.progress || status.recordings.length === 0) settled.current = status;
-  return settled.current;
-}
-
-/** The recording that the state names. Otherwise the first that was shown stays, whatever is dropped later. */
-function useRecording(recordings: Shell['recordings'], state: State): string | undefined {
-  const first = useRef<string | undefined>(undefined);
-  const present = (name?: string) => recordings.find((recording) => recording.name === name)?.name;
-  first.current = present(first.current) ?? recordings[0]?.name;
-  return present(state.recording) ?? first.current;
+function useFilesOf(ticket: number | undefined, status: EngineState): EngineState {
+  const files = useMemo(() => status.files.filter((file) => file.ticket === ticket), [status.files, ticket]);
+  const unread = useMemo(() => status.unread.filter((file) => file.ticket === ticket), [status.unread, ticket]);
+  return { ...status, files, unread };
 }
 
 function useDark(theme: Theme): boolean {

@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Engine } from '../engine/engine';
-import type { EngineState, Recording } from '../engine/types';
+import type { EngineState, Recording, Ticket } from '../engine/types';
 import type { Overview, Query, Summary } from './api';
 import type { State, View } from './state';
 
@@ -10,8 +10,10 @@ export type DialogName = 'export' | 'help' | 'paste';
 /** What every part of the page can reach. */
 export interface Shell {
   engine: Engine;
+  /** The engine's state, with the files of the open ticket only. */
   status: EngineState;
-  /** The engine's recordings and revision when it last had no work, so that views ask only for finished profiles. */
+  ticket?: Ticket;
+  /** Those of all tickets. */
   recordings: Recording[];
   revision: number;
   state: State;
@@ -20,6 +22,8 @@ export interface Shell {
    * The changes of one named gesture, such as "typing", are one step as long as nothing comes between them.
    */
   go(change: State, replace?: boolean | string): void;
+  /** Shows a ticket, or one of its recordings, in the state that it was left in. */
+  open(ticket: number, recording?: string, change?: State): void;
   dark: boolean;
   openDialog(name?: DialogName): void;
   /** Shows that a question failed, until it is called again without a message. */

@@ -1,6 +1,7 @@
 import { render } from 'preact';
 import type { Engine } from '../engine/engine';
 import { App, type Theme } from './app';
+import { refusal } from './browser';
 import { keepFocus } from './focus';
 import { readState, type State, writeState } from './state';
 import base from './styles/base.css';
@@ -10,8 +11,8 @@ import dump from './styles/dump.css';
 import flame from './styles/flame.css';
 import tables from './styles/tables.css';
 import timeline from './styles/timeline.css';
-import waits from './styles/waits.css';
 import views from './styles/views.css';
+import waits from './styles/waits.css';
 import welcome from './styles/welcome.css';
 
 export interface Options {
@@ -34,8 +35,13 @@ export interface Mounted {
 
 /** Shows the user interface in a shadow root, whose host it fills. */
 export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): Mounted {
+  const message = refusal();
+  if (message) {
+    root.append(message);
+    return { update() {}, unmount: () => message.remove() };
+  }
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync([base, chrome, timeline, tables, views, dump, flame, welcome, dialogs].join(''));
+  sheet.replaceSync([base, chrome, timeline, tables, views, dump, waits, flame, welcome, dialogs].join(''));
   root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   const container = root.appendChild(document.createElement('div'));
   container.className = 'mount';

@@ -28,7 +28,7 @@ export function viewToSave(state: State, filtered: boolean): State {
     ...(filtered && { ...noFilters, frame: [] }),
     from,
     to,
-    view: state.view === 'files' ? '' : state.view,
+    view: state.view === 'files' || state.view === 'ticket' ? '' : state.view,
   };
 }
 

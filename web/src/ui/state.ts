@@ -10,6 +10,7 @@ export const viewTitles = {
   modules: 'Modules',
   files: 'Files',
   facts: 'Facts',
+  ticket: 'Ticket',
 } as const;
 
 export type View = keyof typeof viewTitles;
@@ -20,6 +21,8 @@ export interface State extends Omit<Query, 'shortNames'> {
   fullNames?: boolean;
   view?: string;
   recording?: string;
+  /** The fingerprint of the recording that all this is about. Only the address has it. */
+  of?: string;
   baseline?: string;
   search?: string;
   /** The selected function, as a reference. */
@@ -27,6 +30,8 @@ export interface State extends Omit<Query, 'shortNames'> {
   /** Its selected line. */
   file?: string;
   line?: number;
+  /** The line of a trace that Backtrace opens on. */
+  inputLine?: number;
   /** The key of the selected module. */
   module?: string;
   inverted?: boolean;
@@ -113,6 +118,7 @@ const queryCodecs: Codecs<Omit<Query, 'shortNames'>> = {
 const codecs: Codecs<State> = {
   view: text,
   recording: text,
+  of: text,
   baseline: text,
   ...queryCodecs,
   fullNames: flag,
@@ -120,6 +126,7 @@ const codecs: Codecs<State> = {
   selected: text,
   file: text,
   line: positive,
+  inputLine: positive,
   module: text,
   inverted: flag,
   sort: text,
@@ -192,10 +199,4 @@ export const blank: State = Object.fromEntries(Object.keys(codecs).map((field) =
 
 export function isFiltered(state: State): boolean {
   return Object.keys(noFilters).some((field) => isSet(state[field as keyof State]));
-}
-
-/** The change that shows another recording, in which this one's threads, times and events mean nothing. */
-export function showRecording(recording: string): State {
-  const { fullNames, foldInlined, ...reset } = blank;
-  return { ...reset, recording };
 }

@@ -1,10 +1,11 @@
 import type { ComponentChildren, ComponentType } from 'preact';
 import { useRef } from 'preact/hooks';
 import { type Overview, reference } from './api';
-import { Findings, UnusedDrop } from './chrome/banners';
+import { Findings } from './chrome/banners';
 import { FilterBar } from './chrome/filter-bar';
 import { Header, Tabs } from './chrome/header';
 import { StatusBar } from './chrome/status-bar';
+import { TicketTabs } from './chrome/tickets';
 import { Timeline } from './chrome/timeline';
 import { type DialogName, type Scene, SceneContext, useShell } from './context';
 import { ExportDialog } from './dialogs/export';
@@ -23,6 +24,7 @@ import { FlameView } from './views/flame';
 import { FunctionsView } from './views/functions';
 import { ModulesView } from './views/modules';
 import { SourceView } from './views/source';
+import { TicketView } from './views/ticket';
 
 const components: Record<View, ComponentType> = {
   backtrace: BacktraceView,
@@ -34,6 +36,7 @@ const components: Record<View, ComponentType> = {
   modules: ModulesView,
   files: FilesView,
   facts: FactsView,
+  ticket: TicketView,
 };
 
 const viewsOfWeights: View[] = ['flame', 'functions', 'tree', 'compare'];
@@ -56,7 +59,7 @@ interface Props {
 
 /** The page once it has a recording. */
 export function Workbench({ recording, banners, dialog, events }: Props) {
-  const { state } = useShell();
+  const { state, status, ticket, recordings } = useShell();
   const root = useRef<HTMLDivElement>(null);
   const overview = useAnswer('overview', { recording });
   // A link may name an event of another recording.
@@ -67,7 +70,8 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
   const named = chosenEvent || overview?.firstEvent !== overview?.defaultEvent;
   const query = queryOf({ ...state, event: named ? event?.name : '' });
   const summary = useAnswer('summary', overview && { recording, query });
-  const views = overview ? viewsFor(overview) : [];
+  const several = overview?.severalCrashes || recordings.filter((other) => other.ticket === ticket?.id).length > 1;
+  const views = overview ? viewsFor(overview).filter((name) => name !== 'ticket' || several) : [];
   const view = views.find((name) => name === state.view) ?? views[0];
 
   const marksHottest = viewsOfFunctions.includes(view ?? 'facts');
@@ -85,21 +89,27 @@ export function Workbench({ recording, banners, dialog, events }: Props) {
   if (!scene) {
     return (
       <div class="page" inert={Boolean(dialog)}>
+        <TicketTabs />
         <Header recording={recording} />
         {banners}
+        {status.cancelled && !status.progress && (
+          <main aria-label={viewTitles.files}>
+            <FilesView />
+          </main>
+        )}
       </div>
     );
   }
   const Shown = scene.overview.dump && view === 'backtrace' ? DumpView : components[scene.view];
-  const filtered = view !== 'files' && view !== 'facts';
+  const filtered = view !== 'files' && view !== 'facts' && view !== 'ticket';
   return (
     <SceneContext.Provider value={scene}>
       <div class="page" ref={root} inert={Boolean(dialog)}>
+        <TicketTabs />
         <Header recording={recording}>
           <Tabs />
         </Header>
         {banners}
-        <UnusedDrop />
         <Findings />
         {filtered && <FilterBar />}
         {filtered && view !== 'modules' && scene.overview.seconds > 0 && !scene.overview.backtrace && <Timeline />}

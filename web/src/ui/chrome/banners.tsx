@@ -1,36 +1,16 @@
-import type { ComponentChildren } from 'preact';
-import { useMemo, useRef, useState } from 'preact/hooks';
-import type { FileStatus } from '../../engine/types';
+import { useState } from 'preact/hooks';
 import type { Summary } from '../api';
+import { useBaseline } from '../baseline';
 import { useScene, useShell } from '../context';
 import { count, percent } from '../format';
+import { useAnswer } from '../hooks';
 import { Button } from '../parts/controls';
-import { isFiltered, noFilters, showRecording } from '../state';
-
-interface BannerProps {
-  kind: 'error' | 'warning' | 'news';
-  children: ComponentChildren;
-  actions?: ComponentChildren;
-  onDismiss?(): void;
-}
-
-function Banner({ kind, children, actions, onDismiss }: BannerProps) {
-  return (
-    <div class={`banner ${kind}`} role={kind === 'error' ? 'alert' : 'status'}>
-      <p>{children}</p>
-      {actions}
-      {onDismiss && (
-        <Button kind="quiet" label="Dismiss" onClick={onDismiss}>
-          ✕
-        </Button>
-      )}
-    </div>
-  );
-}
+import { isFiltered, noFilters } from '../state';
+import { Banner } from './banner';
 
 /** Returns the texts that were not dismissed yet, and a function that dismisses them. */
-function useUnread(texts: string[], initiallyRead: string[] = []): [string[], () => void] {
-  const [read, setRead] = useState(() => new Set(initiallyRead));
+function useUnread(texts: string[]): [string[], () => void] {
+  const [read, setRead] = useState(() => new Set<string>());
   return [texts.filter((text) => !read.has(text)), () => setRead(new Set(texts))];
 }
 
@@ -46,56 +26,20 @@ export function Progress() {
       </div>
     );
   }
+  if (!status.cancelled) return null;
+  const [first, ...others] = engine.state.unread;
+  const unread = first && `${first.name}${others.length > 0 ? ` and ${count(others.length, 'more file')}` : ''}`;
   return (
-    status.cancelled && (
-      <Banner kind="warning" actions={<Button onClick={() => engine.retry()}>Retry</Button>}>
-        Cancelled. What was finished is kept.
-      </Banner>
-    )
-  );
-}
-
-/** A drop that changes nothing on screen is explained. Files has the rest, and Source uses files that look unused. */
-export function UnusedDrop() {
-  const { status, view, summary, revision, recordings, go } = useScene();
-  const before = useRef<Set<string>>(undefined);
-  const dropped = useMemo(() => {
-    const known = before.current;
-    before.current = new Set(status.files.map(({ name }) => name));
-    return known ? status.files.filter(({ name }) => !known.has(name)) : [];
-  }, [revision]);
-  const [dismissed, setDismissed] = useState<number>();
-  const [first] = dropped;
-  const noticed = dropped.some(({ name, used, failed }) => used || failed || recordings.some((r) => r.name === name));
-  if (!first || noticed || dismissed === revision || view === 'files' || view === 'source') return null;
-  if (first.note === summary?.advice && view !== 'modules') return null;
-  const more = dropped.length > 1 && (
-    <Button kind="link" onClick={() => go({ view: 'files' })}>
-      and {count(dropped.length - 1, 'more file')}
-    </Button>
-  );
-  return (
-    <Banner kind="warning" actions={more} onDismiss={() => setDismissed(revision)}>
-      {explainFile(first)}
+    <Banner kind="warning" actions={<Button onClick={() => engine.retry()}>Retry</Button>}>
+      {unread ? `Cancelled before ${unread} could be read.` : 'Cancelled before all the names were found.'}
     </Banner>
   );
 }
 
-function explainFile({ name, note }: FileStatus): string {
-  return note.startsWith(`${name} `) ? note : `${name}: ${note}`;
-}
-
-/** What went wrong with the worker, a question or a file. */
+/** What went wrong with the worker or a question. */
 export function Problems({ failures }: { failures: string[] }) {
-  const { engine, status, state, recordings, go } = useShell();
-  const failed = status.files.filter((file) => file.failed);
-  const [unread, dismiss] = useUnread(failed.map(explainFile));
+  const { engine, status, state, go } = useShell();
   const clear = isFiltered(state) && <Button onClick={() => go(noFilters)}>Clear filters</Button>;
-  const more = unread.length > 1 && recordings.length > 0 && (
-    <Button kind="link" onClick={() => go({ view: 'files' })}>
-      and {count(unread.length - 1, 'more file')}
-    </Button>
-  );
   return (
     <>
       {status.notices.map(({ id, text }) => (
@@ -108,11 +52,6 @@ export function Problems({ failures }: { failures: string[] }) {
           {message}
         </Banner>
       ))}
-      {unread.length > 0 && (
-        <Banner kind="error" actions={more} onDismiss={dismiss}>
-          {unread[0]}
-        </Banner>
-      )}
     </>
   );
 }
@@ -127,7 +66,7 @@ export function describeCut({ samples, why, cure }: Summary['cuts'][number]): st
 
 /** What the user should know about the recording before trusting a view of it. */
 export function Findings() {
-  const { overview, summary, view, go } = useScene();
+  const { recording, recordings, status, overview, summary, view, go } = useScene();
   const [warnings, dismissWarnings] = useUnread(overview.warnings);
   const cuts = summary?.cuts ?? [];
   const [unreadCuts, dismissCuts] = useUnread(cuts.map(({ why }) => why));
@@ -141,16 +80,17 @@ export function Findings() {
         {count(n, `more ${noun}`)}
       </Button>
     );
-  if (view === 'facts') return <NewRecording />;
+  if (view === 'facts') return null;
+  // What seems to be missing may be in an archive that is still being unpacked.
+  const loading = status.unread.some(({ cancelled }) => !cancelled);
   return (
     <>
-      <NewRecording />
-      {advice && view !== 'modules' && (
+      {advice && !loading && view !== 'modules' && (
         <Banner
           kind="news"
           actions={
             <Button kind="link" onClick={() => go({ view: 'modules' })}>
-              What is missing?
+              {summary?.choice ? 'Choose the files' : 'What is missing?'}
             </Button>
           }
           onDismiss={dismissAdvice}
@@ -160,9 +100,11 @@ export function Findings() {
       )}
       {warnings.length > 0 && (
         <Banner kind="warning" actions={more(warnings.length - 1, 'warning')} onDismiss={dismissWarnings}>
+          {recordings.length > 1 && `${recording}: `}
           {warnings[0]}
         </Banner>
       )}
+      {view === 'compare' && <BaselineWarnings />}
       {summary && cuts[0] && unreadCuts.length > 0 && manyCut && view !== 'backtrace' && (
         <Banner kind="warning" actions={more(cuts.length - 1, 'reason')} onDismiss={dismissCuts}>
           <b>
@@ -176,25 +118,16 @@ export function Findings() {
   );
 }
 
-/** A later drop never takes the recording on show away, so it is announced. */
-function NewRecording() {
-  const { recordings, state, overview, view, go } = useScene();
-  const names = recordings.map(({ name }) => name);
-  const [[name], dismiss] = useUnread(names, names);
-  if (!name || (view === 'compare' && (name === state.baseline || names.length === 2))) return null;
-  function compare() {
-    dismiss();
-    go({ view: 'compare', baseline: name });
-  }
-  const actions = (
-    <>
-      <Button onClick={() => go(showRecording(name))}>Open it</Button>
-      {overview.weighted && <Button onClick={compare}>Compare with it</Button>}
-    </>
-  );
+/** A comparison is no better than its baseline. */
+function BaselineWarnings() {
+  const { recording } = useScene();
+  const { baseline } = useBaseline();
+  const all = useAnswer('baselineWarnings', baseline && { recording, baseline: baseline.id });
+  const [warnings, dismiss] = useUnread((all ?? []).map((warning) => `${baseline?.name}: ${warning}`));
+  if (warnings.length === 0) return null;
   return (
-    <Banner kind="news" actions={actions} onDismiss={dismiss}>
-      Another recording was added: <b>{name}</b>
+    <Banner kind="warning" onDismiss={dismiss}>
+      The baseline, {warnings.join(' ')}
     </Banner>
   );
 }

@@ -2,7 +2,8 @@ import type { ComponentChildren } from 'preact';
 import { useScene, useShell } from '../context';
 import { baseName, count, percent, withoutSharedFolders } from '../format';
 import { Button, FilePicker, Menu, Select } from '../parts/controls';
-import { showRecording, viewTitles } from '../state';
+import { viewTitles } from '../state';
+import { CloseOnlyTicket } from './tickets';
 import { Unverified } from './unverified';
 
 export function Logo() {
@@ -25,25 +26,32 @@ export function HelpButton() {
 }
 
 export function Header({ recording, children }: { recording: string; children?: ComponentChildren }) {
-  const { recordings, go, openDialog } = useShell();
+  const { ticket, recordings: all, open, openDialog } = useShell();
+  const recordings = all.filter((other) => other.ticket === ticket?.id);
   return (
     <header class="header">
       <h1>
         <Logo />
         <span>symdrop</span>
       </h1>
+      {ticket?.example && (
+        <b class="tag" title="It closes when you drop your own files">
+          Example
+        </b>
+      )}
       {recordings.length > 1 ? (
         <Select
           label="Recording"
           value={recording}
           options={withoutSharedFolders(recordings.map(({ name }) => name))}
-          onChange={(name) => go(showRecording(name))}
+          onChange={(name) => ticket && open(ticket.id, name)}
         />
       ) : (
         <span class="recording" title={recording}>
           {baseName(recording)}
         </span>
       )}
+      <CloseOnlyTicket />
       {children}
       <div class="actions">
         {children && <Unverified />}

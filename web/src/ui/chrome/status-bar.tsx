@@ -40,7 +40,7 @@ export function StatusBar() {
         </Button>
       )}
       <ul aria-label="Legend">
-        {(['modules', 'files', 'facts'].includes(view) ? [] : legend).map(([name, colour]) => (
+        {(['modules', 'files', 'facts', 'ticket'].includes(view) ? [] : legend).map(([name, colour]) => (
           <li key={name}>
             <Swatch colour={colour} hatched={name === 'inexact'} />
             {name}

@@ -8,7 +8,7 @@ import { Action, CopyButton, Dialog, type Option, Segments, Select, Switch } fro
 import { save } from '../parts/transfer';
 import { scrubView, viewToSave, withView } from '../saved-view';
 import { branchesOf } from '../selection';
-import { isFiltered, noFilters } from '../state';
+import { isFiltered, noEventFilters, noFilters } from '../state';
 import { useExportChoices } from './export-choices';
 import { KeptText, PrivateDetails } from './export-privacy';
 
@@ -157,7 +157,9 @@ function EventChoice({ format, event, onChange }: EventProps) {
       <Select
         label="Events to export"
         value={only}
-        options={holdsAll ? [['', names.length > 1 ? `All ${names.length} events` : 'As recorded'], ...options] : options}
+        options={
+          holdsAll ? [['', names.length > 1 ? `All ${names.length} events` : 'As recorded'], ...options] : options
+        }
         onChange={onChange}
       />
       {only && (

@@ -1,23 +1,20 @@
-import { useState } from 'preact/hooks';
 import { useShell } from '../context';
 import { Button, Dialog } from '../parts/controls';
-import { showRecording } from '../state';
 
-export function PasteDialog({ initial }: { initial: string }) {
-  const { engine, status, recordings, go, openDialog } = useShell();
-  const [text, setText] = useState(initial);
-  async function add() {
-    const taken = new Set(status.files.map(({ name }) => name));
+/** The text is kept outside, so that it outlives the dialog until it is used. */
+export function PasteDialog({ text, onText }: { text: string; onText(text: string): void }) {
+  const { engine, openDialog } = useShell();
+  function add() {
+    const useful = engine.state.files.filter(({ failed, unknown }) => !failed && !unknown);
+    const taken = new Set(useful.map(({ name }) => name));
     let name = 'pasted.txt';
     for (let n = 2; taken.has(name); n++) name = `pasted-${n}.txt`;
     openDialog();
-    await engine.add([new File([text], name)]);
-    const file = engine.state.files.find((other) => other.name === name);
-    if (engine.state.recordings.some((recording) => recording.name === name)) go(showRecording(name));
-    else if (file && !file.used && !file.failed && recordings.length === 0) engine.notify(`${name}: ${file.note}`);
+    onText('');
+    void engine.add([new File([text], name)], 'paste');
   }
   return (
-    <Dialog title="Paste a trace">
+    <Dialog title="Paste a trace" unfinished={text !== ''}>
       <p class="muted">
         A kernel oops or task dump, SystemTap, bpftrace or bcc output, a glibc or sanitizer backtrace, or plain
         addresses. Prefixes and mail quoting can stay.
@@ -28,7 +25,7 @@ export function PasteDialog({ initial }: { initial: string }) {
         wrap="off"
         spellcheck={false}
         value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
+        onInput={(event) => onText(event.currentTarget.value)}
         onKeyDown={(event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && text.trim() && add()}
       />
       <footer>

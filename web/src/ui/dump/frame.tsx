@@ -40,7 +40,9 @@ export function FramePanel({ frame }: { frame: ChosenFrame }) {
         )}
       </div>
       <p class="bar note">
-        {[`#${frame.depth} ${frame.address}`, position(frame.shortFile, frame.line), frame.thread].filter(Boolean).join(' · ')}
+        {[`#${frame.depth} ${frame.address}`, position(frame.shortFile, frame.line), frame.thread]
+          .filter(Boolean)
+          .join(' · ')}
         {frame.others > 0 && `, whose stack ${count(frame.others, 'other')} share${frame.others > 1 ? '' : 's'}`}
       </p>
       {panel === 'variables' && <Variables key={key} frame={frame} onMemory={isOpen ? showMemory : undefined} />}

@@ -128,7 +128,7 @@ export function FilePicker({ folder, onFiles, ...rest }: PickerProps) {
     const files = [...(target.files ?? [])];
     target.value = '';
     if (onFiles) onFiles(files);
-    else void engine.add(files);
+    else void engine.add(files, 'drop');
   }
   useLayoutEffect(() => {
     if (input.current) input.current.webkitdirectory = Boolean(folder);
@@ -141,7 +141,7 @@ export function FilePicker({ folder, onFiles, ...rest }: PickerProps) {
   );
 }
 
-/** A button that opens a small panel, which closes when the focus leaves it. */
+/** A button that opens a small panel, which closes when the focus leaves it or one of its buttons is pressed. */
 export function Menu({ title, children }: { title: string; children: ComponentChildren }) {
   const [open, setOpen] = useState(false);
   const opener = useRef<HTMLButtonElement>(null);
@@ -159,15 +159,23 @@ export function Menu({ title, children }: { title: string; children: ComponentCh
       <button type="button" ref={opener} aria-expanded={open} onClick={() => setOpen(!open)}>
         {title}
       </button>
-      <div class="menu-panel" hidden={!open}>
+      {/* biome-ignore lint/a11y: the buttons inside send this click, also by keyboard */}
+      <div class="menu-panel" hidden={!open} onClick={({ target }) => target instanceof HTMLButtonElement && close()}>
         {children}
       </div>
     </fieldset>
   );
 }
 
+interface DialogProps {
+  title: string;
+  children: ComponentChildren;
+  /** The user has put work into it, so a stray click outside does not close it. */
+  unfinished?: boolean;
+}
+
 /** It covers the viewer and not the whole window, which belongs to the host of an embedded one. */
-export function Dialog({ title, children }: { title: string; children: ComponentChildren }) {
+export function Dialog({ title, children, unfinished }: DialogProps) {
   const { openDialog } = useShell();
   const box = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -178,7 +186,10 @@ export function Dialog({ title, children }: { title: string; children: Component
     return () => queueMicrotask(() => (opener?.isConnected ? opener : app)?.focus());
   }, []);
   return (
-    <div class="backdrop" onPointerDown={(event) => event.target === event.currentTarget && openDialog()}>
+    <div
+      class="backdrop"
+      onPointerDown={(event) => event.target === event.currentTarget && !unfinished && openDialog()}
+    >
       <dialog open ref={box} aria-label={title} tabIndex={-1}>
         <header>
           <h2>{title}</h2>

@@ -1,8 +1,6 @@
-import { named } from '../../engine/files';
-import type { NamedFile } from '../../engine/types';
 import { type Change, reference } from '../api';
 import { type Baseline, useBaseline } from '../baseline';
-import { type Shell, useScene } from '../context';
+import { useScene } from '../context';
 import { FlameGraph } from '../flame/graph';
 import { points } from '../format';
 import { useView } from '../hooks';
@@ -13,17 +11,11 @@ import { Split } from '../parts/split';
 import { type Column, Table, useRange } from '../parts/table';
 import { select, showSource } from '../selection';
 
-/** Adds another machine's files in a folder of their own, since both may have a perf.data and a kallsyms. */
-export function addBaseline({ engine }: Shell, files: Promise<NamedFile[]>): Promise<void> {
-  return engine.add(files.then((list) => list.map(({ name, file }) => ({ name: `baseline/${name}`, file }))));
-}
-
 export function CompareView() {
-  const scene = useScene();
-  const { state, go } = scene;
+  const { engine, state, go } = useScene();
   const { baseline, candidates } = useBaseline();
   if (!baseline) {
-    const add = (files: File[]) => addBaseline(scene, Promise.resolve(files.map(named)));
+    const add = (files: File[]) => engine.add(files, 'baseline');
     return (
       <section class="invitation">
         <h2>Drop a recording to compare with</h2>

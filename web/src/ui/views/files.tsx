@@ -1,35 +1,78 @@
 import { useMemo, useState } from 'preact/hooks';
-import type { FileStatus } from '../../engine/types';
+import { outermost } from '../../engine/dropped';
+import type { EngineState, FileStatus } from '../../engine/types';
 import { useShell } from '../context';
 import { bytes, count } from '../format';
 import { Button } from '../parts/controls';
+import { RemoveButton } from '../parts/remove';
 import { type Column, slice, Table, useRange } from '../parts/table';
 
-function standing(file: FileStatus): 'failed' | 'used' | 'unused' {
-  return file.failed ? 'failed' : file.used ? 'used' : 'unused';
+/** In the order of the list: what needs attention, and then what can be removed with all that is in it. */
+const standings = ['failed', 'cancelled', 'loading', 'folder', 'archive', 'used', 'unused'] as const;
+
+interface Row extends Pick<FileStatus, 'name' | 'size' | 'note'>, Partial<Pick<FileStatus, 'kind' | 'buildId'>> {
+  standing: (typeof standings)[number];
+  removable: boolean;
 }
 
-const standings = ['failed', 'used', 'unused'];
+function rowsOf({ files, unread }: EngineState): Row[] {
+  const archives = new Set(files.map(({ parent }) => parent));
+  function standing({ name, parent, failed, used }: FileStatus): Row['standing'] {
+    if (failed) return 'failed';
+    if (!parent && archives.has(name)) return 'archive';
+    return used ? 'used' : 'unused';
+  }
+  const dropped = [...files.filter(({ parent }) => !parent), ...unread];
+  return [
+    ...files.map((file) => ({ ...file, standing: standing(file), removable: !file.parent })),
+    ...unread.map(({ name, size, cancelled }): Row => {
+      const note = cancelled ? 'It was not read to its end, and is not used.' : 'It is being read.';
+      return { name, size, note, standing: cancelled ? 'cancelled' : 'loading', removable: cancelled };
+    }),
+    ...foldersOf(dropped),
+  ];
+}
 
-/** Every file, with what it was taken for. Those that need attention come first. */
+function foldersOf(files: { name: string; size: number }[]): Row[] {
+  const folders = new Map<string, { size: number; files: number }>();
+  for (const { name, size } of files) {
+    for (let end = name.indexOf('/', 1); end > 0; end = name.indexOf('/', end + 1)) {
+      const sum = folders.get(name.slice(0, end));
+      folders.set(name.slice(0, end), { size: size + (sum?.size ?? 0), files: 1 + (sum?.files ?? 0) });
+    }
+  }
+  return [...folders].map(([name, { size, files }]) => ({
+    name,
+    size,
+    note: `A folder of ${count(files, 'file')}.`,
+    standing: 'folder',
+    removable: true,
+  }));
+}
+
+/** The open ticket's files, with what each was taken for. */
 export function FilesView() {
-  const { engine, status } = useShell();
+  const { engine, status, ticket } = useShell();
   const [range, setRange] = useRange();
   const [filter, setFilter] = useState('');
-  const files = useMemo(() => {
+  const all = useMemo(() => rowsOf(status), [status.files, status.unread]);
+  const rows = useMemo(() => {
     const wanted = filter.toLowerCase();
-    const rank = (file: FileStatus) => standings.indexOf(standing(file));
-    return status.files
-      .filter(({ name, kind, buildId }) => `${name} ${kind} ${buildId}`.toLowerCase().includes(wanted))
-      .sort((a, b) => rank(a) - rank(b));
-  }, [status.files, filter]);
-  const remove = (file: FileStatus) => !file.parent && (() => void engine.remove(file.name));
+    // A tree of sources has many folders, so the inner ones are shown only when they are asked for.
+    const inner = ({ name, standing }: Row) => standing === 'folder' && outermost(name) !== name;
+    return all
+      .filter((row) =>
+        wanted ? [row.name, row.kind, row.buildId].join(' ').toLowerCase().includes(wanted) : !inner(row),
+      )
+      .sort((a, b) => standings.indexOf(a.standing) - standings.indexOf(b.standing));
+  }, [all, filter]);
+  const remove = ({ name }: Row) => ticket && void engine.remove(name, ticket.id);
 
-  const columns: Column<FileStatus>[] = [
+  const columns: Column<Row>[] = [
     {
       title: 'Status',
-      width: '72px',
-      cell: (file) => <span class={`standing ${standing(file)}`}>{standing(file)}</span>,
+      width: '84px',
+      cell: ({ standing }) => <span class={`standing ${standing}`}>{standing}</span>,
     },
     {
       title: 'File',
@@ -45,27 +88,31 @@ export function FilesView() {
         </>
       ),
     },
-    { title: 'What became of it', cell: (file) => <p title={file.note}>{file.note}</p> },
+    {
+      title: 'What became of it',
+      cell: ({ note, standing }) => (
+        <p title={note}>
+          {note}
+          {standing === 'cancelled' && (
+            <Button kind="link" onClick={() => engine.retry()}>
+              Read it again
+            </Button>
+          )}
+        </p>
+      ),
+    },
     {
       title: '',
       width: '44px',
-      cell(file) {
-        const action = remove(file);
-        return (
-          action && (
-            <Button kind="quiet" label={`Remove ${file.name}`} onClick={action}>
-              ✕
-            </Button>
-          )
-        );
-      },
+      cell: (row) => row.removable && <RemoveButton label={`Remove ${row.name}`} onRemove={() => remove(row)} />,
     },
   ];
+  const used = status.files.filter((file) => file.used).length;
   return (
     <section class="pane">
       <div class="bar">
         <h2>
-          {count(status.files.length, 'file')}, {count(status.files.filter(({ used }) => used).length)} used
+          {count(status.files.length + status.unread.length, 'file')}, {count(used)} used
         </h2>
         <input
           type="search"
@@ -79,12 +126,12 @@ export function FilesView() {
         label="Files"
         class="tall"
         columns={columns}
-        rows={slice(files, range)}
+        rows={slice(rows, range)}
         onRange={setRange}
         rowHeight={46}
         subject={filter}
         empty="No file matches."
-        keys={(file) => ({ Delete: remove(file) })}
+        keys={(row) => ({ Delete: row.removable && (() => remove(row)) })}
       />
     </section>
   );

@@ -3,7 +3,7 @@ import { type Detail, type Line, reference, type SourceFile } from '../api';
 import type { Baseline } from '../baseline';
 import { useScene } from '../context';
 import { count, percent, weight } from '../format';
-import { useAnswer } from '../hooks';
+import { useView } from '../hooks';
 import { Scoped } from '../parts/cells';
 import { FilePicker, Select, Switch } from '../parts/controls';
 import { type Column, slice, Table, useRange } from '../parts/table';
@@ -48,7 +48,7 @@ function Listing({ detail, baseline }: { detail: Detail; baseline?: Baseline }) 
   const byHeat = hottestFirst(detail.lines);
   const files = [...new Set(byHeat.map(({ file }) => file))];
   const file = files.find((name) => name === state.file) ?? files[0];
-  const source = useAnswer('source', file ? { path: file } : undefined);
+  const source = useView('source', file ? { path: file } : undefined);
   const [range, setRange] = useRange();
 
   const rows = useMemo(() => {

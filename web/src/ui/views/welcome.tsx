@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { HelpButton, Logo } from '../chrome/header';
+import { CloseOnlyTicket, TicketTabs } from '../chrome/tickets';
 import { useShell } from '../context';
 import { Action, Button, CopyButton, FilePicker } from '../parts/controls';
 import { save } from '../parts/transfer';
@@ -30,15 +31,18 @@ function Command({ text }: { text: string }) {
 
 /** The page until it has a recording. */
 export function Welcome({ banners, inert }: { banners: ComponentChildren; inert: boolean }) {
-  const { engine, status, openDialog } = useShell();
-  const waiting = status.files.length > 0 && !status.progress;
+  const { engine, status, ticket, openDialog } = useShell();
+  const waiting = status.files.length + status.unread.length > 0 && !status.progress;
   return (
     <div class="page" inert={inert}>
+      <TicketTabs />
       <header class="header">
         <h1>
           <Logo />
           <span>symdrop</span>
         </h1>
+        {ticket && <span class="recording">{ticket.name}</span>}
+        <CloseOnlyTicket />
         <div class="actions">
           <HelpButton />
         </div>
@@ -55,7 +59,8 @@ export function Welcome({ banners, inert }: { banners: ComponentChildren; inert:
             <FilePicker kind="primary">Choose files</FilePicker>
             <FilePicker folder>Choose a folder</FilePicker>
             <Button onClick={() => openDialog('paste')}>Paste a trace</Button>
-            <Button onClick={() => engine.loadExample()}>Try an example</Button>
+            <Button onClick={() => engine.loadExample('profile')}>Try an example</Button>
+            <Button onClick={() => engine.loadExample('crash')}>Try a crash</Button>
           </div>
           <p class="muted">Files stay in this browser tab. Nothing is uploaded.</p>
         </section>

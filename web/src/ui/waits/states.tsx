@@ -9,7 +9,12 @@ function useStates(): { phrase: string; series: number; colour: string }[] {
   const { overview, event, dark } = useScene();
   const running = event.name === 'wall-time' ? [{ name: '', phrase: 'running', series: 0 }] : [];
   return [...running, ...(overview.waitKinds ?? [])]
-    .map(({ name, phrase, series }) => ({ phrase, series, colour: stateColour(dark, name), order: order.indexOf(name) }))
+    .map(({ name, phrase, series }) => ({
+      phrase,
+      series,
+      colour: stateColour(dark, name),
+      order: order.indexOf(name),
+    }))
     .sort((a, b) => a.order - b.order);
 }
 
