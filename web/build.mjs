@@ -2,10 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as zstd from '@bokuweb/zstd-wasm';
 import * as esbuild from 'esbuild';
+import { encodeBase91 } from './src/engine/base91.mjs';
 import { pageStyle, pageText } from './src/page/text.mjs';
 
 const maxPageBytes = 4_500_000;
@@ -24,19 +25,18 @@ function sha256(data) {
 
 /** With gzip, which browsers unpack themselves, the page would be over its limit. */
 function pack(data) {
-  return Buffer.from(zstd.compress(data, 19)).toString('base64');
+  return encodeBase91(zstd.compress(data, 19));
 }
 
 /** Packing the core takes seconds, so the last result is kept beside it. */
 function packCore(path) {
-  const wasm = readFileSync(path);
   const [keptPath, key] = [
     `${path}.packed`,
-    `${sha256(wasm)} ${sha256(readFileSync(join(root, 'web/package-lock.json')))}`,
+    [path, 'web/package-lock.json', 'web/src/engine/base91.mjs'].map((file) => sha256(readFileSync(resolve(root, file)))).join(' '),
   ];
   const kept = existsSync(keptPath) ? readFileSync(keptPath, 'utf8').split('\n') : [];
   if (kept.length === 3 && kept[0] === key) return kept[1];
-  const packed = pack(wasm);
+  const packed = pack(readFileSync(path));
   writeFileSync(keptPath, `${key}\n${packed}\n`);
   return packed;
 }

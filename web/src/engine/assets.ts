@@ -1,9 +1,9 @@
 import { ZSTDDecoder } from 'zstddec';
 import { type PageParts, pageText } from '../page/text.mjs';
-import { decodeBase64 } from './base64';
+import { decodeBase91 } from './base91.mjs';
 import type { ExampleName, NamedFile } from './types';
 
-/** The JSON that build.mjs packs. Each value is zstd in base64. */
+/** The JSON that build.mjs packs. Each value is zstd in base 91. */
 interface Payload {
   wasm: string;
   examples: Record<ExampleName, Record<string, string>>;
@@ -39,8 +39,8 @@ export class Assets {
   }
 }
 
-async function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>> {
+async function unpack(text: string): Promise<Uint8Array<ArrayBuffer>> {
   const decoder = new ZSTDDecoder();
   await decoder.init();
-  return decoder.decode(decodeBase64(base64)) as Uint8Array<ArrayBuffer>;
+  return decoder.decode(decodeBase91(text)) as Uint8Array<ArrayBuffer>;
 }
