@@ -2,6 +2,7 @@
 package formats
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -41,10 +42,13 @@ type Table struct{}
 // Head implements catalog.Formats.
 func (Table) Head(head []byte) *catalog.Format {
 	var best *catalog.Format
-	most := 0
+	most, wholeLines := 0, head
+	if end := bytes.LastIndexByte(head, '\n'); len(head) == catalog.HeadSize && end > 0 {
+		wholeLines = head[:end+1] // a lenient reader must not win by the line that the head cuts
+	}
 	for _, format := range formats {
 		if format.Explains != nil {
-			if lines := format.Explains(head); lines > most {
+			if lines := format.Explains(wholeLines); lines > most {
 				best, most = &format.Format, lines
 			}
 		} else if best == nil && format.Detect != nil && format.Detect(head) {

@@ -96,7 +96,7 @@ func TestSourceIsFoundByItsLongestEnding(t *testing.T) {
 	if name, lines, _ := s.Source(t.Context(), "", "/build/net/util.c"); name != "src/net/util.c" || !slices.Equal(lines, []string{"int a;", "int b;"}) {
 		t.Errorf("got %s: %q", name, lines)
 	}
-	if name, _, _ := s.Source(t.Context(), "/build/mm/util.c"); name != "" {
+	if name, _, _ := s.Source(t.Context(), "", "/build/mm/util.c"); name != "" {
 		t.Errorf("%s was chosen by luck", name)
 	}
 }

@@ -132,6 +132,7 @@ func TestFrameAfterASignalTrampolineIsExact(t *testing.T) {
 
 	libc := elftest.Library("", elftest.Func("sigaction", 0x1000, 0x50), elftest.Func("restore", 0x1050, 0x10))
 	libc.Sections[0].Size, libc.Sections[0].Data = 0, []byte(strings.Repeat("\x90", 0x50)+"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"+strings.Repeat("\x90", 7))
+	libc.Sections = append([]elftest.Section{shop(elf.EM_X86_64, 0, 0).Sections[0]}, libc.Sections...) // offsets count from the first segment
 	dropped["libc.so.6"] = libc.Bytes()
 	wantStacks(t, dropped.profile(t), "add restore order serve")
 }

@@ -44,7 +44,12 @@ func Explains(head []byte) int {
 	if !mostly || 4*deep < lines || 2*tabular >= deep {
 		return 0
 	}
-	lines, _ = countLines(head, margin)
+	lines = 0 // Mostly stops early
+	for line := range textfile.NewReader(context.Background(), bytes.NewReader(head), task.Step{}).Lines {
+		if _, _, ok := parseLine(margin.Cut(line.Body)); ok {
+			lines++
+		}
+	}
 	return lines
 }
 

@@ -86,6 +86,7 @@ func TestEveryFieldIsSaved(t *testing.T) {
 	for _, part := range []any{&p.Facts, &p.Slide, &p.Events[0], &p.Threads[0], &p.LabelSets[1], &p.Modules[1], &p.Mappings[1], &p.Functions[0]} {
 		fill(reflect.ValueOf(part).Elem(), &next)
 	}
+	p.Samples.At(0).Labels = p.Annotate(model.Annotation{OffCPU: &model.OffCPU{Kind: model.Sleeping}}) // an event's CPUTime is saved with the waits
 	back, err := Load(t.Context(), bytes.NewReader(encoded(t, p)))
 	if err != nil {
 		t.Fatal(err)

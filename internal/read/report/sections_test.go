@@ -2,6 +2,8 @@ package report
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -19,6 +21,30 @@ func withSections(t *testing.T, more func(*encoder)) (*model.Profile, error) {
 	return decodeBody(t.Context(), e.out, version)
 }
 
+const savedFrame = `{"calls":[[{"name":"units","type":"int","kind":"argument","value":"7"}]]}`
+
+// dumpWithValues is exporttest.Dump with the saved variables in place of their address.
+func dumpWithValues(p *model.Profile) string {
+	saved := p.Threads[0].Values.(*model.SavedValues)
+	p.Threads[0].Values = nil
+	return fmt.Sprint(exporttest.Dump(p), saved.Encoded)
+}
+
+// Never remake version2.report: users keep their reports.
+func TestVersion2OpensForEver(t *testing.T) {
+	data, err := os.ReadFile("testdata/version2.report")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := Load(t.Context(), bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := dumpWithValues(p), dumpWithValues(everySection()); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
 // everySection returns a profile that has something for each section.
 func everySection() *model.Profile {
 	p := shop()
@@ -33,6 +59,7 @@ func everySection() *model.Profile {
 	p.Threads[0].Cause = model.Cause{Summary: "Null pointer: SIGSEGV at 0x0", Instruction: "mov (%rax),%eax", Message: "no order"}
 	p.Threads[0].Wait = model.Wait{Mutex: 0x7f00, Owner: 42}
 	p.Places[0].Flags |= model.TailCall
+	p.Kind, p.Threads[0].Values = model.Dump, &model.SavedValues{Encoded: map[int]string{1: savedFrame}}
 	p.Text = []string{"[    1.000000] Out of memory: Killed process 41"}
 	p.Threads[0].Task = model.Task{State: model.Blocked, OffCPU: 3e9}
 	p.KernelState = &model.KernelState{
@@ -48,7 +75,7 @@ func TestEverySectionIsSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := exporttest.Dump(back), exporttest.Dump(p); got != want || !back.Saved.Reopened {
+	if got, want := dumpWithValues(back), dumpWithValues(p); got != want || !back.Saved.Reopened {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }

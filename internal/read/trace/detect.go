@@ -28,7 +28,7 @@ func Explains(head []byte) int {
 	}
 	// What is little more than frames needs no other evidence, such as one pasted address.
 	if e := examine(text); e.convincing || e.plausible > 0 && 2*e.plausible >= s.lines || e.framed > 0 && 4*e.framed >= 3*s.lines {
-		return max(e.framed, 1)
+		return min(max(e.framed, 1), s.lines)
 	}
 	return 0
 }

@@ -85,7 +85,7 @@ func TestOverview(t *testing.T) {
 	p.Slide = model.Slide{Known: true, Offset: 0x1e000000, How: finding.Sentence("from kallsyms")}
 	o := ask(t, new(Viewer), GetOverview, Request{}, p)
 	got := fmt.Sprint(o.Events, o.Labels, o.Containers, o.Facts)
-	want := "[{cycles count 2} {faults count 0}] [size=8] [web] " +
+	want := "[{cycles count 2 false false []} {faults count 0 false false []}] [size=8] [web] " +
 		"[{File test.data} {Host db-1} {Kernel slide 0x1e000000 (from kallsyms)} {Duration 1.500 s} {Lost samples 3}]"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
