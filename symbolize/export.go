@@ -3,7 +3,9 @@ package symbolize
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/export"
 	"github.com/symdrop/symdrop/internal/view"
@@ -15,10 +17,17 @@ type Format struct {
 	About string // a phrase for people
 }
 
-// Formats lists the formats, which are those of the command.
-func Formats() (formats []Format) {
+// Formats lists the formats in which any profile can be exported. The command has these and the [SpecialFormats].
+func Formats() []Format { return listFormats(false) }
+
+// SpecialFormats lists the formats that need more than a profile, such as a baseline or the programs' files, and fail without it.
+func SpecialFormats() []Format { return listFormats(true) }
+
+func listFormats(special bool) (formats []Format) {
 	for _, f := range export.Formats() {
-		formats = append(formats, Format{f.Name, f.About})
+		if f.IsSpecial() == special {
+			formats = append(formats, Format{f.Name, f.About})
+		}
 	}
 	return formats
 }
@@ -30,7 +39,7 @@ type ExportOptions struct {
 	Event string
 	// Scrub leaves out the host, the command line, paths, process names and labels.
 	Scrub bool
-	// Page is the text of symdrop.html, which the html format fills with the profile.
+	// Page is the text of symdrop.html, which the html format fills with the profile, and symbols-html with a bundle.
 	Page string
 	// WithSource puts the source files that the session holds into an html report.
 	WithSource bool
@@ -51,9 +60,11 @@ type ExportOptions struct {
 	Syntax string
 	// Variables puts the registers and variables of a dump into text, jsonl and html. They may be secrets, and Scrub removes them.
 	Variables bool
+	// Warnings, if it is not nil, gets a line for each thing that a symbol bundle lacks, such as a program's debug file.
+	Warnings io.Writer
 }
 
-// Export writes the profile in one of the [Formats]. The format "" is "top", or "text" for a trace or a dump.
+// Export writes the profile in one of the [Formats] or [SpecialFormats]. The format "" is "top", or "text" for a trace or a dump.
 // After an error, w may hold a part of the export.
 func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	job := p.session.job(format, options)
@@ -62,7 +73,7 @@ func (p *Profile) Export(ctx context.Context, w io.Writer, format string, option
 	return export.Write(ctx, w, cmp.Or(format, export.Default(p.named)), job)
 }
 
-// Export writes a format that needs no recording, such as "collector".
+// Export writes a format that needs no recording: "collector", or "symbols" or "symbols-html" for a bundle of the session's files.
 func (s *Session) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	return export.Write(ctx, w, format, s.job(format, options))
 }
@@ -75,12 +86,19 @@ func (s *Session) job(format string, o ExportOptions) export.Job {
 		job.Baseline = o.Baseline.named
 	}
 	job.Variables = o.Variables
-	if format == "html" {
+	if strings.HasSuffix(format, "html") {
 		job.Page = []byte(o.Page)
 	}
 	job.Quote = func(ctx context.Context, path string) []string {
 		_, lines, _ := s.core.Source(ctx, "", path) // a file that can no longer be read is left out
 		return lines
+	}
+	job.Bundle = func(ctx context.Context, w io.Writer) error {
+		lacks, err := s.core.WriteBundle(ctx, w)
+		if o.Warnings != nil && len(lacks) > 0 {
+			fmt.Fprintln(o.Warnings, lacks)
+		}
+		return err
 	}
 	if o.WithSource {
 		job.Source = job.Quote

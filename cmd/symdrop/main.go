@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/symdrop/symdrop/symbolize"
 )
@@ -101,6 +102,16 @@ func execute(ctx context.Context, opts options, stdin io.Reader, stdout io.Write
 	}
 	if err := opts.resolveNames(session); err != nil {
 		console.report(session, nil, false)
+		return err
+	}
+	if opts.writesBundle() {
+		var lacks strings.Builder
+		opts.export.Warnings = &lacks
+		err := write(func(w io.Writer) error { return session.Export(ctx, w, opts.format, opts.export) })
+		console.report(session, nil, false)
+		for line := range strings.Lines(lacks.String()) {
+			console.printf("%s", strings.TrimSpace(line))
+		}
 		return err
 	}
 	if opts.all || opts.listRecordings {

@@ -17,6 +17,10 @@ import (
 
 const collectorFormat = "collector"
 
+func allFormats() []symbolize.Format {
+	return append(symbolize.Formats(), symbolize.SpecialFormats()...)
+}
+
 type options struct {
 	paths     []string
 	stores    []string
@@ -51,7 +55,7 @@ func (o *options) switches() map[string]*bool {
 
 func (o *options) setters() map[string]setter {
 	var formats []string
-	for _, format := range symbolize.Formats() {
+	for _, format := range allFormats() {
 		formats = append(formats, format.Name)
 	}
 	q := &o.filter
@@ -127,7 +131,7 @@ func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 	switch {
 	case o.listFiles && (o.export.Scrub || o.format != ""):
 		return errors.New("--list-files goes with neither --scrub nor --format")
-	case terminalOut && o.output == "" && (o.format == "pprof" || o.format == "html"):
+	case terminalOut && o.output == "" && (o.format == "pprof" || o.format == "html" || o.writesBundle()):
 		return fmt.Errorf("%s is not for a terminal: give -o FILE", o.format)
 	case len(o.paths) > 0 || o.format == collectorFormat:
 	case isTerminal(stdin):
@@ -148,6 +152,8 @@ func (o *options) settle(stdin io.Reader, terminalOut bool) error {
 	return nil
 }
 
+func (o *options) writesBundle() bool { return o.format == "symbols" || o.format == "symbols-html" }
+
 // settleFormat lets an option that is for certain formats choose the first of them, and refuses it with any other.
 func (o *options) settleFormat() error {
 	e := &o.export
@@ -167,6 +173,9 @@ func (o *options) settleFormat() error {
 		if o.format = cmp.Or(o.format, option.formats[0]); !slices.Contains(option.formats, o.format) {
 			return fmt.Errorf("--%s goes with the format %s, not with %s", option.name, strings.Join(option.formats, " or "), o.format)
 		}
+	}
+	if o.writesBundle() && (len(o.stores) > 0 || e.Scrub) {
+		return errors.New("a bundle holds the files that are given, with their source paths, so it takes neither --symbols nor --scrub")
 	}
 	if e.WithSource && o.format != "html" {
 		return errors.New("--with-source needs --format=html")

@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-
-	"github.com/symdrop/symdrop/symbolize"
 )
 
 const usage = `Usage: symdrop [options] FILE|FOLDER...
@@ -62,7 +60,7 @@ Formats:
 
 func printUsage(w io.Writer) {
 	fmt.Fprint(w, usage)
-	for _, format := range symbolize.Formats() {
+	for _, format := range allFormats() {
 		fmt.Fprintf(w, "  %-22s %s\n", format.Name, format.About)
 	}
 }

@@ -7,7 +7,6 @@ package export
 import (
 	"cmp"
 	"context"
-	_ "embed" // for the collector
 	"errors"
 	"fmt"
 	"io"
@@ -34,6 +33,8 @@ type Job struct {
 	Source func(ctx context.Context, path string) []string
 	// Quote is like Source, for the one line of a crash that text shows.
 	Quote func(ctx context.Context, path string) []string
+	// Bundle writes a symbol bundle of the files. It is nil without them.
+	Bundle func(ctx context.Context, w io.Writer) error
 }
 
 // A request is a Job with its query run. Exports read the selection's Profile, which is scrubbed if the job asks for that.
@@ -50,7 +51,7 @@ type Format struct {
 	MediaType string `json:"mediaType"`
 	About     string `json:"about"`
 
-	write func(ctx context.Context, out *output, r request) error // nil for the collector, which needs no profile
+	write func(ctx context.Context, out *output, r request) error // nil if it needs no profile
 }
 
 const (
@@ -77,11 +78,10 @@ var formats = []Format{
 	{"html", ".html", "text/html; charset=utf-8", "a report that opens anywhere, with no other file", writeHTML},
 	{"missing", ".txt", plainText, "the missing files and their build-ids, for a ticket", writeMissing},
 	{"debuginfod", ".sh", shellScript, "a script that fetches the missing files", writeDebuginfod},
+	{"symbols", ".symbols.zip", "application/zip", "a small bundle of the given programs' names, lines and unwind tables", nil},
+	{"symbols-html", ".html", "text/html; charset=utf-8", "the page with such a bundle built in", nil},
 	{"collector", ".sh", shellScript, "a script that packs a recording with all that it needs", nil},
 }
-
-//go:embed collector.sh
-var collector string
 
 // Formats lists the formats.
 func Formats() []Format { return slices.Clone(formats) }
@@ -89,6 +89,16 @@ func Formats() []Format { return slices.Clone(formats) }
 // HoldsAllEvents reports whether the format writes every event unless the query chooses one. The others write one.
 func (f Format) HoldsAllEvents() bool {
 	return f.Name == "jsonl" || f.Name == "pprof" || f.Name == "html"
+}
+
+// NeedsRecording is false for the formats that are made of the files alone, or of nothing.
+func NeedsRecording(format string) bool {
+	return !slices.ContainsFunc(formats, func(f Format) bool { return f.Name == format && f.write == nil })
+}
+
+// IsSpecial reports whether the format needs more than a profile: a baseline, waits, or the programs' files.
+func (f Format) IsSpecial() bool {
+	return slices.Contains([]string{"compare", "wakers", "disassembly", "instructions", "symbols", "symbols-html"}, f.Name)
 }
 
 // Default returns the format that suits a profile best.
@@ -110,8 +120,7 @@ func Write(ctx context.Context, w io.Writer, format string, job Job) error {
 		}
 		return fmt.Errorf("there is no format %q: choose one of %s", format, strings.Join(names, ", "))
 	case formats[i].write == nil:
-		_, err := io.WriteString(w, collector)
-		return err
+		return writeWithoutProfile(ctx, w, format, job)
 	case job.Profile == nil:
 		return errors.New("there is no recording to export")
 	}

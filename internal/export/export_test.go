@@ -65,7 +65,7 @@ func readable(t failer, format string, job Job) string {
 // profileFormats are all that depend on one profile, and on no file.
 func profileFormats() (names []string) {
 	for _, format := range formats {
-		if format.write != nil && !slices.Contains([]string{"disassembly", "instructions", "compare", "wakers"}, format.Name) {
+		if format.write != nil && !format.IsSpecial() {
 			names = append(names, format.Name)
 		}
 	}

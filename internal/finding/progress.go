@@ -22,6 +22,7 @@ const (
 	PlacingSamples    task.Action = "Placing samples"
 	Naming            task.Action = "Naming {module}"
 	Merging           task.Action = "Merging the recordings"
+	Bundling          task.Action = "Bundling {file}"
 	Exporting         task.Action = "Exporting"
 	CompressingReport task.Action = "Compressing the report"
 )

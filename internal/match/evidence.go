@@ -1,7 +1,6 @@
 package match
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -109,8 +108,8 @@ func (m *Matcher) weigh(ctx context.Context, module model.Module, f *catalog.Fil
 		t.count(examine.user(c), c.role)
 	}
 	// Other tools merge and adjust the mappings that the kernel gave them.
-	if file, err := m.Library.openELF(ctx, files[0]); err == nil && module.Kind == model.UserFile && (m.recording.Timed || m.recording.Kind == model.Dump) {
-		t.count(judgeMappings(clues, file.Segments, opened.Runnable()), caller)
+	if module.Kind == model.UserFile && (m.recording.Timed || m.recording.Kind == model.Dump) {
+		t.count(judgeMappings(clues, opened.Segments(), opened.Runnable()), caller)
 	}
 	// Without the file's unwind tables, fewer addresses are found than the ones that refuted it.
 	if earlier := m.earlier[key]; earlier.contradicts() && !t.contradicts() {
@@ -214,7 +213,7 @@ func (e *examiner) code(address uint64, c clue) outcome {
 			return misfits
 		}
 		return doubted
-	case e.arch == code.Unsupported || e.file.ReadAt(address, 1) == nil:
+	case e.arch == code.Unsupported || e.file.Marked(object.AfterCall, address) == code.Unknown:
 		return silent
 	case e.arch == code.ARM64:
 		// A caller that is not a return address has been stepped back into its call, or was interrupted.
@@ -241,12 +240,7 @@ func (e *examiner) code(address uint64, c clue) outcome {
 }
 
 func (e *examiner) followsCall(address uint64) bool {
-	for size := code.MaxCallSize; size > 1; size-- { // a file's first function has nothing before it
-		if before := e.file.ReadAt(address-uint64(size), size); before != nil {
-			return e.arch.EndsWithCall(before)
-		}
-	}
-	return false
+	return e.file.Marked(object.AfterCall, address) == code.Yes
 }
 
 func (e *examiner) startsInstruction(address uint64) code.Answer {
@@ -260,14 +254,10 @@ func (e *examiner) startsInstruction(address uint64) code.Answer {
 	return e.boundaries.StartsAt(address - e.function.Start)
 }
 
-// sigreturns are how the trampolines start that a signal handler returns to, on x86-64 and arm64.
-var sigreturns = []string{"\x48\xc7\xc0\x0f\x00\x00\x00", "\xb8\x0f\x00\x00\x00\x0f\x05", "\x68\x11\x80\xd2\x01\x00\x00"}
-
 // isEntered reports whether an address can stand in a stack though no call leads back to it: a function's start, to
 // which junk and makecontext point; a signal trampoline; or in Go any instruction, where its runtime fakes a call.
 func (e *examiner) isEntered(address uint64) bool {
 	function, ok := e.file.FunctionAt(address)
-	here := e.file.ReadAt(address, len(sigreturns[0]))
 	return ok && function.Start == address || e.arch == code.AMD64 && e.file.Go() != nil ||
-		slices.ContainsFunc(sigreturns, func(start string) bool { return bytes.Equal(here, []byte(start)) })
+		e.file.Marked(object.Sigreturn, address) == code.Yes
 }

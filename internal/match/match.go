@@ -131,7 +131,7 @@ func essential(files []*catalog.File) (kept []*catalog.File) {
 }
 
 func worth(f *catalog.File) (score int) {
-	for _, good := range []bool{f.Problem == nil && f.ELF.Damage == nil, f.ELF.DWARF, f.ELF.Symtab, f.ELF.Runnable, f.Parent == nil} {
+	for _, good := range []bool{f.Problem == nil && f.ELF.Damage == nil, !f.ELF.Bundled, f.ELF.DWARF, f.ELF.Symtab, f.ELF.Runnable, f.Parent == nil} {
 		if score *= 2; good {
 			score++
 		}

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -30,6 +31,25 @@ func (o *Object) Companions() []*catalog.File {
 
 // Object opens the files of one build. The same files give the same Object.
 func (c *Cache) Object(ctx context.Context, files []*catalog.File) (*Object, error) {
+	key := fmt.Sprint(catalog.IDs(files))
+	c.mu.Lock()
+	known := c.objects[key]
+	c.mu.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	opened, err := c.OpenAlone(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.objects[key] = cmp.Or(c.objects[key], opened)
+	return c.objects[key], nil
+}
+
+// OpenAlone opens a build's files without keeping them. Close it.
+func (c *Cache) OpenAlone(ctx context.Context, files []*catalog.File) (*Object, error) {
 	opened := make([]*elffile.File, len(files))
 	for i, f := range files {
 		var err error
@@ -37,14 +57,8 @@ func (c *Cache) Object(ctx context.Context, files []*catalog.File) (*Object, err
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	key := fmt.Sprint(catalog.IDs(files))
-	if c.objects[key] == nil {
-		companions := &finder{cache: c, found: map[catalog.ID]*catalog.File{}}
-		c.objects[key] = &Object{object.New(opened, companions, c.scratch), companions}
-	}
-	return c.objects[key], nil
+	companions := &finder{cache: c, found: map[catalog.ID]*catalog.File{}}
+	return &Object{object.New(opened, companions, c.scratch), companions}, nil
 }
 
 // A finder looks for an object's companions. Their ids decide, so they may come from any ticket.

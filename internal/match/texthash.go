@@ -19,7 +19,7 @@ func (l *Library) byTextHash(ctx context.Context, m model.Module) []*catalog.Fil
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(l.unidentified), func(f *catalog.File) bool {
-		if !f.ELF.Runnable || f.Parent != nil && f.Base != m.Name() { // so that no package is unpacked on a guess
+		if !f.ELF.Runnable || f.ELF.Bundled || f.Parent != nil && f.Base != m.Name() { // so that no package is unpacked on a guess
 			return true
 		}
 		hash, err := l.textHash(ctx, f)

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"bytes"
 	"context"
 	"debug/elf"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/code"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
+	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
 // An image is a dropped program or library, as a trace's addresses are held against it.
@@ -88,15 +88,7 @@ func (im *image) landmark(m model.Mapping) (address uint64, ok bool) {
 
 // returnsTo reports whether a call ends at an address.
 func (im *image) returnsTo(address uint64) bool {
-	if im.arch == code.Unsupported || im.arch == code.ARM64 && address%4 != 0 {
-		return false
-	}
-	for size := code.MaxCallSize; size > 1; size-- { // a file's first function has nothing before it
-		if before := im.ReadAt(address-uint64(size), size); before != nil {
-			return im.arch.EndsWithCall(before)
-		}
-	}
-	return false
+	return im.arch != code.Unsupported && (im.arch != code.ARM64 || address%4 == 0) && im.Marked(object.AfterCall, address) == code.Yes
 }
 
 // endsCall reports whether an address is in a call, as tools leave it that step return addresses back.
@@ -112,12 +104,9 @@ func (im *image) startsFunction(address uint64) bool {
 	return ok && function.Start == address
 }
 
-// trampolineCode is what a signal handler returns to, on x86-64 and arm64.
-var trampolineCode = [][]byte{[]byte("\x48\xc7\xc0\x0f\x00\x00\x00\x0f"), []byte("\xb8\x0f\x00\x00\x00\x0f\x05"), []byte("\x68\x11\x80\xd2\x01\x00\x00\xd4")}
-
 func (im *image) isTrampoline(address uint64) bool {
-	if here := im.ReadAt(address, len(trampolineCode[0])); here != nil {
-		return slices.ContainsFunc(trampolineCode, func(start []byte) bool { return bytes.HasPrefix(here, start) })
+	if answer := im.Marked(object.Sigreturn, address); answer != code.Unknown {
+		return answer == code.Yes
 	}
 	symbol, ok := im.SymbolAt(address)
 	return ok && symbol.Address == address && (symbol.Name == "__restore_rt" || symbol.Name == "__kernel_rt_sigreturn")

@@ -3,6 +3,7 @@ package serve
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -55,13 +56,19 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 	if job.Page, err = source.Read(s.host.File(args.Page.ID, args.Page.Size), 0, uint64(args.Page.Size)); err != nil {
 		return "", err
 	}
-	if result, err := s.refresh(ctx, args.Recording); err == nil {
+	if export.NeedsRecording(args.Format) {
+		result, err := s.refresh(ctx, args.Recording)
+		if err != nil {
+			return "", err
+		}
 		job.Profile, job.Code = result.Profile, result
-	} else if args.Format != "collector" {
-		return "", err
+		if job.Baseline, err = s.baseline(ctx, job.Profile, args.Recording, args.Baseline); err != nil {
+			return "", err
+		}
 	}
-	if job.Baseline, err = s.baseline(ctx, job.Profile, args.Recording, args.Baseline); err != nil {
-		return "", err
+	job.Bundle = func(ctx context.Context, w io.Writer) error {
+		_, err := s.session.WriteBundle(ctx, w)
+		return err
 	}
 	job.Quote = func(ctx context.Context, path string) []string {
 		_, lines, _ := s.session.Source(ctx, cmp.Or(args.Recording, s.defaultRecording()), path) // a file that cannot be read is left out

@@ -161,6 +161,8 @@ func kindOf(f *catalog.File) string {
 		return Unrecognised
 	case e == nil:
 		return f.Format.Name
+	case e.Bundled:
+		return "bundled symbols"
 	case e.SplitDWARF:
 		return "split DWARF"
 	case e.Kernel:

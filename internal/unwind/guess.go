@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/symbols/code"
+	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
 // maxFrame is how far above the stack pointer a frame pointer is believed to be on the same stack.
@@ -151,8 +153,13 @@ func (w *Walker) followsCall(frame Frame) bool {
 	}
 	follows, ok := w.plans.afterCall[frame]
 	if !ok {
-		code := w.codeBefore(frame)
-		follows = len(code) < maxCall || endsInCall(w.arch, code)
+		if before := w.codeBefore(frame); len(before) >= maxCall {
+			follows = endsInCall(w.arch, before)
+		} else { // a bundle knows its calls without the code
+			mapped := w.space.Code(frame.Mapping)
+			virtual, ok := mapped.virtual(frame.Address - 1)
+			follows = !ok || mapped.Tables.object == nil || mapped.Tables.object.Marked(object.AfterCall, virtual+1) != code.No
+		}
 		w.plans.afterCall[frame] = follows
 	}
 	return follows

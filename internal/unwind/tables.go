@@ -165,11 +165,10 @@ func (t *Tables) planFromCode(kind model.ModuleKind, virtual, back uint64, cover
 }
 
 func (t *Tables) trampolinePlan(virtual uint64) (plan, bool) {
-	row, ok := sigreturnRow(t.arch, t.object.ReadAt(virtual, sigreturnSize(t.arch)))
-	if !ok {
+	if t.arch.wordSize != 8 || !t.marked(object.Sigreturn, virtual) {
 		return plan{}, false
 	}
-	p := following(t.arch, row)
+	p := following(t.arch, sigreturnRow(t.arch))
 	p.trampoline = true
 	return p, true
 }

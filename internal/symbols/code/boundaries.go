@@ -1,6 +1,9 @@
 package code
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // MaxCallSize is how many bytes before a return address EndsWithCall needs.
 const MaxCallSize = 7
@@ -8,8 +11,36 @@ const MaxCallSize = 7
 // EndsWithCall reports whether the last instruction in code can be a call. x86 code cannot be decoded backwards
 // with certainty, so false is certain and true is not. It is false for an unsupported instruction set.
 func (a Arch) EndsWithCall(code []byte) bool {
-	_, ok := a.CallBefore(code, 0)
-	return ok
+	switch n := len(code); {
+	case a == ARM64 && n >= 4:
+		op := binary.LittleEndian.Uint32(code[n-4:])
+		return op&0xfc000000 == 0x94000000 || op&0xfefff000 == 0xd63f0000 // bl; blr and its authenticating forms
+	case a != AMD64:
+		return false
+	case n >= 5 && code[n-5] == 0xe8:
+		return true
+	}
+	for size := 2; size <= min(len(code), MaxCallSize); size++ {
+		if call := code[len(code)-size:]; call[0] == 0xff && call[1]&0x38 == 0x10 && indirectCallSize(call) == size {
+			return true
+		}
+	}
+	return false
+}
+
+// indirectCallSize sizes an x86 instruction that has one opcode byte and a ModR/M operand.
+func indirectCallSize(call []byte) int {
+	mode, base, size := call[1]>>6, call[1]&7, 2
+	if mode != 3 && base == 4 && len(call) > 2 {
+		base, size = call[2]&7, 3
+	}
+	switch {
+	case mode == 1:
+		return size + 1
+	case mode == 2, mode == 0 && base == 5:
+		return size + 4
+	}
+	return size
 }
 
 // CallBefore returns the call with which code can end, where end is the address that follows it. It prefers

@@ -28,6 +28,8 @@ type File struct {
 	BuildID  string // lower-case hex; empty for a core file
 	// Damage says what is wrong with a file that is still partly usable, such as one that is cut short.
 	Damage error
+	// Bundled is nil unless the file is from a symbol bundle.
+	Bundled *Bundled
 
 	src       source.Source
 	goBuildID string
@@ -102,7 +104,9 @@ func Open(src source.Source) (*File, error) {
 		f.Damage = f.checkExtents()
 	}
 	if f.Type != elf.ET_CORE {
-		f.readBuildIDs(near)
+		if err := f.readNotes(near); err != nil {
+			return nil, err
+		}
 	}
 	if link, ok := f.DebugSup(); ok && link.IsSupplement && f.BuildID == "" {
 		f.BuildID = link.Checksum // what refers to the file knows it by this alone

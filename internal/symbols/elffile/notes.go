@@ -42,8 +42,8 @@ func Notes(data []byte, order cursor.Order, align int) iter.Seq[Note] {
 	}
 }
 
-// readBuildIDs prefers sections, since a debug-only file's segments may point at the wrong bytes.
-func (f *File) readBuildIDs(src source.Source) {
+// readNotes prefers sections, since a debug-only file's segments may point at the wrong bytes.
+func (f *File) readNotes(src source.Source) (err error) {
 	room := budget.Budget(maxNotes)
 	search := func(offset, size, align uint64) {
 		size = min(size, uint64(room), uint64(src.Size())-min(offset, uint64(src.Size())))
@@ -55,6 +55,8 @@ func (f *File) readBuildIDs(src source.Source) {
 				f.BuildID = hex.EncodeToString(note.Desc)
 			case note.Name == "Go" && note.Type == noteGoBuildID:
 				f.goBuildID = cursor.StringAt(note.Desc, 0)
+			case note.Name == bundleNoteName && note.Type == noteBundled:
+				err = f.readBundled(note.Desc)
 			}
 		}
 	}
@@ -68,6 +70,7 @@ func (f *File) readBuildIDs(src source.Source) {
 			search(s.Offset, s.FileSize, s.Align)
 		}
 	}
+	return err
 }
 
 // A SupplementLink is the .debug_sup section of DWARF 5, which ties a file to one that holds shared debug information.

@@ -16,7 +16,8 @@ type Summary struct {
 	Is64               bool
 	Type               elf.Type
 
-	Runnable   bool // it has its code, so it is not a debug-only file
+	Runnable   bool // it has its code, or was bundled from a file that has, so it is not a debug-only file
+	Bundled    bool // it is from a symbol bundle
 	DWARF      bool
 	Symtab     bool
 	Kernel     bool // a vmlinux
@@ -47,6 +48,9 @@ func (f *File) Summary() Summary {
 		SplitDWARF: f.Section(".debug_info.dwo").HasData() && len(f.Segments) == 0,
 		Soname:     f.soname(),
 		Damage:     f.Damage,
+	}
+	if b := f.Bundled; b != nil {
+		s.Bundled, s.Runnable, s.DWARF = true, b.Program, b.Lines
 	}
 	if f.IsKernelModule() {
 		s.KernelModule, s.Release = f.moduleName(), f.ModuleRelease()

@@ -41,7 +41,7 @@ func readARM64(ctx context.Context, data []byte) (*kernel, error) {
 		return nil, errors.New("its symbols and its pointers disagree on the address at which it was linked")
 	}
 	k.segments = []elffile.Segment{
-		{Type: elf.PT_LOAD, Flags: elf.PF_R | elf.PF_W | elf.PF_X, Address: start, FileSize: uint64(len(data)), MemorySize: size, Align: headerSize},
+		{Type: elf.PT_LOAD, Flags: elf.PF_R | elf.PF_W | elf.PF_X, Address: start, FileSize: uint64(len(data)), MemorySize: size, Align: segmentAlign},
 	}
 	k.inferSections(start, size)
 	return k, nil

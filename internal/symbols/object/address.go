@@ -23,7 +23,7 @@ func (o *Object) Address(m model.Mapping, address uint64) (virtual uint64, ok bo
 		if virtual, ok := virtualAt(o.main.Segments, m.Offset+within); ok {
 			return virtual, true
 		}
-		return virtualInCode(o.main.Sections, m.Offset+within)
+		return o.virtualInCode(m.Offset + within)
 	}
 	segments := o.inference()
 	if start, ok := startBySize(segments, m); ok {
@@ -42,9 +42,9 @@ func virtualAt(segments []elffile.Segment, offset uint64) (uint64, bool) {
 }
 
 // virtualInCode is for the files of perf inject, which have no segment, or in some versions one that ends too early.
-func virtualInCode(sections []elffile.Section, offset uint64) (uint64, bool) {
-	for i := range sections {
-		if s := &sections[i]; s.IsCode() && s.HasData() && offset-s.Offset < s.Size {
+func (o *Object) virtualInCode(offset uint64) (uint64, bool) {
+	for i := range o.main.Sections {
+		if s := &o.main.Sections[i]; s.IsCode() && (s.HasData() || !o.hasCode) && offset-s.Offset < s.Size {
 			return s.Address + offset - s.Offset, true
 		}
 	}

@@ -37,12 +37,14 @@ func newImage(f *elffile.File) *image {
 // completeness ranks files as the source of code and segments.
 func (m *image) completeness() int {
 	switch {
+	case m.Bundled != nil && m.Bundled.Program:
+		return 1
 	case !m.Runnable():
 		return 0
 	case m.Damage != nil:
-		return 1
+		return 2
 	}
-	return 2
+	return 3
 }
 
 // layOut places a module's code as Linux does: executable sections in the file's order, each aligned.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/task"
+	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols/pcln"
 )
@@ -15,10 +16,17 @@ const checkEvery = 1024 // addresses
 // Lookup returns the calls at each of some sorted addresses, innermost first, or nil where there is no name.
 // It fails only if it is cancelled. What cannot be read is left out, and Status says why.
 func (o *Object) Lookup(ctx context.Context, sorted []uint64) ([][]model.Call, error) {
+	if table := o.bundledTable(); table != nil {
+		calls, damage := table.Lookup(ctx, sorted)
+		if damage != nil {
+			o.notes.add(finding.DamagedPart, damage.Error())
+		}
+		return calls, ctx.Err()
+	}
 	calls := make([][]model.Call, len(sorted))
 	rest := make([]int, 0, len(sorted)) // the addresses that are for DWARF and the symbol tables
 	var goCode *pcln.Finder
-	if table := o.Go(); table != nil {
+	if table := o.Go(); table != nil && o.hasCode { // a bundle has its inlined calls elsewhere
 		goCode = table.NewFinder()
 	}
 	for i, address := range sorted {

@@ -33,7 +33,8 @@ type Finder interface {
 type Object struct {
 	images   []*image // the runnable one first
 	main     *image
-	runnable bool
+	runnable bool // the main file is the program, or was bundled from it
+	hasCode  bool
 	finder   Finder
 	scratch  source.Scratch
 
@@ -46,8 +47,9 @@ type Object struct {
 	inference func() []elffile.Segment
 	frames    func() *cfi.Table
 
-	debug *debugInfo // nil without DWARF
-	notes notes
+	debug   *debugInfo // nil without DWARF
+	bundled *bundled   // nil unless a file is from a symbol bundle
+	notes   notes
 }
 
 // New returns an Object for one or more files of the same build. The finder may be nil.
@@ -58,10 +60,10 @@ func New(files []*elffile.File, finder Finder, scratch source.Scratch) *Object {
 	}
 	slices.SortStableFunc(o.images, func(a, b *image) int { return b.completeness() - a.completeness() })
 	o.main = o.images[0]
-	o.runnable = o.main.Runnable()
+	o.runnable, o.hasCode = o.main.completeness() > 0, o.main.Runnable()
 	o.loaded = source.Cached(o.main.Source(), 64<<10, 16)
 	o.findCode()
-	o.debug = newDebugInfo(o)
+	o.debug, o.bundled = newDebugInfo(o), newBundled(o)
 	o.symbols = sync.OnceValue(o.loadSymbols)
 	o.stubs = sync.OnceValue(o.loadStubs)
 	o.goTable = sync.OnceValue(o.loadGoTable)
@@ -93,10 +95,13 @@ func (o *Object) findCode() {
 }
 
 func (o *Object) loadGoTable() *pcln.Table {
-	if !o.runnable || !pcln.IsGo(o.main.File) {
-		return nil
+	var table *pcln.Table
+	var err error
+	if o.hasCode && pcln.IsGo(o.main.File) {
+		table, err = pcln.Open(o.main.File)
+	} else if data, text, ok := o.Section(goSection); ok {
+		table, err = pcln.Reopen(data, text, o.main.File)
 	}
-	table, err := pcln.Open(o.main.File)
 	if err != nil {
 		o.notes.add(finding.DamagedGoTables, err.Error())
 	}
@@ -118,8 +123,14 @@ func (o *Object) WordSize() int { return o.main.WordSize() }
 // Entry returns the address at which the program starts.
 func (o *Object) Entry() uint64 { return o.main.Entry }
 
-// Runnable reports whether one of the files holds the code itself.
+// Segments returns the program headers. Their offsets are right only if the Object is Runnable.
+func (o *Object) Segments() []elffile.Segment { return o.main.Segments }
+
+// Runnable reports whether one of the files is the program itself, or was bundled from it.
 func (o *Object) Runnable() bool { return o.runnable }
+
+// DescribesCode is false for a file that has no executable sections, such as one of dwz.
+func (o *Object) DescribesCode() bool { return len(o.code) > 0 }
 
 // InCode reports whether an address is in an executable section.
 func (o *Object) InCode(virtual uint64) bool { return o.code.contain(virtual) }
@@ -131,7 +142,11 @@ func (o *Object) InPLT(virtual uint64) bool { return o.stubSections.contain(virt
 // Each call reads them anew.
 func (o *Object) Section(name string) (data []byte, virtual uint64, ok bool) {
 	for _, m := range o.images {
-		if s := cmp.Or(m.Section(name), m.UnlistedSection(name)); s.HasData() {
+		if m.Bundled != nil {
+			if data, virtual, err := o.bundledSection(m, name); len(data) > 0 && err == nil {
+				return data, virtual, true
+			}
+		} else if s := cmp.Or(m.Section(name), m.UnlistedSection(name)); s.HasData() {
 			data, err := m.data(s)
 			if err == nil {
 				return data, m.address(s), true
@@ -145,7 +160,7 @@ func (o *Object) Section(name string) (data []byte, virtual uint64, ok bool) {
 // ReadAt returns n bytes as the file stores them, or nil if it does not have them all.
 func (o *Object) ReadAt(virtual uint64, n int) []byte {
 	offset, stored := o.main.locate(virtual)
-	if !o.runnable || n < 0 || stored < uint64(n) {
+	if !o.hasCode || n < 0 || stored < uint64(n) {
 		return nil
 	}
 	data, _ := source.Read(o.loaded, offset, uint64(n)) // unreadable bytes are absent ones
@@ -159,6 +174,9 @@ func (o *Object) KernelRelease() string {
 	}
 	if !o.main.IsKernel() {
 		return ""
+	}
+	if o.bundled != nil && !o.hasCode {
+		return o.bundled.Bundled.Release
 	}
 	var release string
 	for _, banner := range o.Symbols("linux_banner") {

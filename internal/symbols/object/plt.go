@@ -24,6 +24,10 @@ type stub struct {
 }
 
 func (o *Object) stubAt(virtual uint64) (Symbol, bool) {
+	if table := o.bundledTable(); table != nil {
+		name, start, size, ok := table.Function(virtual)
+		return Symbol{name, start, size}, ok
+	}
 	stubs := o.stubs()
 	i := sort.Search(len(stubs), func(i int) bool { return stubs[i].Address > virtual }) - 1
 	if i < 0 || virtual-stubs[i].Address >= stubs[i].Size {

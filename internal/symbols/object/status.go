@@ -78,7 +78,7 @@ func (o *Object) Status() Status {
 }
 
 func (o *Object) detail() model.Detail {
-	if o.Go() != nil || o.debug != nil && (o.debug.gaveLines.Load() || o.debug.Damage() == nil) {
+	if o.Go() != nil || o.bundledTable() != nil && o.bundled.Bundled.Lines || o.debug != nil && (o.debug.gaveLines.Load() || o.debug.Damage() == nil) {
 		return model.Lines
 	}
 	x := o.symbols()

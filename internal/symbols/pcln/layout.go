@@ -55,7 +55,7 @@ func parse(data []byte, f *elffile.File) (t *Table, namesOffset uint64, err erro
 	if !known {
 		return nil, 0, fmt.Errorf("its format %#x is not one that is known", magic)
 	}
-	t = &Table{layout: layout, order: f.Order, quantum: uint64(quantum), entrySize: 4}
+	t = &Table{layout: layout, data: data, order: f.Order, quantum: uint64(quantum), entrySize: 4}
 	if t.absolute {
 		t.entrySize = uint64(word)
 	}

@@ -18,6 +18,7 @@ type Table struct {
 	count     int
 	entrySize uint64 // of an entry, an offset in the list and a funcdata: 4 from Go 1.18, and before that a pointer's
 
+	data                                         []byte
 	names, units, files, values, list, functions []byte
 
 	// funcData reads the trees of inlined calls: at an offset from go:func.*, or before Go 1.18 at an address. It may be nil.
