@@ -32,7 +32,9 @@ function pack(data) {
 function packCore(path) {
   const [keptPath, key] = [
     `${path}.packed`,
-    [path, 'web/package-lock.json', 'web/src/engine/base91.mjs'].map((file) => sha256(readFileSync(resolve(root, file)))).join(' '),
+    [path, 'web/package-lock.json', 'web/src/engine/base91.mjs']
+      .map((file) => sha256(readFileSync(resolve(root, file))))
+      .join(' '),
   ];
   const kept = existsSync(keptPath) ? readFileSync(keptPath, 'utf8').split('\n') : [];
   if (kept.length === 3 && kept[0] === key) return kept[1];

@@ -17,9 +17,7 @@ const (
 	// maxClues is how many addresses are held against one file, and maxDecoded how much of its code is decoded for them.
 	maxClues   = 512
 	maxDecoded = 1 << 20
-	// maxFunctionSize is that of the largest function whose instructions are found.
-	maxFunctionSize = 64 << 10
-	pageSize        = 4096
+	pageSize   = 4096
 )
 
 // An outcome is what one clue says of a file.
@@ -244,9 +242,12 @@ func (e *examiner) followsCall(address uint64) bool {
 }
 
 func (e *examiner) startsInstruction(address uint64) code.Answer {
+	if answer := e.file.BundledStart(address); answer != code.Unknown {
+		return answer
+	}
 	if address-e.function.Start >= e.function.Size {
 		function, ok := e.file.FunctionAt(address)
-		if !ok || function.Size > maxFunctionSize || !e.room.Spend(int64(function.Size)) {
+		if !ok || function.Size > object.MaxDecodedFunction || !e.room.Spend(int64(function.Size)) {
 			return code.Unknown
 		}
 		e.function, e.boundaries = function, e.arch.Boundaries(e.file.ReadAt(function.Start, int(function.Size)))

@@ -3,9 +3,6 @@ package match
 import (
 	"context"
 	"crypto/sha1"
-	"encoding/hex"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -19,7 +16,7 @@ func (l *Library) byTextHash(ctx context.Context, m model.Module) []*catalog.Fil
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(l.unidentified), func(f *catalog.File) bool {
-		if !f.ELF.Runnable || f.ELF.Bundled || f.Parent != nil && f.Base != m.Name() { // so that no package is unpacked on a guess
+		if !f.ELF.Runnable || f.Parent != nil && f.Base != m.Name() { // so that no package is unpacked on a guess
 			return true
 		}
 		hash, err := l.textHash(ctx, f)
@@ -28,18 +25,11 @@ func (l *Library) byTextHash(ctx context.Context, m model.Module) []*catalog.Fil
 }
 
 func (c *Cache) textHash(ctx context.Context, f *catalog.File) (string, error) {
-	return c.textHashes.get(ctx, f, func(ctx context.Context, data source.Source) (string, error) {
+	return c.textHashes.get(ctx, f, func(ctx context.Context, _ source.Source) (string, error) {
 		opened, err := c.openELF(ctx, f)
 		if err != nil {
 			return "", err
 		}
-		text := opened.Section(".text")
-		if !text.HasData() {
-			return "", errors.New("it has no .text")
-		}
-		stream, hash := source.Stream(data, int64(text.Offset), int64(text.Size)), sha1.New()
-		defer stream.Close()
-		_, err = io.Copy(hash, stream)
-		return hex.EncodeToString(hash.Sum(nil)), err
+		return opened.TextHash()
 	})
 }

@@ -80,7 +80,13 @@ func (w *Walker) callTarget(address uint64) (uint64, bool) {
 	}
 	code := w.codeBefore(caller)
 	if len(code) < maxCall {
-		return 0, false
+		mapped := w.space.Code(caller.Mapping)
+		virtual, ok := mapped.virtual(caller.Address - 1)
+		if !ok || mapped.Tables.object == nil {
+			return 0, false
+		}
+		target, ok := mapped.Tables.object.BundledTarget(virtual + 1)
+		return caller.Address + target - (virtual + 1), ok
 	}
 	last := binary.LittleEndian.Uint32(code[maxCall-4:])
 	if w.arch == ARM64 {

@@ -2,7 +2,11 @@ package elffile
 
 import (
 	"bytes"
+	"crypto/sha1"
 	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"io"
 	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
@@ -154,4 +158,19 @@ func (f *File) head(s *Section) []byte {
 	}
 	data, _ := source.Read(f.src, s.Offset, min(s.Size, smallRead))
 	return data
+}
+
+// TextHash returns the SHA-1 of .text in hex, which Parca writes in place of a missing build-id.
+func (f *File) TextHash() (string, error) {
+	if f.Bundled != nil {
+		return f.Bundled.TextHash, nil
+	}
+	text := f.Section(".text")
+	if !text.HasData() {
+		return "", errors.New("it has no .text")
+	}
+	stream, hash := source.Stream(f.src, int64(text.Offset), int64(text.Size)), sha1.New()
+	defer stream.Close()
+	_, err := io.Copy(hash, stream)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/finding"
+	"github.com/symdrop/symdrop/internal/symbols/code"
 	"github.com/symdrop/symdrop/internal/symbols/gsym"
 )
 
@@ -13,16 +14,22 @@ import (
 const bundledPrefix = ".symdrop"
 
 const (
-	gsymSection    = ".gsym"
-	detailsSection = ".details"
-	goSection      = ".gopclntab"
+	gsymSection      = ".gsym"
+	detailsSection   = ".details"
+	startsSection    = ".starts"
+	undecodedSection = ".undecoded"
+	targetsSection   = ".targets"
+	goSection        = ".gopclntab"
 )
 
 // bundled is a file of a symbol bundle. Each of its parts is inflated when it is first needed.
 type bundled struct {
 	*image
 	table func() *gsym.Table
-	marks [markCount]func() ([]uint64, error)
+	marks [markCount]func() addressSet
+
+	starts, undecoded func() addressSet
+	targets           func() map[uint64]uint64 // by return address
 }
 
 func newBundled(o *Object) *bundled {
@@ -44,17 +51,45 @@ func newBundled(o *Object) *bundled {
 		}
 		return table
 	})
-	for mark := range marks {
-		b.marks[mark] = sync.OnceValues(func() (addresses []uint64, err error) {
-			data, address, err := o.bundledSection(b.image, marks[mark].section)
-			for c := cursor.New("marks", data, o.Order()); c.Len() > 0; {
-				address += c.ULEB()
-				addresses = append(addresses, address)
+	set := func(name string) func() addressSet {
+		return sync.OnceValue(func() addressSet {
+			data, _, err := o.bundledSection(b.image, name)
+			if err != nil {
+				return nil
 			}
-			return addresses, err
+			return readAddresses(data)
 		})
 	}
+	for mark := range marks {
+		b.marks[mark] = set(marks[mark].section)
+	}
+	b.starts, b.undecoded = set(startsSection), set(undecodedSection)
+	b.targets = sync.OnceValue(func() map[uint64]uint64 {
+		data, address, _ := o.bundledSection(b.image, targetsSection) // without them, a guess is not made
+		targets := map[uint64]uint64{}
+		for c := cursor.New("call targets", data, o.Order()); c.Len() > 0; {
+			address += c.ULEB()
+			targets[address] = c.ULEB()
+		}
+		return targets
+	})
 	return b
+}
+
+// BundledStart says whether an instruction starts at an address, if a bundle stands for the code and tells.
+func (o *Object) BundledStart(virtual uint64) code.Answer {
+	if o.hasCode || !o.runnable || len(o.bundled.starts()) == 0 || o.bundled.undecoded().has(virtual) != code.No {
+		return code.Unknown
+	}
+	return o.bundled.starts().has(virtual)
+}
+
+// BundledTarget returns where the call before a return address leads. A bundle keeps those into code that has no unwind tables.
+func (o *Object) BundledTarget(returnAddress uint64) (target uint64, ok bool) {
+	if o.bundled != nil {
+		target, ok = o.bundled.targets()[returnAddress]
+	}
+	return target, ok
 }
 
 // bundledSection returns what a bundle keeps under a name, with its address. Damage is also noted.

@@ -2,13 +2,10 @@ package object
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/hex"
 	"slices"
 
-	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/model"
-	"github.com/symdrop/symdrop/internal/symbols/code"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 	"github.com/symdrop/symdrop/internal/symbols/gsym"
 )
@@ -22,8 +19,12 @@ func (o *Object) Distill(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	made := elffile.Bundled{Program: o.runnable, Lines: o.detail() == model.Lines, Release: o.KernelRelease()}
+	if o.main.BuildID == "" {
+		made.TextHash, _ = o.main.TextHash() // a debug file has none
+	}
 	s := newSkeleton(o)
-	s.addNotes(elffile.Bundled{Program: o.runnable, Lines: o.detail() == model.Lines, Release: o.KernelRelease()})
+	s.addNotes(made)
 	s.addSymbols()
 	s.keep(gsymSection, 0, table)
 	s.keep(detailsSection, 0, details)
@@ -35,11 +36,8 @@ func (o *Object) Distill(ctx context.Context) ([]byte, error) {
 		data, text := goTable.Bytes()
 		s.keep(goSection, text, data)
 	}
-	for mark := range marks {
-		s.keep(marks[mark].section, 0, o.encodeMark(Mark(mark)))
-		if err := task.Check(ctx); err != nil {
-			return nil, err
-		}
+	if err := o.distillCode(ctx, s); err != nil {
+		return nil, err
 	}
 	return s.encode(ctx)
 }
@@ -86,36 +84,4 @@ func (o *Object) edges(ctx context.Context) (edges []uint64, err error) {
 	}
 	slices.Sort(edges)
 	return slices.Compact(edges), nil
-}
-
-// encodeMark returns the distances between the addresses that have a mark.
-func (o *Object) encodeMark(mark Mark) (distances []byte) {
-	const pieceSize = 1 << 20
-	s, step, last := o.newSite(), uint64(1), uint64(0)
-	if s.arch == code.Unsupported || !o.hasCode {
-		return nil
-	} else if s.arch == code.ARM64 {
-		step = 4
-	}
-	for _, whole := range o.code {
-		for start := whole.start; start < whole.end; {
-			_, stored := o.main.locate(start)
-			size := min(stored, whole.end-start, pieceSize)
-			if size == 0 {
-				break
-			}
-			before, _ := o.codeAround(start)
-			_, after := o.codeAround(start + size)
-			data := slices.Concat(before, o.ReadAt(start, int(size)), after)
-			// A piece's end is tested with it too, since the last instruction may be a call.
-			for at := uint64(len(before)); at <= min(uint64(len(before))+size, uint64(len(data))); at += step {
-				s.address, s.before, s.after = start+at-uint64(len(before)), data[at-min(at, maxBefore):at], data[at:]
-				if marks[mark].test(&s) && (s.address > last || distances == nil) {
-					distances, last = binary.AppendUvarint(distances, s.address-last), s.address
-				}
-			}
-			start += size
-		}
-	}
-	return distances
 }

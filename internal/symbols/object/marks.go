@@ -53,21 +53,13 @@ func (o *Object) Marked(mark Mark, virtual uint64) code.Answer {
 	if s.arch == code.Unsupported || !o.runnable {
 		return code.Unknown
 	}
-	var marked bool
-	if o.hasCode {
-		s.address = virtual
-		if s.before, s.after = o.codeAround(virtual); len(s.before)+len(s.after) == 0 {
-			return code.Unknown
-		}
-		marked = marks[mark].test(&s)
-	} else {
-		addresses, err := o.bundled.marks[mark]()
-		if err != nil {
-			return code.Unknown
-		}
-		_, marked = slices.BinarySearch(addresses, virtual)
+	if !o.hasCode {
+		return o.bundled.marks[mark]().has(virtual)
 	}
-	if marked {
+	s.address = virtual
+	if s.before, s.after = o.codeAround(virtual); len(s.before)+len(s.after) == 0 {
+		return code.Unknown
+	} else if marks[mark].test(&s) {
 		return code.Yes
 	}
 	return code.No

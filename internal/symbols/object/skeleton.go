@@ -87,7 +87,7 @@ func (s *skeleton) addNotes(made elffile.Bundled) {
 // addSymbols copies the symbols that stand for a place or a value. Traces give names and offsets, which need them all.
 func (s *skeleton) addSymbols() {
 	x := s.object.symbols()
-	entries, names, locals := make([][]byte, len(x.tables)), make([]elffile.StringTable, len(x.tables)), make([]uint32, len(x.tables))
+	entries, names := make([][]byte, len(x.tables)), make([]elffile.StringTable, len(x.tables))
 	for ref, symbol := range x.all() {
 		t := &x.tables[ref.table]
 		if in := t.image.sectionOf(symbol); in != nil {
@@ -95,19 +95,16 @@ func (s *skeleton) addSymbols() {
 				symbol.Value -= t.image.address(in)
 			}
 		}
-		if symbol.Bind == elf.STB_LOCAL {
-			locals[ref.table]++
-		}
 		symbol.NameOffset = names[ref.table].Add(t.Name(symbol.NameOffset))
 		entries[ref.table] = s.AppendSymbol(entries[ref.table], symbol)
 	}
 	null := s.AppendSymbol(nil, elffile.Symbol{})
 	for i, t := range x.tables {
-		table := elffile.Section{Name: ".symtab", Type: elf.SHT_SYMTAB, Flags: elf.SHF_COMPRESSED, Info: locals[i] + 1, EntrySize: uint64(len(null))}
+		table := elffile.Section{Name: elffile.BundledSymbols, Type: elf.SHT_PROGBITS, Flags: elf.SHF_COMPRESSED, EntrySize: uint64(len(null))}
 		if t.dynamic {
-			table.Name, table.Type = bundledPrefix+".dynsym", elf.SHT_DYNSYM
+			table.Name = elffile.BundledDynamicSymbols
 		}
-		table.Link = s.add(elffile.Section{Name: table.Name + ".names", Type: elf.SHT_STRTAB, Flags: elf.SHF_COMPRESSED}, names[i])
+		table.Link = s.add(elffile.Section{Name: table.Name + ".names", Type: elf.SHT_PROGBITS, Flags: elf.SHF_COMPRESSED}, names[i])
 		s.add(table, slices.Concat(null, entries[i]))
 	}
 }
@@ -127,6 +124,7 @@ func (s *skeleton) encode(ctx context.Context) ([]byte, error) {
 	for i, data := range stored {
 		if data != nil {
 			out = append(out, make([]byte, -len(out)&7)...)
+			s.Sections[i].Align = max(s.Sections[i].Align, 1)
 			s.Sections[i].Offset, s.Sections[i].Size, out = uint64(len(out)), uint64(len(data)), append(out, data...)
 		}
 	}

@@ -1,5 +1,6 @@
 import type { Assets } from '../engine/assets';
 import { Engine } from '../engine/engine';
+import { isBundle } from '../engine/stores';
 import type { NamedFile } from '../engine/types';
 import { type Mounted, mount, type Options } from '../ui/mount';
 import { savedView } from '../ui/saved-view';
@@ -67,7 +68,10 @@ export function defineViewer(assets: Assets): void {
       const downloads = new AbortController();
       this.#running = { api: new Api(engine), ui: mount(this.#root, engine, this.#look()), downloads };
       if (this.matches('[src], [symbols], :has(script)') || document.readyState === 'loading') {
-        void engine.add(this.#files(engine, this.#running), 'api');
+        const files = this.#files(engine, this.#running);
+        const [bundles, others] = [files.then(({ bundles }) => bundles), files.then(({ others }) => others)];
+        void engine.addStore(bundles, true); // they are there for whatever readers paste, so they serve every ticket
+        void engine.add(others, 'api');
       }
       return this.#running;
     }
@@ -76,11 +80,15 @@ export function defineViewer(assets: Assets): void {
       return look(Object.fromEntries([...this.attributes].map(({ name, value }) => [name, value])));
     }
 
-    async #files(engine: Engine, { ui, downloads: { signal } }: Running): Promise<NamedFile[]> {
+    async #files(
+      engine: Engine,
+      { ui, downloads: { signal } }: Running,
+    ): Promise<Record<'bundles' | 'others', NamedFile[]>> {
       const files = await filesOfViewer(this, (problem) => engine.notify(problem), signal);
       const state = await savedView(files[0]?.file);
       if (state && !signal.aborted) ui.update({ state, ...this.#look() });
-      return files;
+      const bundled = await Promise.all(files.map(isBundle));
+      return { bundles: files.filter((_, i) => bundled[i]), others: files.filter((_, i) => !bundled[i]) };
     }
 
     #stop(): void {

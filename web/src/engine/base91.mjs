@@ -1,7 +1,9 @@
 // How the page carries its core: 13 bits in two characters. Base64 would make the page 330 kB larger, and pass its limit.
 
 /** Printable ASCII without the space and without what JSON or a script element would need escaped. */
-const digits = Array.from({ length: 94 }, (_, i) => 33 + i).filter((code) => !'"<\\'.includes(String.fromCharCode(code)));
+const digits = Array.from({ length: 94 }, (_, i) => 33 + i).filter(
+  (code) => !'"<\\'.includes(String.fromCharCode(code)),
+);
 
 /**
  * @param {Uint8Array} bytes

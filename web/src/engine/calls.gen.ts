@@ -2,6 +2,7 @@
 
 export interface Calls {
   add: { args: AddRequest; result: number };
+  addStore: { args: StoreRequest; result: object };
   backtrace: { args: Request; result: Backtrace };
   baselineWarnings: { args: Request; result: string[] };
   breakdown: { args: Request; result: Breakdown };
@@ -30,6 +31,7 @@ export interface Calls {
   private: { args: Request; result: PrivateDetail[] };
   recordings: { args: object; result: ListedRecording[] };
   remove: { args: { names: string[] }; result: object };
+  removeStores: { args: object; result: object };
   resolve: { args: ResolveRequest; result: boolean };
   scrubbedText: { args: Request; result: { length: number; first: number; rows: string[] } };
   scrubbedView: { args: Request; result: ScrubbedView };
@@ -801,6 +803,13 @@ export interface StackRequest {
 export interface Status {
   files: FileStatus[];
   recordings: ListedRecording[];
+}
+
+/** serve.storeRequest */
+export interface StoreRequest {
+  name: string;
+  files: SharedFile[];
+  whole: boolean;
 }
 
 /** page.Summary */

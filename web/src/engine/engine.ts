@@ -6,6 +6,7 @@ import { abortError, Core } from './core';
 import { DroppedFiles, type Entry, exampleTicket, firstTicket, isWithin, label, renameChoices } from './dropped';
 import { named } from './files';
 import { Loader } from './loader';
+import { Stores } from './stores';
 import { describeTickets } from './tickets';
 import type {
   Answer,
@@ -25,6 +26,13 @@ type Files = Iterable<File | NamedFile>;
 const headStartMilliseconds = 1000;
 const progressMilliseconds = 150;
 
+function listed(files: Files | Promise<Files>): Promise<NamedFile[]> {
+  // A FileList is live: its input may be cleared as soon as this returns.
+  const list = (files instanceof Promise ? files : Promise.resolve([...files])).then((all) => [...all].map(named));
+  list.catch(() => {}); // reported when its turn comes
+  return list;
+}
+
 function delay(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
@@ -39,6 +47,7 @@ export class Engine {
     files: [],
     recordings: [],
     tickets: [],
+    stores: [],
     drops: [],
     unread: [],
     progress: null,
@@ -50,6 +59,7 @@ export class Engine {
 
   readonly #assets: Assets;
   readonly #dropped = new DroppedFiles();
+  readonly #stores = new Stores();
   readonly #listeners = new Set<() => void>();
   readonly #peak: Memory = { wasm: 0, scratch: 0 };
   #core: Core;
@@ -84,18 +94,29 @@ export class Engine {
 
   /** Resolves when the work is done or cancelled; a bad file is explained in state.files. */
   add(files: Files | Promise<Files>, origin: Origin): Promise<void> {
-    // A FileList is live: its input may be cleared as soon as this returns.
-    const list = files instanceof Promise ? files : Promise.resolve([...files]);
-    list.catch(() => {}); // reported when its turn comes
+    const list = listed(files);
     this.#blamelessDeaths = 0;
     return this.#change(async () => {
-      const all = [...(await list)].map(named);
+      const all = await list;
       if (all.length === 0) return;
       this.forgetRemoved();
       this.#discard(this.#dropped.inTicket(exampleTicket));
       if (origin === 'paste') this.#discard(this.#failedPastes());
       await this.#dropped.put(all, origin, this.#ticketFor(origin));
     });
+  }
+
+  /** Adds a folder as a symbol store. Files that are built in are taken whole, and cannot be removed. */
+  addStore(files: Files | Promise<Files>, builtIn = false): Promise<void> {
+    const list = listed(files);
+    return this.#change(async () => {
+      const all = await list;
+      if (all.length > 0) this.#stores.add(all, builtIn, () => this.#dropped.reserveID());
+    });
+  }
+
+  removeStore(name: string): Promise<void> {
+    return this.#change(() => this.#stores.remove(name));
   }
 
   #ticketFor(origin: Origin): number {
@@ -292,7 +313,7 @@ export class Engine {
   }
 
   #describe(status: Status): Partial<EngineState> {
-    return { ...status, ...describeTickets(this.#dropped, status), toShow: this.#toShow };
+    return { ...status, ...describeTickets(this.#dropped, status), stores: this.#stores.list(), toShow: this.#toShow };
   }
 
   /** Returns what the core then lists, unless it has ended. */
@@ -310,6 +331,7 @@ export class Engine {
           : undefined,
     });
     try {
+      await this.#stores.sendTo(core, signal);
       await loader.loadAll();
       await core.call('choose', { choices: this.state.choices });
       const ticket = this.#dropped.inTicket(exampleTicket).length > 0 ? exampleTicket : this.#openTicket;
@@ -335,6 +357,7 @@ export class Engine {
     this.#core = this.#startCore();
     this.#core.ready.catch((error) => this.#reportStart(error));
     this.#dropped.takeRemoved();
+    this.#stores.restart();
     this.#dropped.move('loaded', 'waiting');
     this.#update({ progress: null });
     if (culprit) {

@@ -30,6 +30,14 @@ export interface Ticket {
   example: boolean;
 }
 
+/** A folder that is searched for what any ticket's recordings need, or a bundle that came with the page. */
+export interface Store {
+  name: string;
+  size: number;
+  files: number;
+  builtIn: boolean;
+}
+
 /** What became of files that came together. */
 export interface DropOutcome {
   id: number;
@@ -56,6 +64,7 @@ export interface UnreadFile {
 /** A new object after every change. Fields that did not change keep their identity. */
 export interface EngineState extends Status {
   tickets: Ticket[];
+  stores: Store[];
   /** The latest comes last. */
   drops: DropOutcome[];
   unread: UnreadFile[];

@@ -16,12 +16,13 @@ function ownAssets(): Assets {
   return new Assets({ policy, script: part('script').textContent, payload: part('payload').textContent });
 }
 
-async function savedReport(base64: string): Promise<File[]> {
-  const name = /\/([\w.-]+\.html?)$/.exec(location.pathname)?.[1] ?? 'report';
+/** The file that a part of the page holds, under the page's own name. */
+async function fileIn(base64: string, what: 'report' | 'symbol bundle'): Promise<File[]> {
+  const name = /\/([\w.-]+\.html?)$/.exec(location.pathname)?.[1] ?? what;
   try {
     return [new File([decodeBase64(base64)], name)];
   } catch {
-    throw new Error('The report in this file is damaged: it is not valid base64.');
+    throw new Error(`The ${what} in this file is damaged: it is not valid base64.`);
   }
 }
 
@@ -40,7 +41,9 @@ const api = new Api(engine);
 Object.assign(window, { symdrop: api });
 
 const report = part('report').textContent;
-if (report) void engine.add(savedReport(report), 'api');
+if (report) void engine.add(fileIn(report, 'report'), 'api');
+const symbols = part('symbols').textContent;
+if (symbols) void engine.addStore(fileIn(symbols, 'symbol bundle'), true);
 
 // In a frame, the history belongs to the embedder.
 const framed = parent !== window;

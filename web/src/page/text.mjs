@@ -46,6 +46,7 @@ export function pageText({ policy, script, payload }) {
     element('style', '', pageStyle),
     `<div id="symdrop-root"><p>${oldBrowser.message}</p><noscript>symdrop needs JavaScript and WebAssembly.</noscript></div>`,
     element('script', ' type="application/x-symdrop-report" id="symdrop-report"', ''),
+    element('script', ' type="application/zip" id="symdrop-symbols"', ''),
     element('script', ' type="application/json" id="symdrop-payload"', payload),
     element('script', ' id="symdrop-script"', script),
     '</html>\n',

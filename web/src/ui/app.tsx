@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Engine } from '../engine/engine';
 import { filesOfDrop } from '../engine/files';
+import { storeTicket } from '../engine/stores';
 import type { EngineState } from '../engine/types';
 import { Problems, Progress } from './chrome/banners';
 import { DropMessages } from './chrome/drop-messages';
@@ -87,7 +88,10 @@ function useStatus(engine: Engine): EngineState {
 }
 
 function useFilesOf(ticket: number | undefined, status: EngineState): EngineState {
-  const files = useMemo(() => status.files.filter((file) => file.ticket === ticket), [status.files, ticket]);
+  const files = useMemo(
+    () => status.files.filter((file) => file.ticket === ticket || file.ticket === storeTicket),
+    [status.files, ticket],
+  );
   const unread = useMemo(() => status.unread.filter((file) => file.ticket === ticket), [status.unread, ticket]);
   return { ...status, files, unread };
 }

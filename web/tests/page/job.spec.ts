@@ -18,9 +18,10 @@ import {
   workersOf,
 } from '../support/symdrop';
 
-const formats = 'top text folded jsonl pprof speedscope perf-script svg csv html missing debuginfod collector'.split(
-  ' ',
-);
+const formats = [
+  ...'top text calls tree compare folded jsonl pprof speedscope perf-script svg csv wakers'.split(' '),
+  ...'disassembly instructions html missing debuginfod symbols symbols-html collector'.split(' '),
+];
 
 /** Compares without printing megabytes on failure. */
 function expectSame(got: Buffer, wanted: Buffer, what: string): void {
@@ -55,11 +56,14 @@ test('every format has the bytes that the command writes', async ({ page }) => {
     command('--help')
       .toString()
       .split('Formats:')[1]
-      ?.match(/(?<=^ {2})\S+/gm),
-  ).toEqual(formats);
+      ?.match(/(?<=^ {2})\S+/gm)
+      ?.sort(),
+  ).toEqual(formats.toSorted());
   await add(page, exampleFolder);
-  for (const format of formats) {
-    for (const scrub of [false, true]) {
+  await expect(exported(page, 'compare')).rejects.toThrow(/baseline/);
+  await expect(exported(page, 'wakers')).rejects.toThrow(/no waits/);
+  for (const format of formats.filter((name) => name !== 'compare' && name !== 'wakers')) {
+    for (const scrub of format.startsWith('symbols') ? [false] : [false, true]) {
       const wanted = command(`--format=${format}`, `--scrub=${scrub}`, exampleFolder);
       expectSame(await exported(page, format, { scrub }), wanted, `${format}, scrubbed: ${scrub}`);
     }
@@ -102,7 +106,8 @@ test('export waits for drops that were not awaited', async ({ page }) => {
 
 test('"Try an example" loads the example that is packed inside', async ({ page }) => {
   await page.getByRole('button', { name: 'Try an example' }).click();
-  expectSame(await exported(page, 'jsonl'), command('--format=jsonl', ...exampleFiles()), 'jsonl');
+  const wanted = command('--format=jsonl', ...exampleFiles(), repoPath('testdata/example/system'));
+  expectSame(await exported(page, 'jsonl'), wanted, 'jsonl');
 });
 
 test('bad files are explained, and the others stay usable', async ({ page }) => {

@@ -34,7 +34,7 @@ test('the view is in the fragment, and Back and Forward bring it back', async ({
   await open(page);
   await add(page, exampleFolder);
   await viewButton(page, 'Modules').click();
-  await expect(page).toHaveURL(/#view=modules$/);
+  await expect(page).toHaveURL(/#view=modules&of=\w+$/);
   await viewButton(page, 'Files').click();
   await page.goBack();
   await expect(page.getByRole('grid', { name: 'Modules' })).toBeVisible();

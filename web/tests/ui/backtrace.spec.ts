@@ -55,7 +55,7 @@ test('a trace with counts also has a flame graph', async ({ page }) => {
 
 test('a core dump opens on its threads, the crashing one first, and says which file it needs', async ({ page }) => {
   await openFile(page, coreDump('/opt/logmill/lib/libcodec.so', 11, [0x11e4, 0x1188]));
-  await expect(page.getByRole('main').getByRole('heading')).toContainText('SIGSEGV');
+  await expect(page.getByRole('region', { name: 'Cause' })).toContainText('SIGSEGV');
   await expect(rows(page, 'Backtrace').nth(1)).toContainText('#0 libcodec.so+0x11e4 its file was not dropped');
   await add(page, [examplePath('files/libcodec.so'), examplePath('files/libcodec.so.debug')]);
   await expect(rows(page, 'Backtrace')).toContainText([

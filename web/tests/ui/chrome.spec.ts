@@ -22,7 +22,7 @@ test('keys switch views and reach the search, where they are only text', async (
   await expect(page.getByRole('main', { name: 'Call tree' })).toBeVisible();
   await page.keyboard.type('/e1');
   await expect(page.getByRole('searchbox')).toHaveValue('e1');
-  await expect(page).toHaveURL(/#view=tree&search=e1$/);
+  await expect(page).toHaveURL(/#view=tree&of=\w+&search=e1$/);
   await page.goBack();
   await expect(page.getByRole('searchbox')).toHaveValue('');
 });

@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { onDisk } from '../support/inputs';
-import { add, command, exampleFolder, expect, open, test } from '../support/symdrop';
+import { add, command, exampleFiles, exampleFolder, expect, open, test } from '../support/symdrop';
 import {
   button,
   copied,
@@ -28,7 +28,7 @@ test('each format is saved as the command writes it', async ({ page }) => {
   await openExample(page);
   for (const format of ['top', 'text', 'folded', 'jsonl', 'pprof', 'speedscope', 'perf-script', 'svg', 'csv']) {
     const saved = await save(page, format);
-    expect(saved.equals(command(`--format=${format}`, exampleFolder)), format).toBe(true);
+    expect(saved.equals(command(`--format=${format}`, ...exampleFiles())), format).toBe(true);
     expect((format === 'pprof' ? gunzipSync(saved) : saved).toString(), format).toContain('crc_byte');
   }
 });
@@ -73,11 +73,13 @@ test('a report shows what it would carry, and opens alone', async ({ page }, inf
 });
 
 test('a scrubbed report keeps the view, but no name of a customer', async ({ page }) => {
-  await openExample(page, 'view=functions&search=logmill&selected=logmill`main');
+  await openExample(page, 'view=functions&search=logmill&selected=logmill`logmill::Worker::run(void*)');
   const savedView = (report: Buffer) => /data-view="([^"]*)"/.exec(`${report.subarray(0, 32 << 10)}`)?.[1];
-  expect(savedView(await save(page, 'html'))).toBe('view=functions&amp;search=logmill&amp;selected=logmill%60main');
+  expect(savedView(await save(page, 'html'))).toBe(
+    'view=functions&amp;search=logmill&amp;selected=logmill%60logmill%3A%3AWorker%3A%3Arun%28void*%29',
+  );
   const scrubbed = await save(page, 'html', () => page.getByLabel('Scrub these details').check());
-  expect(savedView(scrubbed)).toBe('view=functions&amp;selected=process-1%60main');
+  expect(savedView(scrubbed)).toBe('view=functions&amp;selected=process-1%60logmill%3A%3AWorker%3A%3Arun%28void*%29');
 });
 
 test("a report of one thread and time opens on its author's view, also inside another page", async ({ page }) => {

@@ -10,7 +10,7 @@ async function onScreen(page: Page) {
     view: await page.getByRole('main').getAttribute('aria-label'),
     zoom: await texts('.crumbs > *'),
     axis: await texts('.ticks > *'),
-    threads: await page.locator('.timeline li').count(),
+    threads: await page.locator('.timeline li', { hasText: 'archiver' }).count(),
     changes: (await rows(page, 'Changes').allTextContents()).slice(0, 3),
     graphHeight: await page.getByRole('separator').getAttribute('aria-valuenow'),
   };

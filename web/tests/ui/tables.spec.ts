@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { add, command, exampleFolder, expect, test } from '../support/symdrop';
+import { add, command, exampleFiles, expect, test } from '../support/symdrop';
 import {
   button,
   copied,
@@ -30,7 +30,7 @@ test('the function table has shares, modules and hottest lines, with inlined cal
 
 test('the table sorts, follows the search, and is copied as the command prints it', async ({ page }) => {
   await openExample(page, 'view=functions&foldInlined=1&fullNames=1');
-  expect(await copied(page, button(page, 'Copy'))).toBe(command('--fold-inlined', exampleFolder).toString());
+  expect(await copied(page, button(page, 'Copy'))).toBe(command('--fold-inlined', ...exampleFiles()).toString());
   await page.getByRole('searchbox').fill('^codec::c');
   const names = rows(page, 'Functions').locator('.name');
   await expect(names).toHaveText([/checksum\(unsigned char const\*/, /compress/]);

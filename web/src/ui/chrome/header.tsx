@@ -61,6 +61,9 @@ export function Header({ recording, children }: { recording: string; children?: 
           <FilePicker kind="quiet" folder>
             A folder…
           </FilePicker>
+          <FilePicker kind="quiet" store>
+            A symbol store…
+          </FilePicker>
           <Button kind="quiet" onClick={() => openDialog('paste')}>
             Paste a trace…
           </Button>

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { OfferedFormat } from '../api';
+import type { OfferedFormat, Overview } from '../api';
 import { useBaseline } from '../baseline';
 import { useScene } from '../context';
 import { baseName, count } from '../format';
@@ -12,8 +12,26 @@ import { isFiltered, noEventFilters, noFilters } from '../state';
 import { useExportChoices } from './export-choices';
 import { KeptText, PrivateDetails } from './export-privacy';
 
-/** These ask for files and hold no samples, so they are in the Modules view. */
-const elsewhere = ['missing', 'debuginfod', 'collector'];
+/** The formats that mean something for a recording. Those that ask for files are in the Modules view. */
+function suits(format: string, overview: Overview, hasBaseline: boolean): boolean {
+  const isProfile = overview.weighted && !overview.dump;
+  const conditions: Record<string, boolean> = {
+    missing: false,
+    debuginfod: false,
+    collector: false,
+    symbols: false,
+    'symbols-html': false,
+    wakers: overview.wakers,
+    compare: isProfile && hasBaseline,
+    calls: isProfile,
+    tree: isProfile,
+    disassembly: !overview.report,
+    instructions: !overview.report,
+  };
+  return conditions[format] ?? true;
+}
+
+const holdVariables = ['text', 'jsonl', 'html'];
 
 /** Some formats have no place for the filters, so the file's name has them too. */
 function fileName(recording: string, filters: string[], scrub: boolean): string {
@@ -24,8 +42,9 @@ function fileName(recording: string, filters: string[], scrub: boolean): string 
 
 export function ExportDialog() {
   const { engine, state, recording, query: shown, overview, event: shownEvent, view, openDialog } = useScene();
+  const other = useBaseline().baseline;
   const offered = (useAnswer('formats', {}) ?? [])
-    .filter(({ name }) => !elsewhere.includes(name) && (name !== 'wakers' || overview.wakers))
+    .filter(({ name }) => suits(name, overview, other !== undefined))
     .sort((a, b) => Number(b.name === 'html') - Number(a.name === 'html'));
   const [{ format: chosen, scrub, shortNames }, choose] = useExportChoices();
   const format = offered.find(({ name }) => name === chosen);
@@ -33,8 +52,10 @@ export function ExportDialog() {
   const [event, setEvent] = useState(shown.event ?? '');
   const [source, setSource] = useState(false);
   const [compared, setCompared] = useState(view === 'compare');
-  const other = useBaseline().baseline;
-  const baseline = chosen === 'html' && compared ? other?.id : undefined;
+  const [withVariables, setVariables] = useState(false);
+  const baseline = chosen === 'compare' || (chosen === 'html' && compared) ? other?.id : undefined;
+  const mayHoldVariables = overview.dump && holdVariables.includes(chosen) && !scrub;
+  const variables = mayHoldVariables && withVariables;
 
   const filtered = scope === 'filtered';
   const ofEvent = { ...shown, ...(event !== (shown.event ?? '') && noEventFilters), event };
@@ -42,7 +63,7 @@ export function ExportDialog() {
   const summary = useAnswer('summary', { recording, query: ofEvent });
 
   async function writeReport(): Promise<Blob> {
-    const report = await engine.export('html', { recording, query, scrub, source, baseline });
+    const report = await engine.export('html', { recording, query, scrub, source, baseline, variables });
     const saved = viewToSave({ ...state, view: view === 'compare' && !baseline ? '' : state.view }, filtered);
     if (!scrub) return withView(report, saved);
     const { inverted, zoom: path, selected } = state;
@@ -54,7 +75,8 @@ export function ExportDialog() {
     try {
       if (chosen === 'html') return await writeReport();
       const { inverted, zoom } = state;
-      return await engine.export(chosen, { recording, query, scrub, inverted, zoom, tasks: true });
+      const shownAs = { inverted, zoom, function: state.selected, syntax: state.intel ? 'intel' : 'att' };
+      return await engine.export(chosen, { recording, query, scrub, baseline, variables, tasks: true, ...shownAs });
     } catch (error) {
       openDialog(); // it would cover the message
       throw error;
@@ -121,6 +143,18 @@ export function ExportDialog() {
           <Switch on={scrub} onChange={(on) => choose({ scrub: on })}>
             Scrub these details. Function and file names stay.
           </Switch>
+          {overview.dump && (
+            <p class="muted">
+              {variables
+                ? 'Variables and registers are included. They may hold passwords, keys and personal data.'
+                : 'Variables and registers may be secrets, so they are left out.'}
+            </p>
+          )}
+          {mayHoldVariables && (
+            <Switch on={variables} onChange={setVariables}>
+              Include every frame's variables and registers
+            </Switch>
+          )}
           {chosen === 'html' && (
             <Switch on={source} onChange={setSource}>
               Include the dropped source text of sampled files

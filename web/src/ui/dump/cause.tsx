@@ -10,9 +10,9 @@ type Field = [string, ComponentChildren];
 
 /** What comes first for a dump: a deadlock, the crash, and the state of a kernel. */
 export function Cause({ crash }: { crash: Crash }) {
-  const { go } = useScene();
+  const { recording, go } = useScene();
   const { summary, message, instruction, faulted, own, deadlocks, facts } = crash;
-  const source = useAnswer('source', own?.file ? { path: own.file } : undefined);
+  const source = useAnswer('source', own?.file ? { recording, path: own.file } : undefined);
   const text = own && source?.lines[own.line - 1]?.trim();
   if (!summary && deadlocks.length + facts.length === 0) return null;
 

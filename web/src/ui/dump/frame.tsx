@@ -59,7 +59,7 @@ const columns: Column<string>[] = [
 ];
 
 function Source({ file, line }: { file: string; line: number }) {
-  const source = useAnswer('source', { path: file });
+  const source = useAnswer('source', { recording: useScene().recording, path: file });
   const [range, setRange] = useRange();
   if (!source) return null;
   return (

@@ -55,7 +55,7 @@ export function Threads({ title, actions, chosen }: Props) {
     <section class="pane">
       <div class="bar">
         {title}
-        <h2>{rows?.count}</h2>
+        {rows && <h2>{rows.count}</h2>}
         {state.search && <Stepper noun="Match" at={stop} count={stops.length} onStep={setStop} />}
         {slideMatters && <SlideField />}
         {actions}

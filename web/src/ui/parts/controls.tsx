@@ -119,16 +119,16 @@ export function Segments({ label, value, options, onChange }: ChoiceProps) {
   );
 }
 
-type PickerProps = Omit<ButtonProps, 'onClick'> & { folder?: boolean; onFiles?(files: File[]): void };
+type PickerProps = Omit<ButtonProps, 'onClick'> & { folder?: boolean; store?: boolean; onFiles?(files: File[]): void };
 
-export function FilePicker({ folder, onFiles, ...rest }: PickerProps) {
+export function FilePicker({ store, folder = store, onFiles, ...rest }: PickerProps) {
   const { engine } = useShell();
   const input = useRef<HTMLInputElement>(null);
   function picked(target: HTMLInputElement) {
     const files = [...(target.files ?? [])];
     target.value = '';
     if (onFiles) onFiles(files);
-    else void engine.add(files, 'drop');
+    else void (store ? engine.addStore(files) : engine.add(files, 'drop'));
   }
   useLayoutEffect(() => {
     if (input.current) input.current.webkitdirectory = Boolean(folder);

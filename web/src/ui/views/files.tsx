@@ -1,5 +1,6 @@
 import { useMemo, useState } from 'preact/hooks';
 import { outermost } from '../../engine/dropped';
+import { storeTicket } from '../../engine/stores';
 import type { EngineState, FileStatus } from '../../engine/types';
 import { useShell } from '../context';
 import { bytes, count } from '../format';
@@ -8,28 +9,38 @@ import { RemoveButton } from '../parts/remove';
 import { type Column, slice, Table, useRange } from '../parts/table';
 
 /** In the order of the list: what needs attention, and then what can be removed with all that is in it. */
-const standings = ['failed', 'cancelled', 'loading', 'folder', 'archive', 'used', 'unused'] as const;
+const standings = ['failed', 'cancelled', 'loading', 'store', 'folder', 'archive', 'used', 'unused'] as const;
 
 interface Row extends Pick<FileStatus, 'name' | 'size' | 'note'>, Partial<Pick<FileStatus, 'kind' | 'buildId'>> {
   standing: (typeof standings)[number];
   removable: boolean;
 }
 
-function rowsOf({ files, unread }: EngineState): Row[] {
+function isDropped({ parent, ticket }: FileStatus): boolean {
+  return !parent && ticket !== storeTicket;
+}
+
+function rowsOf({ files, unread, stores }: EngineState): Row[] {
   const archives = new Set(files.map(({ parent }) => parent));
   function standing({ name, parent, failed, used }: FileStatus): Row['standing'] {
     if (failed) return 'failed';
     if (!parent && archives.has(name)) return 'archive';
     return used ? 'used' : 'unused';
   }
-  const dropped = [...files.filter(({ parent }) => !parent), ...unread];
+  const dropped = [...files.filter(isDropped), ...unread];
   return [
-    ...files.map((file) => ({ ...file, standing: standing(file), removable: !file.parent })),
+    ...files.map((file) => ({ ...file, standing: standing(file), removable: isDropped(file) })),
     ...unread.map(({ name, size, cancelled }): Row => {
       const note = cancelled ? 'It was not read to its end, and is not used.' : 'It is being read.';
       return { name, size, note, standing: cancelled ? 'cancelled' : 'loading', removable: cancelled };
     }),
     ...foldersOf(dropped),
+    ...stores
+      .filter(({ builtIn }) => !builtIn)
+      .map(({ name, size, files }): Row => {
+        const note = `A symbol store of ${count(files, 'file')}. Those that a recording needs are listed as they are taken.`;
+        return { name, size, note, standing: 'store', removable: true };
+      }),
   ];
 }
 
@@ -55,7 +66,7 @@ export function FilesView() {
   const { engine, status, ticket } = useShell();
   const [range, setRange] = useRange();
   const [filter, setFilter] = useState('');
-  const all = useMemo(() => rowsOf(status), [status.files, status.unread]);
+  const all = useMemo(() => rowsOf(status), [status.files, status.unread, status.stores]);
   const rows = useMemo(() => {
     const wanted = filter.toLowerCase();
     // A tree of sources has many folders, so the inner ones are shown only when they are asked for.
@@ -66,7 +77,8 @@ export function FilesView() {
       )
       .sort((a, b) => standings.indexOf(a.standing) - standings.indexOf(b.standing));
   }, [all, filter]);
-  const remove = ({ name }: Row) => ticket && void engine.remove(name, ticket.id);
+  const remove = ({ name, standing }: Row) =>
+    void (standing === 'store' ? engine.removeStore(name) : ticket && engine.remove(name, ticket.id));
 
   const columns: Column<Row>[] = [
     {

@@ -1,7 +1,10 @@
 import type { ComponentChildren } from 'preact';
+import { storeTicket } from '../../engine/stores';
+import type { FileStatus } from '../../engine/types';
 import { HelpButton, Logo } from '../chrome/header';
 import { CloseOnlyTicket, TicketTabs } from '../chrome/tickets';
 import { useShell } from '../context';
+import { baseName } from '../format';
 import { Action, Button, CopyButton, FilePicker } from '../parts/controls';
 import { save } from '../parts/transfer';
 import { FilesView } from './files';
@@ -29,10 +32,25 @@ function Command({ text }: { text: string }) {
   );
 }
 
+function BuiltIn({ files }: { files: FileStatus[] }) {
+  const maxListed = 4;
+  const failed = files.find((file) => file.failed);
+  const names = files.slice(0, maxListed).map(({ name }) => baseName(name));
+  if (files.length > maxListed) names.push(`${files.length - maxListed} more`);
+  return (
+    <p>
+      This page has the symbols of {new Intl.ListFormat('en').format(names)} built in.
+      {failed && ` ${baseName(failed.name)} cannot be used: ${failed.note}`}
+    </p>
+  );
+}
+
 /** The page until it has a recording. */
 export function Welcome({ banners, inert }: { banners: ComponentChildren; inert: boolean }) {
   const { engine, status, ticket, openDialog } = useShell();
-  const waiting = status.files.length + status.unread.length > 0 && !status.progress;
+  const waiting = ticket !== undefined && !status.progress;
+  const builtIn = status.files.filter((file) => file.ticket === storeTicket && (file.symbols || file.failed));
+  const hasRelease = status.stores.some((store) => store.builtIn);
   return (
     <div class="page" inert={inert}>
       <TicketTabs />
@@ -50,21 +68,37 @@ export function Welcome({ banners, inert }: { banners: ComponentChildren; inert:
       {banners}
       <main class="welcome">
         <section class="drop-zone">
-          <h2>{waiting ? 'No recording yet: drop one to go with these files' : 'Drop a recording and its symbols'}</h2>
-          <p>
-            perf.data, pprof, a kernel log or a dump, with binaries, debug files, vmlinux or kallsyms. Folders, archives
-            and packages can come as they are, in any order.
-          </p>
+          {waiting && <h2>No recording yet: drop one to go with these files</h2>}
+          {!waiting && (
+            <h2>{hasRelease ? 'Paste a backtrace, or drop a recording' : 'Drop a recording and its symbols'}</h2>
+          )}
+          {hasRelease ? (
+            <BuiltIn files={builtIn} />
+          ) : (
+            <p>
+              perf.data, pprof, a backtrace, a log or a dump, with binaries, debug files, vmlinux or kallsyms. Folders,
+              archives and packages can come as they are, in any order.
+            </p>
+          )}
           <div class="buttons">
-            <FilePicker kind="primary">Choose files</FilePicker>
+            <FilePicker kind={hasRelease ? undefined : 'primary'}>Choose files</FilePicker>
             <FilePicker folder>Choose a folder</FilePicker>
-            <Button onClick={() => openDialog('paste')}>Paste a trace</Button>
+            <Button kind={hasRelease ? 'primary' : undefined} onClick={() => openDialog('paste')}>
+              Paste a trace
+            </Button>
             <Button onClick={() => engine.loadExample('profile')}>Try an example</Button>
             <Button onClick={() => engine.loadExample('crash')}>Try a crash</Button>
           </div>
-          <p class="muted">Files stay in this browser tab. Nothing is uploaded.</p>
+          <p class="muted">
+            Files stay in this browser tab. Nothing is uploaded.{' '}
+            {!hasRelease && (
+              <FilePicker kind="link" store title="A large folder of builds, searched for only what each ticket needs">
+                Add a symbol store
+              </FilePicker>
+            )}
+          </p>
         </section>
-        {waiting && <FilesView />}
+        {(waiting || status.stores.some((store) => !store.builtIn)) && <FilesView />}
         <section class="bring">
           <h2>What to bring</h2>
           <ol>
