@@ -46,7 +46,7 @@ func (x *Index) annotations() *annotated {
 		note := p.Annotation(s)
 		a.tracepoints[s.Event] = cmp.Or(a.tracepoints[s.Event], note.Tracepoint)
 		if wait := note.OffCPU; wait != nil {
-			a.waits, a.wakers, a.ofWaits = a.waits+1, a.wakers || wait.Waker.Known, cmp.Or(a.ofWaits, note.Tracepoint)
+			a.waits, a.wakers, a.ofWaits = a.waits+min(wait.Length(), 1), a.wakers || wait.Waker.Known, cmp.Or(a.ofWaits, note.Tracepoint)
 			a.defaultHasWaits = a.defaultHasWaits || int(s.Event) == p.DefaultEvent
 			a.kinds[wait.Kind] = true
 			a.kinds[model.WaitingForCPU] = a.kinds[model.WaitingForCPU] || wait.Woken < wait.End

@@ -22,6 +22,7 @@ const (
 	system    // in a system header or library
 	Synthetic // no function: the root of a tree, or the root of the cut stacks
 	Matched   // by a search
+	Process   // a Synthetic node that stands for one
 )
 
 // A site is one frame of one place, reduced to what decides its fate in a Rewrite.

@@ -40,7 +40,7 @@ func (s *Selection) FlameTree(ctx context.Context, direction Direction) (*Tree, 
 	for thread, t := range s.Profile.Threads {
 		process := processOf[thread]
 		if counts[process] > 0 && nodes[process] == nil {
-			nodes[process] = &Node{Function: model.FunctionID(thread), Traits: Synthetic, Key: processKey(t.PID), heaviest: math.MaxInt64}
+			nodes[process] = &Node{Function: model.FunctionID(thread), Traits: Synthetic | Process, Key: processKey(t.PID), heaviest: math.MaxInt64}
 			nodes[process].rest, walkers = walkers[:0:counts[process]], walkers[counts[process]:]
 		}
 		// A process takes the name under which it did the most.
@@ -80,7 +80,7 @@ func (s *Selection) SeveralProcesses() bool {
 func processKey(pid int32) Key { return Key(pid+2)<<2 | cutKey }
 
 // IsProcess reports whether a node is a process's root. Its Function is then the index of the thread that names it.
-func (n *Node) IsProcess() bool { return n.Traits&Synthetic != 0 && n.Key > cutKey }
+func (n *Node) IsProcess() bool { return n.Traits&Process != 0 }
 
 // processNumbers numbers the threads' processes from 0.
 func (x *Index) processNumbers() []uint32 {

@@ -28,7 +28,7 @@ if arm64:
     floats = words([number(f"$v{i}.d.u[{half}]") for i in range(32) for half in (0, 1)])
 else:
     names = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp ss fs_base gs_base ds es fs gs"
-    registers = [number("$" + name) for name in names.split()]
+    registers = [int(gdb.parse_and_eval("$" + name)) % 2**64 for name in names.split()]
     floats = bytes(160) + words([number(f"$xmm{i}.v2_int64[{half}]") for i in range(16) for half in (0, 1)])
 
 start, end = 0x400000, 0x402000

@@ -66,7 +66,7 @@ int main() {
   return shop::price_order(order) > 0 ? 0 : 1;
 }
 
-extern "C" [[noreturn]] void _start() {
+extern "C" [[noreturn, gnu::force_align_arg_pointer]] void _start() {
   asm(".cfi_undefined rip"); // the root of the stack
   asm volatile("syscall" : : "a"(231), "D"(main())); // exit_group
   __builtin_unreachable();

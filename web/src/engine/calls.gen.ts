@@ -991,4 +991,5 @@ export const viewTraits = {
   unnamed: 8,
   synthetic: 32,
   matched: 64,
+  process: 128,
 } as const;

@@ -28,7 +28,7 @@ function suits(format: string, overview: Overview, hasBaseline: boolean): boolea
     disassembly: !overview.report,
     instructions: !overview.report,
   };
-  return conditions[format] ?? true;
+  return conditions[format] ?? (!overview.dump || holdVariables.includes(format) || format === 'folded');
 }
 
 const holdVariables = ['text', 'jsonl', 'html'];

@@ -82,7 +82,8 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, bru
     context.fillStyle = colourOf(box, traits, width, scene, brush);
     context.fillRect(left + from * width, top, (to - from) * width, rowHeight - 1);
   }
-  const cutRoot = synthetic && box.parent;
+  const isProcess = box.traits & Trait.process;
+  const cutRoot = synthetic && box.parent && !isProcess;
   if (hatching && (box.traits & Trait.inexact || cutRoot)) {
     context.fillStyle = hatching;
     context.fillRect(left, top, width, rowHeight - 1);
@@ -93,7 +94,8 @@ function paintBox(context: CanvasRenderingContext2D, scene: Scene, box: Box, bru
     context.font = `${box.traits & Trait.inlined ? 'italic ' : ''}${cutRoot ? 'bold ' : ''}11.5px ${sansSerif}`;
     context.fillStyle = faded ? inkOnPaper(dark) : inkOnBoxes;
     const mark = box.traits & Trait.inexact ? '? ' : '';
-    context.fillText(mark + fitName(context, box.name, width - 8 - 5 * mark.length), left + 4, top + rowHeight / 2);
+    const name = (isProcess ? fit : fitName)(context, box.name, width - 8 - 5 * mark.length);
+    context.fillText(mark + name, left + 4, top + rowHeight / 2);
   }
 
   context.globalAlpha = 1;

@@ -47,7 +47,7 @@ function Where() {
     <>
       <input
         ref={input}
-        class="where"
+        class="conditions"
         list="field-names"
         aria-label="Conditions on fields"
         placeholder={`Where, as ${example?.name} ${example?.numeric ? '> 0' : '~ a*'}`}
