@@ -70,8 +70,9 @@ func exportProfile(ctx context.Context, s *Server, args exportRequest) (string, 
 		_, err := s.session.WriteBundle(ctx, w)
 		return err
 	}
+	file := s.partsOf(cmp.Or(args.Recording, s.defaultRecording()))[0]
 	job.Quote = func(ctx context.Context, path string) []string {
-		_, lines, _ := s.session.Source(ctx, cmp.Or(args.Recording, s.defaultRecording()), path) // a file that cannot be read is left out
+		_, lines, _ := s.session.Source(ctx, file, path) // a file that cannot be read is left out
 		return lines
 	}
 	if args.Source {

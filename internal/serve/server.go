@@ -143,7 +143,13 @@ func (s *Server) refresh(ctx context.Context, recording string) (*session.Result
 		s.mu.Lock()
 		changes, choices := s.changes, s.choices[name]
 		s.mu.Unlock()
-		p, err := s.session.Open(ctx, name, choices)
+		var p *session.Result
+		var err error
+		if parts := s.partsOf(name); len(parts) > 1 {
+			p, err = s.session.Merge(ctx, name, parts, choices)
+		} else {
+			p, err = s.session.Open(ctx, name, choices)
+		}
 		if err != nil {
 			// A default recording that proved unreadable has made way for the next.
 			if next := s.defaultRecording(); recording == "" && next != "" && next != name {

@@ -61,7 +61,7 @@ type sourceFile struct {
 }
 
 func sourceText(ctx context.Context, s *Server, args struct{ Recording, Path string }) (sourceFile, error) {
-	name, lines, err := s.session.Source(ctx, args.Recording, args.Path)
+	name, lines, err := s.session.Source(ctx, s.partsOf(args.Recording)[0], args.Path)
 	if tie, ok := errors.AsType[session.SourceTie](err); ok {
 		return sourceFile{Lines: []string{}, Tied: tie}, nil
 	}

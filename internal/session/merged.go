@@ -20,11 +20,13 @@ type Series struct {
 	Name       string   `json:"name"` // like "monday/* (perf.data)", which stays the same when more of them come
 	Folder     string   `json:"folder"`
 	Format     string   `json:"format"`
+	Ticket     int      `json:"ticket"`
 	Recordings []string `json:"recordings"`
 }
 
 // Series lists the recordings with samples that share a format and a folder, and those of a format across a ticket's folders.
-func (s *Session) Series() []Series {
+// It passes over those that leaveOut names.
+func (s *Session) Series(leaveOut map[string]bool) []Series {
 	type key struct {
 		ticket         int
 		format, folder string
@@ -33,7 +35,7 @@ func (s *Session) Series() []Series {
 	var keys []key
 	members := map[key][]string{}
 	for _, f := range s.readable() {
-		if formats.Of(f).Capture != model.Sampled || formats.Of(f).Load != nil {
+		if formats.Of(f).Capture != model.Sampled || formats.Of(f).Load != nil || leaveOut[f.Name] {
 			continue
 		}
 		for _, folder := range []string{anywhere, folderOf(f)} {
@@ -48,7 +50,7 @@ func (s *Session) Series() []Series {
 		if k.folder != anywhere && len(members[k]) == len(members[key{k.ticket, k.format, anywhere}]) {
 			continue
 		}
-		series := Series{Folder: commonFolder(members[k]), Format: k.format, Recordings: members[k]}
+		series := Series{Folder: commonFolder(members[k]), Format: k.format, Ticket: k.ticket, Recordings: members[k]}
 		series.Name = fmt.Sprintf("%s* (%s)", series.Folder, k.format)
 		if taken[series.Name]++; taken[series.Name] > 1 {
 			series.Name += fmt.Sprintf(" (%d)", taken[series.Name])

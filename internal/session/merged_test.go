@@ -74,7 +74,7 @@ func TestSeveralRecordingsAsOne(t *testing.T) {
 		"run/perf.data.1": samplesAt(7, base, 0x10, 0x80).Bytes(), "run/perf.data.2": samplesAt(8, elsewhere, 0x50, 0x50, 0x80, 0x80).Bytes(),
 		"run/libapp.so": twoInits, "run/log": []byte("Call Trace:\n vfs_read+0x10/0x80\n ksys_read+0x20/0x90\n"),
 	}.session(t)
-	series := s.Series()
+	series := s.Series(nil)
 	if len(series) != 1 || series[0].Name != "run/* (perf.data)" || len(series[0].Recordings) != 2 {
 		t.Fatalf("got %+v", series)
 	}

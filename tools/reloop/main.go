@@ -3,7 +3,7 @@
 // Go compiles every jump, even that of a plain if or for, as a trip through one switch at the top of its function, because a
 // goroutine must be able to resume after any call. Reloop turns the jumps into WebAssembly's own branches and loops,
 // and keeps a switch for resuming alone. It also writes out short copies as loads and stores, drops needless conversions,
-// has a function's panics share their calls, and joins the data segments.
+// has a function's panics share their calls, joins the data segments, and drops the runtime's tables of lines.
 //
 // That saves about 22% of the processor time that Chromium takes to turn a large perf.data into stacks.
 //
@@ -20,7 +20,7 @@ import (
 )
 
 func main() {
-	keepNames := flag.Bool("names", false, "keep the functions' names, for a profiler")
+	keepNames := flag.Bool("names", false, "keep the functions' names and lines, for a profiler or a panic's trace")
 	if flag.Parse(); flag.NArg() != 2 {
 		log.Fatal("usage: reloop [-names] IN OUT")
 	}
@@ -50,6 +50,13 @@ func rewriteFile(in, out string, keepNames bool) error {
 	}
 	if relooped < len(m.bodies)*9/10 { // all but the assembly and the shortest functions have jumps
 		return fmt.Errorf("%s: only %d functions in %d have jumps: %w", in, relooped, len(m.bodies), errShape)
+	}
+	for _, s := range m.sections {
+		if s.kind == dataSection && !keepNames {
+			if err := dropLines(s.content); err != nil {
+				return fmt.Errorf("%s: %w", in, err)
+			}
+		}
 	}
 	return os.WriteFile(out, m.encode(keepNames), 0o644)
 }

@@ -37,6 +37,14 @@ func TestARewrittenProgramDoesTheSame(t *testing.T) {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 
+	small := filepath.Join(t.TempDir(), "small.wasm")
+	if err := rewriteFile(linked, small, false); err != nil {
+		t.Fatal(err)
+	}
+	if got := output(t, nil, "node", runner, small); got != want {
+		t.Errorf("without names and lines:\n%s\nwant:\n%s", got, want)
+	}
+
 	before, after := moduleIn(t, linked), moduleIn(t, rewritten)
 	changed := 0
 	for i := range before.bodies {

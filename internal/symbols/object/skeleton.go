@@ -2,12 +2,11 @@ package object
 
 import (
 	"bytes"
+	"compress/zlib"
 	"context"
 	"debug/elf"
 	"fmt"
 	"slices"
-
-	"github.com/klauspost/compress/zlib"
 
 	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"

@@ -26,7 +26,7 @@ struct Order {
 };
 
 Coupon coupons[] = {{"WELCOME", 365, 10}, {"SPRING", 120, 25}};
-int today = 171;
+int today;
 
 bool same_text(const char *a, const char *b) {
   while (*a && *a == *b)
@@ -62,6 +62,7 @@ int price_order(const Order &order) {
 } // namespace shop
 
 int main() {
+  shop::today = 171;
   shop::Order order{48213, shop::Currency::euro, "SPRING", 2, {{"teapot", 2490, 1}, {"cup", 650, 4}}};
   return shop::price_order(order) > 0 ? 0 : 1;
 }

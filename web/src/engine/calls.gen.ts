@@ -443,6 +443,7 @@ export interface ListedRecording {
   fingerprint: string;
   original?: string;
   copy?: boolean;
+  parts?: string[];
 }
 
 /** page.Listing */

@@ -20,7 +20,9 @@ export function describeTickets(
   }
 
   // A ticket is called after the first recording that it got, or else after its first file.
-  const firstRecordings = recordings.toSorted((a, b) => (dropOf.get(a.name) ?? 0) - (dropOf.get(b.name) ?? 0));
+  const firstRecordings = recordings
+    .filter(({ parts }) => !parts)
+    .sort((a, b) => (dropOf.get(a.name) ?? 0) - (dropOf.get(b.name) ?? 0));
   const tickets = new Map<number, Ticket>();
   for (const entry of dropped.all()) {
     const id = entry.drop.ticket;

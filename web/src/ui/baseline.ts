@@ -12,7 +12,11 @@ export function useBaseline(): { baseline?: Baseline; candidates: Baseline[] } {
   const { recordings, recording, overview, state } = useScene();
   const inReport = overview.report?.baseline;
   const saved = inReport ? [{ id: recording, name: `${inReport} (in the report)` }] : [];
-  const others = recordings.filter(({ name }) => name !== recording).map(({ name }) => ({ id: name, name }));
+  const own = recordings.find(({ name }) => name === recording)?.parts ?? [recording];
+  // No recording is compared with a part of itself.
+  const others = recordings
+    .filter(({ name, parts = [name] }) => !parts.some((part) => own.includes(part)))
+    .map(({ name }) => ({ id: name, name }));
   const candidates = [...saved, ...others];
   return { baseline: candidates.find(({ id }) => id === state.baseline) ?? candidates[0], candidates };
 }

@@ -52,6 +52,7 @@ export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): 
   const stopKeepingFocus = keepFocus(container);
 
   function draw() {
+    if (!container.parentNode) return;
     const { theme = 'auto', dropTarget = container } = options;
     render(<App engine={engine} state={state} go={go} theme={theme} events={dropTarget} />, container);
   }
@@ -63,7 +64,7 @@ export function mount(root: ShadowRoot, engine: Engine, initial: Options = {}): 
     state = readState(after);
     options.onState?.(after, replace === true || (replace !== false && replace === gesture));
     gesture = replace;
-    draw();
+    queueMicrotask(draw); // an effect may call this in the middle of a drawing
   }
 
   function update(changed: Options) {

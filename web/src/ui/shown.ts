@@ -9,7 +9,6 @@ type Shown = Pick<Shell, 'ticket' | 'recordings' | 'state' | 'go' | 'open'> & { 
 /** What was on show last, for when the address does not say. */
 interface Last {
   ticket?: number;
-  asked?: EngineState['toShow'];
   /** By ticket. */
   recordings: Map<number, string>;
   /** By fingerprint. */
@@ -75,12 +74,7 @@ export function useShown(engine: Engine, status: EngineState, address: State, na
   const unclaimed = !owner && writeState(particular) !== '' && (!linked || linked === shown?.name);
   useEffect(() => void ((foreign || unclaimed) && claim()), [foreign, unclaimed, shown?.fingerprint]);
   useEffect(() => ticket && engine.setOpenTicket(ticket.id), [ticket?.id]);
-  useEffect(() => {
-    // Opening draws at once, and drawing first runs the effects that are pending, this one too.
-    if (!status.toShow || status.toShow === last.asked) return;
-    last.asked = status.toShow;
-    open(status.toShow.ticket, status.toShow.recording);
-  }, [status.toShow]);
+  useEffect(() => status.toShow && open(status.toShow.ticket, status.toShow.recording), [status.toShow]);
 
   return { ticket, recording: shown?.name, recordings, state, go, open };
 }

@@ -40,6 +40,8 @@ export interface State extends Omit<Query, 'shortNames'> {
   /** The ids of the call tree's rows that the user opened or closed. */
   opened?: number[];
   closed?: number[];
+  /** What the table sums the weight by, if not by function. */
+  by?: string;
   sort?: string;
   reverse?: boolean;
   compareSort?: string;
@@ -129,6 +131,7 @@ const codecs: Codecs<State> = {
   inputLine: positive,
   module: text,
   inverted: flag,
+  by: text,
   sort: text,
   reverse: flag,
   compareSort: text,

@@ -1,5 +1,5 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { test } from '@playwright/test';
 
 /** Writes a file in the test's own folder, and returns its path. */
@@ -18,4 +18,9 @@ export function manyStacks(count: number): string {
 /** Writes folded stacks that are too large for the worker to keep whole, so that it streams them. */
 export function streamedFile(): string {
   return onDisk('large.folded', manyStacks(2000).repeat(250));
+}
+
+/** Copies files into a folder of the test's own, as one customer would send them. */
+export function folderOf(name: string, paths: string[]): string {
+  return dirname(paths.map((path) => onDisk(`${name}/${basename(path)}`, readFileSync(path)))[0] ?? '');
 }

@@ -108,3 +108,34 @@ export function scriptSample(who: string, second: number, frames: string[], even
   });
   return `${who} ${second.toFixed(6)}: 1000000 ${event}:\n${lines.join('')}\n`;
 }
+
+/** Chooses files or one folder through the page's own buttons, and waits for the work. */
+export async function choose(page: Page, files: string | string[], entry?: string): Promise<void> {
+  const isFolder = typeof files === 'string';
+  const menu = page.getByText('Add', { exact: true });
+  await expect(menu.or(button(page, 'Paste a trace'))).toBeVisible();
+  const hasRecording = await page.evaluate(async () => (await window.symdrop.files()).some((file) => file.recording));
+  if (hasRecording) await menu.click();
+  const usual = hasRecording ? ['Files…', 'A folder…'] : ['Choose files', 'Choose a folder'];
+  const picker = button(page, entry ?? usual[Number(isFolder)] ?? '');
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), picker.click()]);
+  await chooser.setFiles(files);
+  await page.evaluate(() => window.symdrop.files());
+}
+
+export async function paste(page: Page, text: string): Promise<void> {
+  await page.evaluate((text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', text);
+    dispatchEvent(new ClipboardEvent('paste', { clipboardData }));
+  }, text);
+  await button(page, 'Symbolize').click();
+}
+
+export function banner(page: Page, text: string | RegExp): Locator {
+  return page.locator('.banner').filter({ hasText: text });
+}
+
+/** A crash in the example's library, as glibc prints it: without a build-id. */
+export const codecCrash =
+  '/opt/logmill/lib/libcodec.so(+0x11e4)[0x7f00000011e4]\n/lib/libc.so.6(+0x9999)[0x7f1000009999]\n';

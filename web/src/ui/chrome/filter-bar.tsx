@@ -9,7 +9,7 @@ import { isFiltered, noEventFilters, noFilters, type State } from '../state';
 import { EventFilters } from '../waits/filters';
 
 export function FilterBar() {
-  const { state, overview, event, go } = useScene();
+  const { state, overview, event, view, go } = useScene();
   const all = (text: string, values: string[]): Option[] => [['', text], ...values.map((v): Option => [v, v])];
   return (
     <search class="bar filters" aria-label="Filters">
@@ -58,6 +58,16 @@ export function FilterBar() {
         <Switch on={state.chargeSystem} onChange={(chargeSystem) => go({ chargeSystem })}>
           Charge system headers and libraries to the caller
         </Switch>
+        {(overview.recursive || state.foldRecursion) && !overview.backtrace && (
+          <Switch on={state.foldRecursion} onChange={(foldRecursion) => go({ foldRecursion, zoom: [] })}>
+            Fold recursion
+          </Switch>
+        )}
+        {overview.dimensions.includes('process') && view === 'flame' && (
+          <Switch on={!state.joinProcesses} onChange={(apart) => go({ joinProcesses: !apart, zoom: [] })}>
+            A root for each process
+          </Switch>
+        )}
         <Switch on={!state.fullNames} onChange={(short) => go({ fullNames: !short })}>
           Shorten C++ and Rust names
         </Switch>

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
+import type { Recording } from '../../engine/types';
 import { useScene, useShell } from '../context';
 import { baseName, count, percent, withoutSharedFolders } from '../format';
-import { Button, FilePicker, Menu, Select } from '../parts/controls';
+import { Button, FilePicker, Menu, type Option, Select } from '../parts/controls';
 import { viewTitles } from '../state';
 import { CloseOnlyTicket } from './tickets';
 import { Unverified } from './unverified';
@@ -43,7 +44,7 @@ export function Header({ recording, children }: { recording: string; children?: 
         <Select
           label="Recording"
           value={recording}
-          options={withoutSharedFolders(recordings.map(({ name }) => name))}
+          options={choicesOf(recordings)}
           onChange={(name) => ticket && open(ticket.id, name)}
         />
       ) : (
@@ -75,6 +76,13 @@ export function Header({ recording, children }: { recording: string; children?: 
       </div>
     </header>
   );
+}
+
+function choicesOf(recordings: Recording[]): Option[] {
+  return withoutSharedFolders(recordings.map(({ name }) => name)).map(([name, short], i) => {
+    const parts = recordings[i]?.parts;
+    return [name, parts ? `All ${parts.length} as one: ${short}` : short];
+  });
 }
 
 function Named() {

@@ -16,7 +16,7 @@ export function PasteDialog({ text, onText }: { text: string; onText(text: strin
   return (
     <Dialog title="Paste a trace" unfinished={text !== ''}>
       <p class="muted">
-        A kernel oops or task dump, SystemTap, bpftrace or bcc output, a glibc or sanitizer backtrace, or plain
+        Any text in which you can see a stack: gdb's backtrace, a log, a kernel oops, a tracer's output, or plain
         addresses. Prefixes and mail quoting can stay.
       </p>
       <textarea

@@ -5,6 +5,7 @@ import { Direction } from '../flame/graph';
 import { weight } from '../format';
 import { useView } from '../hooks';
 import { Frameless, FunctionName, Share } from '../parts/cells';
+import { CopyButton } from '../parts/controls';
 import { type Column, Table, useRange } from '../parts/table';
 import { branchesOf, select, showSource } from '../selection';
 import { Inspector } from './inspector';
@@ -23,7 +24,7 @@ export function CallTreeView() {
 const mostIndents = 32;
 
 function CallTree() {
-  const { state, event, subject, go } = useScene();
+  const { engine, state, recording, query, event, subject, go } = useScene();
   const { inverted, search } = state;
   // The tree opens to a function that was selected elsewhere. A pick in the tree itself moves no row.
   const picked = useRef<string>(undefined);
@@ -86,6 +87,10 @@ function CallTree() {
             ? 'Where samples were taken, and below each its callers.'
             : 'From the roots, and below each its callees.'}
         </p>
+        <CopyButton
+          title="The heavier calls, as text for a ticket"
+          text={() => engine.export('tree', { recording, query, inverted })}
+        />
       </div>
       <Table
         label="Call tree"

@@ -6,7 +6,7 @@ import { points } from '../format';
 import { useView } from '../hooks';
 import { changeColour } from '../palette';
 import { FunctionName, Share } from '../parts/cells';
-import { FilePicker, Select } from '../parts/controls';
+import { CopyButton, FilePicker, Select } from '../parts/controls';
 import { Split } from '../parts/split';
 import { type Column, Table, useRange } from '../parts/table';
 import { select, showSource } from '../selection';
@@ -57,7 +57,7 @@ export function CompareView() {
 }
 
 function Changes({ baseline }: { baseline: Baseline }) {
-  const { state, recording, event, subject, dark, go } = useScene();
+  const { engine, state, recording, query, event, subject, dark, go } = useScene();
   const { search, swapped, compareSort: sort, compareReverse: reverse } = state;
   const [range, setRange] = useRange();
   const rows = useView('changes', {
@@ -114,6 +114,10 @@ function Changes({ baseline }: { baseline: Baseline }) {
             The baseline measures {rows.baselineEvent}, not {event.name}.
           </b>
         )}
+        <CopyButton
+          title="The largest changes, as text for a ticket"
+          text={() => engine.export('compare', { recording, query, baseline: baseline.id, swapped })}
+        />
       </div>
       <Table
         label="Changes"

@@ -6,9 +6,13 @@ import { Frameless, FunctionName, Position, Share } from '../parts/cells';
 import { CopyButton, Switch } from '../parts/controls';
 import { type Column, Table, useRange } from '../parts/table';
 import { select, showSource } from '../selection';
+import { BreakdownTable, DimensionChoice } from './breakdown';
 import { Inspector } from './inspector';
 
 export function FunctionsView() {
+  const { state, overview } = useScene();
+  const by = overview.dimensions.find((dimension) => dimension === state.by);
+  if (by) return <BreakdownTable key={by} by={by} />;
   return (
     <div class="beside">
       <FunctionTable />
@@ -77,6 +81,7 @@ export function FunctionTable({ brief }: { brief?: boolean }) {
   return (
     <section class="pane">
       <div class="bar">
+        {!brief && <DimensionChoice />}
         <h2>{rows ? count(rows.length, search ? 'matching function' : 'function') : 'Functions'}</h2>
         {!brief && (
           <>

@@ -6,7 +6,7 @@ import { useScene } from '../context';
 import { count, percent } from '../format';
 import { useView } from '../hooks';
 import { FunctionName, Position, Scoped, Share } from '../parts/cells';
-import { Button } from '../parts/controls';
+import { Button, CopyButton } from '../parts/controls';
 import { focusOn, hideFunction, select, showSource, subjectOf } from '../selection';
 import { Wakers } from '../waits/wakers';
 
@@ -59,7 +59,7 @@ export function OnlyInBaseline({ baseline }: { baseline: Baseline }) {
 }
 
 function Described({ detail, baseline }: { detail: Detail; baseline?: Baseline }) {
-  const { state, go } = useScene();
+  const { engine, state, recording, query, go } = useScene();
   const selected = reference(detail);
   const fullName = detail.fullName ?? detail.name;
   const neighbour = (row: Neighbour) => (
@@ -99,6 +99,15 @@ function Described({ detail, baseline }: { detail: Detail; baseline?: Baseline }
           Hide
         </Button>
         <ModuleActions module={detail.module} />
+        {!baseline && (
+          <CopyButton
+            kind="link"
+            title="Its callers and callees, as text for a ticket"
+            text={() => engine.export('calls', { recording, query, function: selected })}
+          >
+            Copy calls
+          </CopyButton>
+        )}
       </div>
       {!baseline && <Wakers subject={selected} />}
       <List title="Callers" items={detail.callers} show={neighbour} />

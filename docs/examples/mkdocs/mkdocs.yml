@@ -1,0 +1,3 @@
+site_name: Logmill runbook
+extra_javascript:
+  - symdrop.js
