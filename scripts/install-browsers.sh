@@ -1,14 +1,21 @@
 #!/bin/sh
-# Installs the browsers that the tests drive, unless they are on PATH or named by $CHROMIUM and $FIREFOX.
+# Installs the browsers that the tests drive, and MkDocs. $CHROMIUM, $FIREFOX and $WEBKIT_DRIVER may name ones that are not on PATH.
 set -eu
 
 missing=
-command -v "${CHROMIUM:-chromium}" >/dev/null || missing="chromium"
-command -v "${FIREFOX:-firefox-esr}" >/dev/null || missing="$missing firefox-esr"
+need() {
+	command -v "$1" >/dev/null || missing="$missing $2"
+}
+need "${CHROMIUM:-chromium}" chromium
+need "${FIREFOX:-firefox-esr}" firefox-esr
+need "${WEBKIT_DRIVER:-WebKitWebDriver}" webkit2gtk-driver
+need xvfb-run xvfb
+need xauth xauth
+need mkdocs mkdocs
 [ -n "$missing" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then
-	echo "The browser tests need $missing. Install them, or set CHROMIUM and FIREFOX to the browsers' paths." >&2
+	echo "The browser tests need these packages, by Debian's names:$missing." >&2
 	exit 1
 fi
 as_root() {

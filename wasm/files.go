@@ -59,7 +59,9 @@ func clip(p []byte, offset, size int64) ([]byte, error) {
 	return p, nil
 }
 
-func (f file) worthStreaming(length int64) bool { return length > smallRead && f.size > keptFile }
+func (f file) worthStreaming(length int64) bool {
+	return length > smallRead && f.size > keptFile || length > 0 && !hostCanRead()
+}
 
 // Stream has another worker read ahead, beside Go's work.
 func (f file) Stream(offset, length int64) io.ReadCloser {

@@ -26,6 +26,11 @@ func hostAnnounce(name string, json unsafe.Pointer, length uint32)
 //go:wasmimport symdrop yield
 func hostYield(ticket uint32)
 
+// hostCanRead is false where only streams can be read.
+//
+//go:wasmimport symdrop canRead
+func hostCanRead() bool
+
 //go:wasmimport symdrop fileRead
 func hostFileRead(file uint32, offset float64, into unsafe.Pointer, length uint32) bool
 

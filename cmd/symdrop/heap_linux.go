@@ -12,7 +12,11 @@ import (
 // It is never touched, and only counts as live, so that there may be garbage of 48 MiB and a quarter of the live heap.
 // Go's default collects a small heap too often, and doubles a large one, whose tables hold no pointers and cost little to collect.
 func tuneHeap() (ballast []byte) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" || isLimited(syscall.RLIMIT_AS) || isLimited(syscall.RLIMIT_DATA) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
+	}
+	if isLimited(syscall.RLIMIT_AS) || isLimited(syscall.RLIMIT_DATA) {
+		debug.SetGCPercent(50)
 		return nil
 	}
 	ballast = make([]byte, 4*48<<20)

@@ -22,8 +22,8 @@ const (
 
 // A clue is a recorded address by which a file can be tested.
 type clue struct {
-	model.Location
-	mapping model.Mapping
+	*model.Location
+	mapping *model.Mapping
 	given   *model.Given
 	role    role
 }
@@ -52,7 +52,7 @@ func (m *Matcher) gatherClues(ctx context.Context) *clues {
 		module  model.Module
 		mapping model.Mapping
 	}
-	sources := map[model.MappingID]source{}
+	sources := map[model.MappingID]*source{}
 	for id, location := range r.Locations {
 		module := &r.Modules[r.Mappings[location.Mapping].Module]
 		if location.Mapping == 0 || module.BuildID != "" || module.Kind != model.UserFile && module.Kind != model.VDSO {
@@ -60,11 +60,12 @@ func (m *Matcher) gatherClues(ctx context.Context) *clues {
 		}
 		from, known := sources[location.Mapping]
 		if !known {
+			from = &source{}
 			from.module, from.mapping, _ = m.resolve(ctx, r.Mappings[location.Mapping])
 			from.module = sameFile(from.module)
 			sources[location.Mapping] = from
 		}
-		if c := (clue{location, from.mapping, &r.Givens[location.Given], m.clues.roles[id]}); c.role != useless {
+		if c := (clue{&r.Locations[id], &from.mapping, &r.Givens[location.Given], m.clues.roles[id]}); c.role != useless {
 			m.clues.byModule[from.module] = append(m.clues.byModule[from.module], c)
 		}
 	}

@@ -138,12 +138,12 @@ func (b *Binding) WeighKernel(ctx context.Context, m *Module, link func(model.Lo
 	var clues []clue
 	for id, role := range b.gatherClues(ctx).roles {
 		if at := model.LocationID(id); role != useless && b.Profile.Places[id].Module == m.ID && b.Given(at).Symbol == "" {
-			clues = append(clues, clue{Location: b.Location(at), role: role})
+			clues = append(clues, clue{Location: new(b.Location(at)), mapping: &model.Mapping{}, role: role})
 		}
 	}
 	examine := newExaminer(m.Object.Object)
 	for _, c := range spread(clues) {
-		if address, ok := link(c.Location); ok {
+		if address, ok := link(*c.Location); ok {
 			o := examine.code(address+c.Address-c.Lookup(), c)
 			e.Fits, e.Checked = e.Fits+int32(Score(o == fits)), e.Checked+int32(Score(o != silent))
 		}
@@ -169,7 +169,7 @@ func newExaminer(file *object.Object) *examiner {
 func (e *examiner) user(c clue) outcome {
 	address, placed := uint64(0), false
 	if c.mapping.Placed() {
-		if address, placed = e.file.Address(c.mapping, c.Lookup()); !placed {
+		if address, placed = e.file.Address(*c.mapping, c.Lookup()); !placed {
 			return misfits
 		}
 		address += c.Address - c.Lookup()

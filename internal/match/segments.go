@@ -10,13 +10,13 @@ import (
 // judgeMappings holds the sizes of a module's mappings against a file's segments. One that agrees is enough, since
 // a program may split the others. A debug file has its segments' sizes, but not their offsets.
 func judgeMappings(clues []clue, segments []elffile.Segment, hasOffsets bool) outcome {
-	worst, seen := silent, map[model.Mapping]bool{}
+	worst, seen := silent, map[*model.Mapping]bool{}
 	for _, c := range clues {
 		if seen[c.mapping] {
 			continue
 		}
 		seen[c.mapping] = true
-		own := judgeMapping(c.mapping, segments, hasOffsets)
+		own := judgeMapping(*c.mapping, segments, hasOffsets)
 		if own == fits {
 			return fits
 		}

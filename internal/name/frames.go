@@ -73,6 +73,7 @@ func (f *frames) setAll(ctx context.Context, answers [][]model.Call) error {
 	for _, calls := range answers {
 		unanswered += match.Score(calls == nil)
 	}
+	unanswered = min(unanswered, 1<<17) // a text has a place for each repeat of an address
 	f.unnamed.Reserve(unanswered)
 	f.profile.Functions = make([]model.Function, 0, unanswered+len(answers)/8)
 	for i := range f.profile.Places {

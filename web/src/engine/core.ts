@@ -1,5 +1,6 @@
 import { workerScript } from 'build:constants';
 import type { Death, Failure, FromCore, Memory, Result, Start, ToCore } from '../worker/messages';
+import { serveReads } from '../worker/reader';
 import type { Assets } from './assets';
 import type { Calls } from './calls.gen';
 import { Output } from './output';
@@ -142,6 +143,9 @@ export class Core {
         break;
       case 'decoder':
         void this.#startGo(this.#spawn(), 'decoder', message.port);
+        break;
+      case 'reader':
+        serveReads(message.port);
         break;
       case 'died':
         this.#die(message.death);

@@ -111,3 +111,12 @@ function readSync(blob: Blob): Uint8Array {
   if (bytes.length !== blob.size) throw new Error('the file has shrunk');
   return bytes;
 }
+
+/** WebKit lets no worker of a page on file:// read a Blob. */
+export function workersCanRead(): boolean {
+  try {
+    return readSync(new Blob(['x'])).length === 1;
+  } catch {
+    return false;
+  }
+}

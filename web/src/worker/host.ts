@@ -1,7 +1,7 @@
 import type { Announcements } from '../engine/calls.gen';
 import { Buffers } from './buffers';
 import { Decoders } from './decoders';
-import { Files } from './files';
+import { Files, workersCanRead } from './files';
 import type { FromCore, FromReader, Memory, Result } from './messages';
 import { Runtime } from './runtime';
 import { ScratchFile } from './scratch';
@@ -42,7 +42,7 @@ export class Host {
   start(module: WebAssembly.Module, reader?: MessagePort): Promise<void> {
     return this.runtime.start(module, {
       ...this.#resultImports(),
-      ...this.#fileImports(reader ?? new MessageChannel().port1),
+      ...this.#fileImports(reader),
       ...this.#scratchImports(),
       ...this.#scheduleImports(),
     });
@@ -88,9 +88,19 @@ export class Host {
     };
   }
 
-  #fileImports(reader: MessagePort) {
+  /** Returns a port to the page's own thread, which then reads in place of the reader worker. */
+  #askPageToRead(): MessagePort {
+    const { port1, port2 } = new MessageChannel();
+    this.#send({ type: 'reader', port: port2 }, [port2]);
+    return port1;
+  }
+
+  #fileImports(worker?: MessagePort) {
+    const canRead = !worker || workersCanRead();
+    const reader = canRead ? (worker ?? new MessageChannel().port1) : this.#askPageToRead();
     reader.onmessage = ({ data }: MessageEvent<FromReader>) => this.#streams.get(data.stream)?.stream.receive(data);
     return {
+      canRead: () => canRead,
       fileRead: (file: number, offset: number, into: number, length: number) => {
         this.#lastRead = file;
         try {

@@ -42,7 +42,7 @@ export type FromCore =
   | { type: 'announce'; name: keyof Announcements; json: string }
   | { type: 'memory'; peak: Memory }
   | { type: 'unreadable'; file: number }
-  | { type: 'decoder'; port: MessagePort }
+  | { type: 'decoder' | 'reader'; port: MessagePort }
   | { type: 'died'; death: Death };
 
 /** Each "fill" lends the reader a buffer, which comes back with the stream's next bytes. */

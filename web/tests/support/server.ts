@@ -21,7 +21,7 @@ export const test = base.extend<{ site: Site }>({
     const pages: Site['pages'] = new Map();
     const requests: string[] = [];
     const server = createServer((request, response) => {
-      const { pathname } = new URL(request.url ?? '/', 'http://localhost');
+      const pathname = new URL(request.url ?? '/', 'http://localhost').pathname.replace(/\/$/, '/index.html');
       requests.push(pathname);
       const content = pages.get(pathname) ?? (existsSync(repoPath(pathname)) && readFileSync(repoPath(pathname)));
       response.writeHead(content ? 200 : 404, {

@@ -35,7 +35,9 @@ test('the first screen has the cause, and a frame its variables, source and inst
   await expect(panel.getByRole('region', { name: 'Memory' })).toContainText('53 50 52 49 4e 47 00');
   await button(panel, 'Instructions').click();
   await expect(rows(page, 'Instructions').filter({ hasText: '▶' })).toContainText(/call.*shop::price_item/);
-  expect(await copied(page, button(page, 'Copy summary'))).toBe(`${command('--summary', '--short-names', examplePath('crash'))}`);
+  expect(await copied(page, button(page, 'Copy summary'))).toBe(
+    `${command('--summary', '--short-names', examplePath('crash'))}`,
+  );
 });
 
 test('variables are in a report only when asked for, and never in a scrubbed one', async ({ page }) => {
