@@ -40,11 +40,12 @@ func Write(ctx context.Context, out io.Writer, library *match.Library) (finding.
 			return nil, err
 		}
 		data, err := w.distill(task.WithoutProgress(ctx), build.Files)
-		if ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		} else if err != nil {
+		case err != nil:
 			w.lack(finding.Finding{Kind: finding.BundleSkips, File: build.Files[0].Name, Text: err.Error()})
-		} else if data != nil {
+		case data != nil:
 			if err := w.add(build, data); err != nil {
 				return nil, err
 			}

@@ -27,9 +27,10 @@ func standardName(t *dwarf.Type) (name, namespace string) {
 func closesEarly(name string) bool {
 	depth := 0
 	for i, c := range name {
-		if c == '<' {
+		switch c {
+		case '<':
 			depth++
-		} else if c == '>' {
+		case '>':
 			if depth--; depth == 0 {
 				return i < len(name)-1
 			}

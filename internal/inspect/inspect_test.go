@@ -164,9 +164,9 @@ func FuzzValues(f *testing.F) {
 		}
 		for _, v := range variables(t, r) {
 			if v.Handle != 0 {
-				r.Inspector.Members(t.Context(), v.Handle, 0)
+				_, _, _ = r.Inspector.Members(t.Context(), v.Handle, 0) // any error will do, but no panic
 			}
 		}
-		r.Inspector.Globals(t.Context(), "stock")
+		_, _ = r.Inspector.Globals(t.Context(), "stock")
 	})
 }

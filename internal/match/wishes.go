@@ -39,9 +39,10 @@ func wishFor(m model.Module) string {
 func kernelChecklist(modules []model.Module) catalog.Checklist {
 	awaited := map[string]bool{kernelName: true}
 	for _, m := range modules {
-		if m.Kind == model.KernelModule {
+		switch m.Kind {
+		case model.KernelModule:
 			awaited[kernelModuleName+m.KernelName()] = true
-		} else if m.Kind == model.VDSO {
+		case model.VDSO:
 			awaited[wishFor(m)] = true // without a build-id it stays awaited, since there is one for each word size
 		}
 	}

@@ -82,8 +82,12 @@ func TestARecordingIsShownBeforeItsPackageIsUnpacked(t *testing.T) {
 	var packed bytes.Buffer
 	w := tar.NewWriter(&packed)
 	for name, content := range map[string][]byte{"libcodec.so.debug": readExample(t, "files/libcodec.so.debug"), "padding": make([]byte, 5<<20)} {
-		w.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))})
-		w.Write(content)
+		if err := w.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := w.Write(content); err != nil {
+			t.Fatal(err)
+		}
 	}
 	w.Close()
 	p := newPage(t)

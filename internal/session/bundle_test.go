@@ -116,6 +116,8 @@ func FuzzBundle(f *testing.F) {
 	data, _ := dropped.bundle(f)
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		dropped.withBundle(data).session(t).Profile(t.Context(), "", Choices{})
+		if _, err := dropped.withBundle(data).session(t).Profile(t.Context(), "bt", Choices{}); err != nil {
+			t.Fatalf("a damaged bundle cost the backtrace: %v", err)
+		}
 	})
 }

@@ -154,8 +154,8 @@ func TestACutKallsymsIsToldOf(t *testing.T) {
 	f := perftest.New()
 	f.MapKernel("_text", running, textSize, idA)
 	f.Sample(7, 2, perftest.Kernel, running+0x1410)
-	list := kallsyms(running, 0)
-	p := files{"perf.data": f.Bytes(), "kallsyms": list[:bytes.Index(list, []byte("edule"))]}.profile(t)
+	cut, _, _ := bytes.Cut(kallsyms(running, 0), []byte("edule"))
+	p := files{"perf.data": f.Bytes(), "kallsyms": cut}.profile(t)
 	wantNames(t, p, "[no-symbol]")
 	wantText(t, p.Warnings.String(), "kallsyms is cut short")
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -55,7 +56,7 @@ func spool(ctx context.Context, name string, stream io.Reader, scratch source.Sc
 func copyWithinLimit(w io.Writer, stream io.Reader) error {
 	buffered := bufio.NewReaderSize(stream, catalog.HeadSize)
 	head, err := buffered.Peek(catalog.HeadSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	limit := maxStream

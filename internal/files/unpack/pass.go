@@ -157,15 +157,16 @@ func (p *Pass) decode(st *stream, r *archive.Reader) *chunk {
 	if p.err = cmp.Or(p.ctx.Err(), p.err); p.err != nil {
 		return nil
 	}
-	if first {
+	switch {
+	case first:
 		st.known, st.end = at+int64(n), err
 		if !p.allowed.Spend(int64(n)) && err == nil {
 			st.end = p.tooLarge
 		}
-	} else if n < len(data) && st.blocks != nil {
+	case n < len(data) && st.blocks != nil:
 		p.err = err
 		return nil
-	} else if n < len(data) {
+	case n < len(data):
 		p.err = fmt.Errorf("it no longer unpacks as it did, so it may have changed since it was added: %w", err)
 		return nil
 	}

@@ -42,9 +42,9 @@ func (m *machine) stepAMD64() {
 			m.pc = i.get(0)
 		}
 	} else if c, ok := moves[i.Op]; ok {
-		i.set(0, i.get(bit(m.holds(c))))
+		i.set(i.get(bit(m.holds(c))))
 	} else if c, ok := sets[i.Op]; ok {
-		i.set(0, uint64(bit(m.holds(c))))
+		i.set(uint64(bit(m.holds(c))))
 	} else {
 		i.run()
 	}
@@ -67,14 +67,14 @@ func (i instruction) run() {
 	switch m := i.m; i.Op {
 	case x86asm.NOP:
 	case x86asm.MOV, x86asm.MOVZX:
-		i.set(0, i.get(1))
+		i.set(i.get(1))
 	case x86asm.LEA:
 		memory, _ := i.Args[1].(x86asm.Mem) // it has no other kind of source
-		i.set(0, i.address(memory))
+		i.set(i.address(memory))
 	case x86asm.PUSH:
 		m.push(i.get(0))
 	case x86asm.POP:
-		i.set(0, m.pop())
+		i.set(m.pop())
 	case x86asm.LEAVE:
 		m.registers[rsp] = m.registers[rbp]
 		m.registers[rbp] = m.pop()
@@ -90,18 +90,18 @@ func (i instruction) run() {
 		m.compare(i.get(0), i.get(1), i.size(0))
 	case x86asm.SUB:
 		m.compare(i.get(0), i.get(1), i.size(0))
-		i.set(0, m.left-m.right)
+		i.set(m.left-m.right)
 	case x86asm.ADD:
-		i.set(0, i.get(0)+i.get(1))
+		i.set(i.get(0)+i.get(1))
 		m.compared = false
 	case x86asm.TEST:
 		m.compare(i.get(0)&i.get(1), 0, i.size(0))
 	case x86asm.AND:
 		m.compare(i.get(0)&i.get(1), 0, i.size(0))
-		i.set(0, m.left)
+		i.set(m.left)
 	case x86asm.XOR:
 		m.compare(i.get(0)^i.get(1), 0, i.size(0))
-		i.set(0, m.left)
+		i.set(m.left)
 	default:
 		m.failed = true
 	}
@@ -169,8 +169,9 @@ func (i instruction) get(operand int) uint64 {
 	return 0
 }
 
-func (i instruction) set(operand int, value uint64) {
-	switch arg := i.Args[operand].(type) {
+// set writes the first operand.
+func (i instruction) set(value uint64) {
+	switch arg := i.Args[0].(type) {
 	case x86asm.Reg:
 		number, size := i.register(arg)
 		if value = low(value, size); size == 1 {
@@ -178,7 +179,7 @@ func (i instruction) set(operand int, value uint64) {
 		}
 		i.m.registers[number] = value
 	case x86asm.Mem:
-		i.m.store(i.address(arg), i.size(operand), value)
+		i.m.store(i.address(arg), i.size(0), value)
 	default:
 		i.m.failed = true
 	}

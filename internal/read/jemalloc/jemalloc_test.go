@@ -42,5 +42,5 @@ func TestCutProfileSaysSo(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(profile))
-	f.Fuzz(func(t *testing.T, data []byte) { readtest.Files{}.Try(t, Read, data) })
+	f.Fuzz(func(t *testing.T, data []byte) { _, _ = readtest.Files{}.Try(t, Read, data) })
 }

@@ -76,7 +76,7 @@ func (w *Writer) Add(start, end uint64, calls []model.Call) {
 		if ranges := w.calls[id].ranges; len(ranges) > 0 && ranges[len(ranges)-1][1] == start {
 			ranges[len(ranges)-1][1] = end
 		} else {
-			w.calls[id].ranges = append(ranges, [2]uint64{start, end})
+			w.calls[id].ranges = append(w.calls[id].ranges, [2]uint64{start, end})
 		}
 		if i == 0 {
 			return

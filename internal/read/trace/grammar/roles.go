@@ -363,7 +363,7 @@ func (r *reading) takeWord(t token) bool {
 		r.Shape |= AfterPC
 		r.next--
 		return true
-	case r.next == 1 && len(text) == 1 && strings.Contains("CVA", text) && r.anchored():
+	case r.next == 1 && (text == "C" || text == "V" || text == "A") && r.anchored():
 		r.Shape, r.unsure = r.Shape|LetterIndex|HasIndex, false
 		return r.advance(1)
 	case r.Has(Bracketed) && !r.named() && r.Module == "" && !r.Has(HasModuleOffset) && strings.HasSuffix(text, "()") &&
@@ -379,7 +379,7 @@ func (r *reading) takeWord(t token) bool {
 	case r.Name != "" || r.leading:
 		return false
 	}
-	unsure := r.anchored() && t.in != '(' && !(r.Has(Bracketed) && isCall(text))
+	unsure := r.anchored() && t.in != '(' && (!r.Has(Bracketed) || !isCall(text))
 	if !r.takeName() {
 		return false
 	}

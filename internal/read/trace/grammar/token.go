@@ -99,9 +99,10 @@ func (p *Parser) partner(i int) int { return int(p.partners[i]) - 1 }
 // endOfString returns the index of the quote that closes the one at start, or -1 if none does within some bytes.
 func endOfString(text string, start, within int) int {
 	for i := start + 1; i < len(text) && i-start <= within; i++ {
-		if text[i] == '"' {
+		switch text[i] {
+		case '"':
 			return i
-		} else if text[i] == '\\' {
+		case '\\':
 			i++
 		}
 	}

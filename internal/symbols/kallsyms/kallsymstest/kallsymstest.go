@@ -45,7 +45,10 @@ var Layouts = map[string]Layout{
 }
 
 // The sizes of the test kernel's code and of each of its functions.
-const TextSize, FunctionSize = 0x4000, 0x10
+const (
+	TextSize     = 0x4000
+	FunctionSize = 0x10
+)
 
 // Symbols returns those of a kernel whose code starts at an address. Its functions are fn_0, fn_1 and so on.
 func Symbols(text uint64) []kallsyms.Symbol {
