@@ -60,12 +60,15 @@ func hostScratchRead(file uint32, offset float64, into unsafe.Pointer, length ui
 //go:wasmimport symdrop scratchClose
 func hostScratchClose(file uint32)
 
-//go:wasmimport symdrop decoders
-func hostDecoders() uint32
+//go:wasmimport symdrop scratchSize
+func hostScratchSize(file uint32) float64
 
-// hostDecode answers with a scratch file that holds the content, or with 0.
+//go:wasmimport symdrop workers
+func hostWorkers() uint32
+
+// hostDelegate answers with a scratch file that holds the job's result, or with 0.
 //
-//go:wasmimport symdrop decode
-func hostDecode(block unsafe.Pointer, length, contentLength, ticket uint32)
+//go:wasmimport symdrop delegate
+func hostDelegate(order string, file uint32, input unsafe.Pointer, length, ticket uint32)
 
 func pointer(p []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(p)) }

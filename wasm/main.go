@@ -16,8 +16,8 @@ import (
 
 func main() {
 	tuneCollector()
-	ctx := withDecoders(task.WithHooks(context.Background(), task.Hooks{Yield: host{}.Yield}))
-	server := serve.New(ctx, host{})
+	ctx := serve.WithPool(task.WithHooks(context.Background(), task.Hooks{Yield: host{}.Yield}), pool{})
+	server, worker := serve.New(ctx, host{}), serve.Worker{Host: host{}}
 	js.Global().Call("symdropStarted", map[string]any{
 		"call": entry(func(id uint32, args []js.Value) {
 			name, text := args[0].String(), args[1].String()
@@ -25,9 +25,13 @@ func main() {
 				return server.Call(ctx, name, []byte(text), output(id))
 			})
 		}),
-		"decode": entry(func(id uint32, args []js.Value) {
-			block, size := &scratchFile{id, int64(args[0].Int())}, args[1].Int()
-			start(ctx, id, func(ctx context.Context) (serve.Reply, error) { return decodeBlock(ctx, block, size) })
+		"work": entry(func(id uint32, args []js.Value) {
+			job, input := serve.Job{Order: args[0].String(), File: uint32(args[1].Int())}, adopt(id)
+			start(ctx, id, func(ctx context.Context) (serve.Reply, error) {
+				defer input.Close()
+				result, err := worker.Do(ctx, job, input)
+				return serve.Reply{Arrays: map[string]any{"result": result}}, err
+			})
 		}),
 		"abort": entry(func(id uint32, _ []js.Value) { abort(id) }),
 		"wake":  entry(func(ticket uint32, args []js.Value) { wake(ticket, int32(args[0].Int())) }),

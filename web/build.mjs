@@ -6,7 +6,6 @@ import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as zstd from '@bokuweb/zstd-wasm';
 import * as esbuild from 'esbuild';
-import { encodeBase91 } from './src/engine/base91.mjs';
 import { pageStyle, pageText } from './src/page/text.mjs';
 
 const maxPageBytes = 4_500_000;
@@ -25,16 +24,14 @@ function sha256(data) {
 
 /** With gzip, which browsers unpack themselves, the page would be over its limit. */
 function pack(data) {
-  return encodeBase91(zstd.compress(data, 19));
+  return Buffer.from(zstd.compress(data, 19)).toString('base64');
 }
 
 /** Packing the core takes seconds, so the last result is kept beside it. */
 function packCore(path) {
   const [keptPath, key] = [
     `${path}.packed`,
-    [path, 'web/package-lock.json', 'web/src/engine/base91.mjs']
-      .map((file) => sha256(readFileSync(resolve(root, file))))
-      .join(' '),
+    [path, 'web/package-lock.json'].map((file) => sha256(readFileSync(resolve(root, file)))).join(' '),
   ];
   const kept = existsSync(keptPath) ? readFileSync(keptPath, 'utf8').split('\n') : [];
   if (kept.length === 3 && kept[0] === key) return kept[1];
@@ -71,7 +68,7 @@ function inputs(modules) {
           : { contents: JSON.stringify(modules[path]), loader: 'json' },
       );
       // zstddec fetches its own WebAssembly from a data: URL, which the policy forbids like any other.
-      build.onLoad({ filter: /zstddec\.mjs$/ }, ({ path }) => {
+      build.onLoad({ filter: /zstddec-stream\.mjs$/ }, ({ path }) => {
         const shim = `import { fetchData as fetch } from ${JSON.stringify(join(root, 'web/src/engine/base64.ts'))};`;
         return { contents: shim + readFileSync(path, 'utf8') };
       });

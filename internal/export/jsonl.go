@@ -5,9 +5,7 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/export/escape"
-	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -22,24 +20,7 @@ func writeJSONL(ctx context.Context, out *output, r request) error {
 	if p.HasValues() {
 		return writeJSONLWithValues(ctx, out, p)
 	}
-	return writeSamples(ctx, out, p, newJSONLEncoder(p).appendSample)
-}
-
-// writeSamples writes every sample, in order of time.
-func writeSamples(ctx context.Context, out *output, p *model.Profile, encode func([]byte, *model.Sample) []byte) error {
-	order := p.Samples.ByTime()
-	for n, i := range order {
-		if n%4096 == 0 {
-			if err := task.Report(ctx, task.Step{Action: finding.Exporting}, int64(n), int64(len(order))); err != nil {
-				return err
-			}
-		}
-		out.buf = encode(out.buf, p.Samples.At(int(i)))
-		if err := out.spill(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return writeSamples(ctx, out, p, func() sampleEncoder { return newJSONLEncoder(p).appendSample })
 }
 
 // A jsonlEncoder builds lines from pieces that it encodes once. Each piece but a place's ends with a comma.

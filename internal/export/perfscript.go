@@ -21,6 +21,10 @@ func writePerfScript(ctx context.Context, out *output, r request) error {
 	}
 	const rule = "# ========\n" // Firefox Profiler knows a header by it
 	writeFilters(out, rule+"# ", r.Filters(), rule)
+	return writeSamples(ctx, out, p, func() sampleEncoder { return newPerfScriptEncoder(p) })
+}
+
+func newPerfScriptEncoder(p *model.Profile) sampleEncoder {
 	threads := newTextCache(len(p.Threads), func(out []byte, id uint32) []byte {
 		t := &p.Threads[id]
 		// A line that starts with a space is a frame to every reader, and one that starts with # a comment.
@@ -33,7 +37,7 @@ func writePerfScript(ctx context.Context, out *output, r request) error {
 	})
 	places := newPlaceCache(p, perfScriptFrames(p), appendPaddedHex)
 	event := cmp.Or(strings.Join(strings.Fields(escape.Terminal(p.Events[0].Name)), "_"), "samples")
-	return writeSamples(ctx, out, p, func(out []byte, s *model.Sample) []byte {
+	return func(out []byte, s *model.Sample) []byte {
 		out = threads.appendTo(out, s.Thread)
 		if s.CPU >= 0 {
 			out = fmt.Appendf(out, "[%03d] ", s.CPU)
@@ -46,7 +50,7 @@ func writePerfScript(ctx context.Context, out *output, r request) error {
 			out = fmt.Appendf(out, "\t%16x %s ([unknown])\n", 0, view.CutName)
 		}
 		return append(out, '\n')
-	})
+	}
 }
 
 // brackets keeps a path from ending the parentheses that hold it.

@@ -86,13 +86,17 @@ type pathSearch struct {
 
 func (s *pathSearch) from(r routine) {
 	sites, all := r.function.TailCalls()
-	s.uncertain = s.uncertain || !all
+	// One jump through a pointer settles it, so look for that before reading where the others lead.
+	s.uncertain = s.uncertain || !all || slices.ContainsFunc(sites, func(site *dwarf.CallSite) bool {
+		targets := s.targets(r.module, site, s.goal.module)
+		return len(targets) != 1 && !slices.Contains(targets, s.goal.start())
+	})
 	for _, site := range sites {
 		next := jump{r.module, site.Address, site.Exact}
 		if !site.Exact {
 			next.linked--
 		}
-		if s.uncertain = s.uncertain || !s.room.Spend(1); s.uncertain {
+		if s.uncertain = s.uncertain || len(s.found) > 1 || !s.room.Spend(1); s.uncertain {
 			return
 		}
 		if slices.Contains(s.path, next) {

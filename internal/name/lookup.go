@@ -39,7 +39,7 @@ func lookUp(ctx context.Context, b *match.Binding, k *kernel.Kernel, f *frames) 
 		}
 	}
 
-	failures, parallel := make([]error, len(batches)), task.Workers() > 1
+	failures, parallel := make([]error, len(batches)), task.Workers() > 1 && len(batches) > 1
 	err = task.Parallel(ctx, len(batches), func(_, i int) error {
 		id := batches[i].module
 		if err := task.Report(ctx, task.Step{Action: finding.Naming, Module: b.Modules[id].Name()}, int64(i), int64(len(batches))); err != nil {

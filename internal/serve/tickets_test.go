@@ -71,9 +71,9 @@ func TestARecordingUnderAnotherNameIsACopy(t *testing.T) {
 	p.dropInto(2, p.share("c.data", content))
 	var got []string
 	for _, r := range ask[status](p, "status", nil).Recordings {
-		got = append(got, r.Name+"="+r.Original+map[bool]string{true: " copy"}[r.Copy])
+		got = append(got, r.Name+"="+r.Original+map[bool]string{true: " copy"}[r.Copy]+strings.Join(r.Parts, "+"))
 	}
-	if want := []string{"a.data=z.data copy", "b.data=", "c.data=z.data", "z.data="}; !slices.Equal(got, want) {
+	if want := []string{"a.data=z.data copy", "b.data=", "c.data=z.data", "z.data=", "* (perf.data)=b.data+z.data"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -35,7 +35,9 @@ func fitsInMemory(data []byte) bool {
 	if samples, width, ok := legacyBinary(data); ok {
 		chargeLegacyBinary(&memory, samples, width)
 	} else if isProtobuf(data) {
-		chargeProtobuf(&memory, data)
+		if len(data) > maxMemory/(labelCost/2) { // nothing costs more than a label, which takes two bytes
+			chargeProtobuf(&memory, data)
+		}
 	} else {
 		memory.Spend(int64(bytes.Count(data, []byte("\n")))*(entryCost+labelCost) + int64(bytes.Count(data, []byte("0x")))*lineCost)
 	}

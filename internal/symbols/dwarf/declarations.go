@@ -17,12 +17,18 @@ type declaredIn struct {
 
 // hashFiles gives the unit's names their files, once its line table is read. Names that come from other units get none.
 func (n *namer) hashFiles(lines *lineTable) {
+	hashes := map[uint32]uint32{}
 	for _, d := range n.declared {
-		file := lines.path(d.file)
-		if strings.HasPrefix(path.Ext(file), ".h") { // units reach one header by different paths
-			file = path.Base(file)
+		hash, known := hashes[d.file]
+		if !known {
+			file := lines.path(d.file)
+			if strings.HasPrefix(path.Ext(file), ".h") { // units reach one header by different paths
+				file = path.Base(file)
+			}
+			hash = crc32.ChecksumIEEE([]byte(file))
+			hashes[d.file] = hash
 		}
-		d.name.file = crc32.ChecksumIEEE([]byte(file))
+		d.name.file = hash
 	}
 }
 

@@ -206,7 +206,7 @@ func (t *lineTable) runSequence(c *cursor.Cursor, addresses []uint64, functions 
 		wanted     uint64 = math.MaxUint64 // addresses[next], while there is one and the sequence is real code
 		ended      bool
 	)
-	data, pos, w := t.data, c.Pos(), t.unit.worker
+	data, pos, listing := t.data, c.Pos(), t.unit.worker.listing
 	for !ended && pos < len(data) {
 		op := data[pos]
 		pos++
@@ -221,6 +221,9 @@ func (t *lineTable) runSequence(c *cursor.Cursor, addresses []uint64, functions 
 			continue
 		case op == opNegateStmt:
 			continue
+		case op == opSetFile && short:
+			file, pos = uint32(data[pos]), pos+1
+			continue
 		case op == opConstAddPC:
 			address += uint64(t.advances[255].steps) * t.step
 			continue
@@ -234,12 +237,12 @@ func (t *lineTable) runSequence(c *cursor.Cursor, addresses []uint64, functions 
 				continue
 			}
 		}
-		if w.listing {
-			w.list(t.unit, address)
+		if listing {
+			t.unit.worker.list(t.unit, address)
 		}
 		if !last.found {
 			last.found, last.firstLine = true, line
-			if next, _ = slices.BinarySearch(addresses, address); next < len(addresses) && w.data.program.InCode(address) {
+			if next, _ = slices.BinarySearch(addresses, address); next < len(addresses) && t.unit.worker.data.program.InCode(address) {
 				wanted = addresses[next]
 			}
 		}

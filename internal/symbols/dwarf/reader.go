@@ -171,6 +171,9 @@ func (r *Reader) load(ctx context.Context, at unitAt) (*tree, error) {
 	w := r.worker
 	in := &unitReader{worker: w}
 	in.reset(at.file.info)
+	if end := at.file.extentAt(at.offset).end; end-at.offset <= min(readSize, maxGap) { // one read for the header and the rest
+		in.until = end
+	}
 	u, err := in.load(at.file, at.offset, wholeUnit, 0)
 	if err != nil {
 		return nil, err

@@ -56,11 +56,7 @@ func (o *Object) Lookup(ctx context.Context, sorted []uint64) ([][]model.Call, e
 }
 
 func (o *Object) lookUpInDWARF(ctx context.Context, sorted []uint64, indexes []int, calls [][]model.Call) error {
-	addresses := make([]uint64, len(indexes))
-	for i, index := range indexes {
-		addresses[i] = sorted[index]
-	}
-	jobs := 2
+	addresses, jobs := pick(sorted, indexes), 2
 	if o.debug.lookedUp.Swap(true) {
 		jobs = 1
 	}
@@ -69,7 +65,7 @@ func (o *Object) lookUpInDWARF(ctx context.Context, sorted []uint64, indexes []i
 			o.symbols().pieces()
 			return nil
 		}
-		found, err := o.debug.Lookup(ctx, addresses)
+		found, err := o.debug.lookUpShared(ctx, addresses)
 		for i := range found {
 			calls[indexes[i]] = found[i]
 		}

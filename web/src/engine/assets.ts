@@ -1,9 +1,9 @@
-import { ZSTDDecoder } from 'zstddec';
+import { ZSTDDecoder } from 'zstddec/stream';
 import { type PageParts, pageText } from '../page/text.mjs';
-import { decodeBase91 } from './base91.mjs';
+import { decodeBase64 } from './base64';
 import type { ExampleName, NamedFile } from './types';
 
-/** The JSON that build.mjs packs. Each value is zstd in base 91. */
+/** The JSON that build.mjs packs. Each value is zstd in base64. */
 interface Payload {
   wasm: string;
   examples: Record<ExampleName, Record<string, string>>;
@@ -20,13 +20,13 @@ export class Assets {
 
   /** Compiles the core, once. */
   module(): Promise<WebAssembly.Module> {
-    this.#module ??= unpack(this.#payload().wasm).then(WebAssembly.compile);
+    this.#module ??= unpack(this.#payload().wasm).then(compile);
     return this.#module;
   }
 
   example(which: ExampleName): Promise<NamedFile[]> {
     const files = Object.entries(this.#payload().examples[which]);
-    return Promise.all(files.map(async ([name, data]) => ({ name, file: new Blob([await unpack(data)]) })));
+    return Promise.all(files.map(async ([name, data]) => ({ name, file: new Blob([...(await unpack(data))]) })));
   }
 
   /** The text of symdrop.html as it was built. */
@@ -39,8 +39,22 @@ export class Assets {
   }
 }
 
-async function unpack(text: string): Promise<Uint8Array<ArrayBuffer>> {
+type Pieces = Generator<Uint8Array<ArrayBuffer>>;
+
+async function unpack(text: string): Promise<Pieces> {
   const decoder = new ZSTDDecoder();
   await decoder.init();
-  return decoder.decode(decodeBase91(text)) as Uint8Array<ArrayBuffer>;
+  return decoder.decodeStreaming([decodeBase64(text)]) as Pieces;
+}
+
+/** The browser checks each piece on another core while the next is unpacked. */
+function compile(pieces: Pieces): Promise<WebAssembly.Module> {
+  const stream = new ReadableStream({
+    pull(controller) {
+      const next = pieces.next();
+      if (next.done) controller.close();
+      else controller.enqueue(next.value);
+    },
+  });
+  return WebAssembly.compileStreaming(new Response(stream, { headers: { 'content-type': 'application/wasm' } }));
 }

@@ -31,6 +31,7 @@ export class Core {
   readonly #events: CoreEvents;
   readonly #workers: Worker[] = [];
   readonly #calls = new Map<number, { resolve(reply: Result | Failure): void; output?: Output }>();
+  #reader?: Worker;
   #nextCall = 1;
   #starting?: { resolve(): void; reject(error: Error): void };
   #ended?: Failure;
@@ -45,15 +46,24 @@ export class Core {
   }
 
   async #start(): Promise<void> {
-    const { port1, port2 } = new MessageChannel();
     const core = this.#spawn();
     core.onmessage = ({ data }: MessageEvent<FromCore>) => this.#receive(data);
-    this.#spawn().postMessage({ role: 'reader', port: port1 } satisfies Start, [port1]);
-    await this.#startGo(core, 'core', port2);
+    this.#reader = this.#spawn();
+    const reader = this.#connectReader();
+    core.postMessage({ role: 'core', module: await this.#assets.module(), reader } satisfies Start, [reader]);
   }
 
-  async #startGo(worker: Worker, role: 'core' | 'decoder', port: MessagePort): Promise<void> {
-    worker.postMessage({ role, port, module: await this.#assets.module() } satisfies Start, [port]);
+  async #startJobWorker(port: MessagePort): Promise<void> {
+    const worker = this.#spawn();
+    const reader = this.#connectReader();
+    const module = await this.#assets.module();
+    worker.postMessage({ role: 'jobs', module, reader, port } satisfies Start, [reader, port]);
+  }
+
+  #connectReader(): MessagePort {
+    const { port1, port2 } = new MessageChannel();
+    this.#reader?.postMessage({ role: 'reader', port: port1 } satisfies Start, [port1]);
+    return port2;
   }
 
   #spawn(): Worker {
@@ -141,8 +151,8 @@ export class Core {
       case 'unreadable':
         this.#events.unreadable(message.file);
         break;
-      case 'decoder':
-        void this.#startGo(this.#spawn(), 'decoder', message.port);
+      case 'jobs':
+        void this.#startJobWorker(message.port);
         break;
       case 'reader':
         serveReads(message.port);

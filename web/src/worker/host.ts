@@ -1,8 +1,8 @@
 import type { Announcements } from '../engine/calls.gen';
 import { Buffers } from './buffers';
-import { Decoders } from './decoders';
 import { Files, workersCanRead } from './files';
 import type { FromCore, FromReader, Memory, Result } from './messages';
+import { Pool } from './pool';
 import { Runtime } from './runtime';
 import { ScratchFile } from './scratch';
 import { Stream } from './streams';
@@ -23,7 +23,7 @@ export class Host {
   readonly #buffers = new Buffers();
   readonly files = new Files(this.#buffers);
   readonly runtime = new Runtime((death) => this.#send({ type: 'died', death: { ...death, file: this.#lastRead } }));
-  readonly #decoders = new Decoders((port) => this.#send({ type: 'decoder', port }, [port]));
+  readonly #pool = new Pool((port) => this.#send({ type: 'jobs', port }, [port]));
   readonly #post: Send;
   readonly #text = new TextDecoder();
   readonly #arrays = new Map<number, Result['arrays']>();
@@ -38,8 +38,7 @@ export class Host {
     this.#post = post;
   }
 
-  /** A decoder needs no reader. */
-  start(module: WebAssembly.Module, reader?: MessagePort): Promise<void> {
+  start(module: WebAssembly.Module, reader: MessagePort): Promise<void> {
     return this.runtime.start(module, {
       ...this.#resultImports(),
       ...this.#fileImports(reader),
@@ -95,9 +94,9 @@ export class Host {
     return port1;
   }
 
-  #fileImports(worker?: MessagePort) {
-    const canRead = !worker || workersCanRead();
-    const reader = canRead ? (worker ?? new MessageChannel().port1) : this.#askPageToRead();
+  #fileImports(worker: MessagePort) {
+    const canRead = workersCanRead();
+    const reader = canRead ? worker : this.#askPageToRead();
     reader.onmessage = ({ data }: MessageEvent<FromReader>) => this.#streams.get(data.stream)?.stream.receive(data);
     return {
       canRead: () => canRead,
@@ -149,6 +148,7 @@ export class Host {
         this.#lastRead = file;
         content.read(offset, this.runtime.bytes(into, length));
       },
+      scratchSize: (id: number) => lookUp(this.#scratch, id).content.size,
       scratchClose: (id: number) => {
         this.#scratch.get(id)?.content.close();
         this.#scratch.delete(id);
@@ -162,12 +162,15 @@ export class Host {
     port1.onmessage = ({ data }: MessageEvent<number>) => this.#wake(data);
     return {
       yield: (ticket: number) => port2.postMessage(ticket),
-      decoders: () => this.#decoders.limit,
-      decode: (block: number, length: number, contentLength: number, ticket: number) =>
-        this.#decoders.decode({
-          block: this.runtime.bytes(block, length).slice(),
-          contentLength,
-          done: (content) => this.#wake(ticket, content && this.adopt(content)),
+      workers: () => this.#pool.limit,
+      delegate: (order: number, orderLength: number, file: number, input: number, length: number, ticket: number) =>
+        this.#pool.run({
+          job: {
+            order: this.#text.decode(this.runtime.bytes(order, orderLength)),
+            file: file ? [file, this.files.blob(file)] : undefined,
+            input: this.runtime.bytes(input, length).slice(),
+          },
+          done: (result) => this.#wake(ticket, result && this.adopt(result)),
         }),
     };
   }
@@ -182,9 +185,10 @@ export class Host {
   }
 
   #send(message: FromCore, transfer?: Transferable[]): void {
-    const wasm = Math.max(this.#peak.wasm, this.runtime.memorySize + this.#decoders.wasm);
-    if (wasm > this.#peak.wasm || this.#buffers.peak > this.#peak.scratch) {
-      this.#peak = { wasm, scratch: this.#buffers.peak };
+    const wasm = Math.max(this.#peak.wasm, this.runtime.memorySize + this.#pool.memory('wasm'));
+    const scratch = Math.max(this.#peak.scratch, this.#buffers.peak + this.#pool.memory('scratch'));
+    if (wasm > this.#peak.wasm || scratch > this.#peak.scratch) {
+      this.#peak = { wasm, scratch };
       this.#post({ type: 'memory', peak: this.#peak });
     }
     this.#post(message, transfer);

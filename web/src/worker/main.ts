@@ -1,12 +1,12 @@
 // The script of every worker. Its first message gives it a role.
 import { Host } from './host';
-import type { FromCore, FromDecoder, Start, ToCore, ToDecoder } from './messages';
+import type { FromCore, FromJobWorker, Memory, Start, ToCore, ToJobWorker } from './messages';
 import { serveReads } from './reader';
 
 self.onmessage = ({ data }: MessageEvent<Start>) => {
   if (data.role === 'reader') serveReads(data.port);
-  else if (data.role === 'core') void serveCalls(data.module, data.port);
-  else void serveBlocks(data.module, data.port);
+  else if (data.role === 'core') void serveCalls(data.module, data.reader);
+  else void serveJobs(data.module, data.reader, data.port);
 };
 
 async function serveCalls(module: WebAssembly.Module, reader: MessagePort): Promise<void> {
@@ -21,16 +21,19 @@ async function serveCalls(module: WebAssembly.Module, reader: MessagePort): Prom
   post({ type: 'ready' });
 }
 
-async function serveBlocks(module: WebAssembly.Module, port: MessagePort): Promise<void> {
-  const host: Host = new Host((message) => {
+async function serveJobs(module: WebAssembly.Module, reader: MessagePort, port: MessagePort): Promise<void> {
+  let peak: Memory = { wasm: 0, scratch: 0 };
+  const host = new Host((message) => {
+    if (message.type === 'memory') peak = message.peak;
     if (message.type !== 'reply' && message.type !== 'died') return;
     const arrays = message.type === 'reply' && 'arrays' in message.reply ? message.reply.arrays : {};
-    const content = arrays.content as FromDecoder['content'];
-    port.postMessage({ content, wasm: host.runtime.memorySize } satisfies FromDecoder, content ? [content.buffer] : []);
+    const result = arrays.result as FromJobWorker['result'];
+    port.postMessage({ result, peak } satisfies FromJobWorker, result ? [result.buffer] : []);
   });
-  await host.start(module);
-  port.onmessage = ({ data }: MessageEvent<ToDecoder>) => {
-    if (!data) return close();
-    host.runtime.entries?.decode(host.adopt(data.block), data.block.length, data.contentLength);
+  await host.start(module, reader);
+  port.onmessage = ({ data: job }: MessageEvent<ToJobWorker>) => {
+    if (!job) return close();
+    if (job.file) host.files.add(...job.file);
+    host.runtime.entries?.work(host.adopt(job.input), job.order, job.file?.[0] ?? 0);
   };
 }

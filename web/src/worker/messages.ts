@@ -3,10 +3,12 @@ import type { Announcements } from '../engine/calls.gen';
 
 /**
  * The first message to a worker, which gives it its role. The core holds the session. It is served, each over a port,
- * by a reader of files and by decoders of xz blocks.
+ * by a reader of files and by workers that do jobs. The reader gets a message for each worker that it serves.
  */
 export type Start =
-  { role: 'reader'; port: MessagePort } | { role: 'core' | 'decoder'; port: MessagePort; module: WebAssembly.Module };
+  | { role: 'reader'; port: MessagePort }
+  | { role: 'core'; module: WebAssembly.Module; reader: MessagePort }
+  | { role: 'jobs'; module: WebAssembly.Module; reader: MessagePort; port: MessagePort };
 
 export type ToCore =
   | { type: 'files'; files: [id: number, file: Blob][] }
@@ -42,7 +44,7 @@ export type FromCore =
   | { type: 'announce'; name: keyof Announcements; json: string }
   | { type: 'memory'; peak: Memory }
   | { type: 'unreadable'; file: number }
-  | { type: 'decoder' | 'reader'; port: MessagePort }
+  | { type: 'jobs' | 'reader'; port: MessagePort }
   | { type: 'died'; death: Death };
 
 /** Each "fill" lends the reader a buffer, which comes back with the stream's next bytes. */
@@ -57,11 +59,18 @@ export interface FromReader {
   bytes?: Uint8Array<ArrayBuffer>;
 }
 
-/** Null ends the decoder. */
-export type ToDecoder = { block: Uint8Array<ArrayBuffer>; contentLength: number } | null;
+/** As in internal/serve/jobs.go. */
+export interface Job {
+  order: string;
+  file?: [id: number, file: Blob];
+  input: Uint8Array<ArrayBuffer>;
+}
 
-/** There is no content if the block is damaged or the decoder died. */
-export interface FromDecoder {
-  content?: Uint8Array<ArrayBuffer>;
-  wasm: number;
+/** Null ends the worker. */
+export type ToJobWorker = Job | null;
+
+/** There is no result if the job failed or the worker died. */
+export interface FromJobWorker {
+  result?: Uint8Array<ArrayBuffer>;
+  peak: Memory;
 }

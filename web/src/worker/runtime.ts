@@ -4,8 +4,8 @@ import type { Death } from './messages';
 /** The functions of wasm/main.go. Each runs Go until all its goroutines are blocked. */
 export interface Entries {
   call(id: number, name: string, args: string): void;
-  /** Decodes the xz block in a scratch file, and replies as a call of that id does. */
-  decode(scratch: number, length: number, contentLength: number): void;
+  /** Does a job whose input is in a scratch file, and replies as a call of that id does. */
+  work(scratch: number, order: string, file: number): void;
   abort(id: number): void;
   wake(ticket: number, answer: number): void;
 }

@@ -21,6 +21,10 @@ export class ScratchFile {
     return file;
   }
 
+  get size(): number {
+    return this.#size;
+  }
+
   /** Throws a RangeError if the browser has no more memory. */
   write(data: Uint8Array): void {
     for (let done = 0; done < data.length; ) {
