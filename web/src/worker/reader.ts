@@ -1,4 +1,5 @@
 // The reader worker. A Blob's stream moves only while its thread is idle, which the core's thread never is.
+import { bufferSize } from './buffers';
 import type { FromReader, ToReader } from './messages';
 
 type Bytes = Uint8Array<ArrayBuffer>;
@@ -9,20 +10,54 @@ interface Filler {
   close(): void;
 }
 
+/** The browser reads one stream on one thread at a time, so a long range is read as several, which overlap. */
+const segmentSize = 4 * bufferSize;
+
+/** A range that is being read. Every fill but the last is of bufferSize bytes. */
+class Reading {
+  readonly #blob: Blob;
+  readonly #fillers = new Set<Filler>();
+  #offset = 0;
+  #segment?: { filler: Filler; last: Promise<unknown> };
+  #delivered = Promise.resolve();
+
+  constructor(blob: Blob) {
+    this.#blob = blob;
+  }
+
+  /** Delivers in the order of the calls. There are no bytes if the file could not be read. */
+  fill(buffer: ArrayBuffer, length: number, deliver: (bytes?: Bytes) => void): void {
+    if (!this.#segment || this.#offset % segmentSize === 0) {
+      const filler = open(this.#blob.slice(this.#offset, this.#offset + segmentSize));
+      this.#fillers.add(filler);
+      this.#segment = { filler, last: Promise.resolve() };
+    }
+    const { filler, last } = this.#segment;
+    const filled = last.then(() => filler.fill(buffer, length)).catch(() => undefined);
+    this.#segment.last = filled;
+    this.#offset += length;
+    if (this.#offset % segmentSize === 0) void filled.then(() => this.#fillers.delete(filler) && filler.close());
+    this.#delivered = this.#delivered.then(() => filled).then(deliver);
+  }
+
+  close(): void {
+    for (const filler of this.#fillers) filler.close();
+  }
+}
+
 export function serveReads(port: MessagePort): void {
-  const streams = new Map<number, { filler: Filler; last: Promise<void> }>();
+  const readings = new Map<number, Reading>();
   port.onmessage = ({ data }: MessageEvent<ToReader>) => {
-    const stream = streams.get(data.stream);
+    const { stream } = data;
     if (data.type === 'open') {
-      streams.set(data.stream, { filler: open(data.blob), last: Promise.resolve() });
-    } else if (stream && data.type === 'fill') {
-      stream.last = stream.last.then(async () => {
-        const bytes = await stream.filler.fill(data.buffer, data.length).catch(() => undefined);
-        port.postMessage({ stream: data.stream, bytes } satisfies FromReader, bytes ? [bytes.buffer] : []);
+      readings.set(stream, new Reading(data.blob));
+    } else if (data.type === 'fill') {
+      readings.get(stream)?.fill(data.buffer, data.length, (bytes) => {
+        port.postMessage({ stream, bytes } satisfies FromReader, bytes ? [bytes.buffer] : []);
       });
-    } else if (stream) {
-      streams.delete(data.stream);
-      stream.filler.close();
+    } else {
+      readings.get(stream)?.close();
+      readings.delete(stream);
     }
   };
 }
