@@ -90,11 +90,14 @@ func addressPeers(folder string) []contender {
 	for _, address := range addresses {
 		list = fmt.Appendf(list, "%#x\n", address)
 	}
-	symbolizer := "llvm-symbolizer"
+	return []contender{{"llvm-symbolizer", []string{llvmSymbolizer(), "--obj", program}, string(list)}}
+}
+
+func llvmSymbolizer() string {
 	if versioned, _ := filepath.Glob("/usr/bin/llvm-symbolizer-*"); len(versioned) > 0 {
-		symbolizer = versioned[len(versioned)-1]
+		return versioned[len(versioned)-1]
 	}
-	return []contender{{"llvm-symbolizer", []string{symbolizer, "--obj", program}, string(list)}}
+	return "llvm-symbolizer"
 }
 
 func linkFolder(original string) func(string) error {

@@ -6,6 +6,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -24,6 +25,7 @@ const workFolder = "build/bench"
 // A job is a folder of files, the export to make of it, and the peers' commands for the same work.
 type job struct {
 	name, format string
+	switches     []string // such as "tasks", which is a flag of the command and an option of the page
 	prepare      func(folder string) error
 	peers        func(folder string) []contender
 }
@@ -40,9 +42,11 @@ type measurement struct {
 }
 
 var jobs = []job{
-	{"stacks", "folded", recordWorkload("20s", "-F", "20000", "-g"), profilePeers},
-	{"unwind", "folded", recordWorkload("8s", "-F", "4000", "--call-graph", "dwarf"), profilePeers},
-	{"lines", "jsonl", makeAddresses, addressPeers},
+	{name: "stacks", format: "folded", prepare: recordWorkload("20s", "-F", "20000", "-g"), peers: profilePeers},
+	{name: "unwind", format: "folded", prepare: recordWorkload("8s", "-F", "4000", "--call-graph", "dwarf"), peers: profilePeers},
+	{name: "lines", format: "jsonl", prepare: makeAddresses, peers: addressPeers},
+	{name: "package", format: "jsonl", prepare: linkKernelFiles("panic.txt", "kernel-dbg.deb"), peers: packagePeers},
+	{name: "tasks", format: "jsonl", switches: []string{"tasks"}, prepare: linkKernelFiles("vmcore", "vmlinux"), peers: taskPeers},
 }
 
 func main() {
@@ -53,13 +57,15 @@ func main() {
 	repeat := flag.Int("repeat", 1, "make each perf.data this many times as long, and leave the peers out")
 	flag.Parse()
 	if *own != "" {
-		jobs = []job{{filepath.Base(*own), *format, linkFolder(*own), func(string) []contender { return nil }}}
+		jobs = []job{{name: filepath.Base(*own), format: *format, prepare: linkFolder(*own), peers: func(string) []contender { return nil }}}
 	}
 	for _, j := range jobs {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), j.name) {
 			continue
 		}
-		if err := j.run(*runs, *repeat); err != nil {
+		if err := j.run(*runs, *repeat); errors.Is(err, errNeedsTool) {
+			log.Printf("%s is left out: %v", j.name, err)
+		} else if err != nil {
 			log.Fatalf("%s: %v", j.name, err)
 		}
 	}
@@ -81,7 +87,7 @@ func (j job) run(runs, repeat int) error {
 		_, err := exec.LookPath(c.command[0])
 		return err != nil || repeat > 1
 	})
-	if repeat > 1 && j.name != "lines" {
+	if repeat > 1 && fileExists(filepath.Join(folder, "perf.data")) {
 		if err := lengthen(filepath.Join(folder, "perf.data"), repeat); err != nil {
 			return err
 		}
@@ -90,10 +96,14 @@ func (j job) run(runs, repeat int) error {
 		return err
 	}
 	fmt.Printf("%s: %d MB of files\n", j.name, sizeOf(folder)/1e6)
+	command := []string{"dist/symdrop", "-q", "--format=" + j.format, folder}
+	for _, name := range j.switches {
+		command = append(command, "--"+name)
+	}
 	fastest := 0.0
 	for i, c := range append(peers,
-		contender{name: "symdrop command", command: []string{"dist/symdrop", "-q", "--format=" + j.format, folder}},
-		contender{name: pageName, command: []string{"node", "web/bench/export.mjs", j.format, folder}},
+		contender{name: "symdrop command", command: command},
+		contender{name: pageName, command: append([]string{"node", "web/bench/export.mjs", j.format, folder}, j.switches...)},
 	) {
 		m, err := c.median(runs)
 		if err != nil {
@@ -148,6 +158,11 @@ func (c contender) measure() (measurement, error) {
 	}
 	err := json.Unmarshal([]byte(report.String()), &page)
 	return measurement{page.Work, fmt.Sprintf("%d MiB of wasm, %d MiB of scratch, ready in %.2f s", page.Wasm>>20, page.Scratch>>20, page.Ready)}, err
+}
+
+func fileExists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
 }
 
 func sizeOf(folder string) (size int64) {

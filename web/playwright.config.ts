@@ -4,7 +4,7 @@ import { chromiumOptions } from './tests/support/browsers';
 export default defineConfig({
   testDir: 'tests',
   timeout: 90_000,
-  expect: { timeout: Number(process.env.PATIENCE ?? 20_000) },
+  expect: { timeout: 20_000 },
   forbidOnly: true,
   fullyParallel: true,
   workers: 2,

@@ -59,6 +59,9 @@ func topFunction(p *model.Profile, places []model.LocationID) string {
 	if len(names) == 0 {
 		return ""
 	}
+	if at := slices.IndexFunc(names, func(name string) bool { return name == "panic" || name == "vpanic" }); at > 0 {
+		names = names[at:] // a kernel that has panicked and is dumped from outside waits in a loop
+	}
 	// A stripped libc has no names for the inner functions of abort, so the search is for the last that reports.
 	top := 0
 	for i := 0; i < len(names)-1 && i <= top+maxUnknownReporters; i++ {

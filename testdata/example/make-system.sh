@@ -1,5 +1,5 @@
 #!/bin/bash
-# Writes system/: for libc and the vDSO, a debug file with only the names that files/perf.data needs, and no code.
+# Writes system/: for libc, the loader and the vDSO, a debug file with only the names that files/perf.data needs, and no code.
 # With them "Try an example" is named in full. Run it after make.sh, on the same machine, with libc's debug package.
 set -euo pipefail
 export LC_ALL=C
@@ -30,9 +30,10 @@ names_only() {
   chmod 644 "system/$1.debug"
 }
 
-libc=/lib/x86_64-linux-gnu/libc.so.6
-id=$(build_id $libc)
-names_only libc.so.6 $libc "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+for name in libc.so.6 ld-linux-x86-64.so.2; do
+  id=$(build_id /lib/x86_64-linux-gnu/$name)
+  names_only $name /lib/x86_64-linux-gnu/$name "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+done
 
 IFS='- ' read -r from to _ < <(grep -F '[vdso]' /proc/$$/maps)
 dd if=/proc/$$/mem of="$work/vdso" iflag=skip_bytes,count_bytes skip=$((0x$from)) count=$((0x$to - 0x$from)) status=none
