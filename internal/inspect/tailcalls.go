@@ -15,8 +15,9 @@ import (
 	"github.com/symdrop/symdrop/internal/symbols/dwarf"
 )
 
-// maxJumpsFollowed bounds a search through the functions that tail calls lead to.
-const maxJumpsFollowed = 256
+// maxJumpsFollowed bounds a search through the functions that tail calls lead to. Each may cost a unit of DWARF,
+// and a search that goes further nearly always ends at a jump through a pointer.
+const maxJumpsFollowed = 24
 
 // A routine is a function as it was loaded.
 type routine struct {

@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"slices"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
@@ -20,8 +21,10 @@ type Job struct {
 
 // An order is either to decode the input, an xz block, or to look up its addresses in the job's file.
 type order struct {
-	ContentSize int   `json:"contentSize,omitempty"`
-	FileSize    int64 `json:"fileSize,omitempty"`
+	ContentSize int
+	FileSize    int64
+	// Room for any of a file's blocks. WebAssembly never gives back what a growing buffer leaves behind.
+	InputRoom, ContentRoom int
 }
 
 // A Pool is the other workers. They start only when they get a job.
@@ -67,7 +70,7 @@ func (d delegator) run(ctx context.Context, o order, file uint32, input []byte) 
 }
 
 func (d delegator) decode(ctx context.Context, block, content []byte) error {
-	decoded, err := d.run(ctx, order{ContentSize: len(content)}, 0, block)
+	decoded, err := d.run(ctx, order{ContentSize: len(content), InputRoom: cap(block), ContentRoom: cap(content)}, 0, block)
 	if ctx.Err() != nil && err != nil {
 		return ctx.Err()
 	} else if err != nil { // the block is damaged, or the worker died; decoding it here tells which
@@ -103,16 +106,17 @@ type Worker struct {
 
 // Do does a job whose input is elsewhere. The result is valid until the next.
 func (w *Worker) Do(ctx context.Context, job Job, input source.Source) ([]byte, error) {
+	runtime.GC() // it is quick, since next to nothing is left of the last job
 	var o order
 	if err := json.Unmarshal([]byte(job.Order), &o); err != nil {
 		return nil, err
 	}
-	w.input = slices.Grow(w.input[:0], int(input.Size()))[:input.Size()]
+	w.input = slices.Grow(w.input[:0], max(int(input.Size()), o.InputRoom))[:input.Size()]
 	if err := source.Fill(input, w.input, 0); err != nil {
 		return nil, err
 	}
 	if job.File == 0 {
-		w.content = slices.Grow(w.content[:0], o.ContentSize)[:o.ContentSize]
+		w.content = slices.Grow(w.content[:0], o.ContentRoom)[:o.ContentSize]
 		return w.content, archive.DecodeBlock(ctx, w.input, w.content)
 	}
 	addresses := cursor.New("job", w.input, cursor.Little)

@@ -192,6 +192,9 @@ func (d *Data) assign(addresses []uint64, taken []bool) []batch {
 	}
 	byUnit := map[uint64][]int32{}
 	for _, c := range d.claims {
+		if len(addresses) == 0 || c.end <= addresses[0] || c.start > addresses[len(addresses)-1] {
+			continue
+		}
 		first, _ := slices.BinarySearch(addresses, c.start)
 		var indexes []int32
 		for i := nextFree(int32(first)); int(i) < len(addresses) && addresses[i] < c.end; i = nextFree(i) {
