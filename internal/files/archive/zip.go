@@ -304,3 +304,13 @@ func (e *zipEntry) findDescriptor(ctx context.Context, src source.Source, data i
 		}
 	}
 }
+
+// StartsStored reports whether a file is a zip whose first member has contents that are not compressed.
+func StartsStored(head []byte) bool {
+	c := cursor.New("zip", head, cursor.Little)
+	isMember := string(c.Bytes(4)) == "PK\x03\x04"
+	c.Skip(4)
+	method := c.U16()
+	c.Skip(8)
+	return isMember && method == 0 && c.U32() > 0
+}

@@ -79,6 +79,9 @@ func newCatalog(formats Formats, scratch source.Scratch, limits limits) *Catalog
 // and much of the scratch space.
 const smallArchive = 4 * mib
 
+// smallStoredZip is the same for a zip whose members seem to be read in place, as a symbol bundle's are.
+const smallStoredZip = 32 * mib
+
 // An Archive is a large input that has a name in the catalog, and is listed once it is unpacked.
 type Archive struct{ drop *drop }
 
@@ -132,7 +135,7 @@ func (s *scan) isLargeArchive() bool {
 		return false
 	}
 	head, _ := s.head(s.drop.whole) // a failure shows when it is scanned
-	return archive.Detect(head) != nil
+	return archive.Detect(head) != nil && (s.drop.data.Size() > smallStoredZip || !archive.StartsStored(head))
 }
 
 // publish lists those of the drops that have been scanned.

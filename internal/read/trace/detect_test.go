@@ -35,11 +35,13 @@ func TestOtherTextIsNoTrace(t *testing.T) {
 	prose := strings.Repeat("This line says something about the program.\n", 30)
 	quoted := " one+0x1/0x10\n two+0x2/0x10\n three+0x3/0x10\n"
 	for name, text := range map[string]string{
-		"log":       chatter,
-		"notes":     "The customer saw it crash in vfs_write+0x10/0x20.\nThe address was\n0xffffffff81001000\nCall them on Monday.\nCall Trace:\n",
-		"kallsyms":  strings.Repeat("ffffffff81001000 T vfs_write\nffffffffc0001000 t a [xfs]\n", 20),
-		"maps":      shopMaps,
-		"perf map":  strings.Repeat("7f0000001000 40 JS:~add app.js:1\n", 20),
+		"log":      chatter,
+		"notes":    "The customer saw it crash in vfs_write+0x10/0x20.\nThe address was\n0xffffffff81001000\nCall them on Monday.\nCall Trace:\n",
+		"kallsyms": strings.Repeat("ffffffff81001000 T vfs_write\nffffffffc0001000 t a [xfs]\n", 20),
+		"maps":     shopMaps,
+		"perf map": strings.Repeat("7f0000001000 40 JS:~add app.js:1\n", 20),
+		"relocations": "Relocation section '.rela.dyn':\n" +
+			strings.Repeat("0000000000023f88  0000006c00000006 R_X86_64_GLOB_DAT      0000000000000000 free@GLIBC_2.2.5 + 0\n", 9),
 		"numbers":   strings.Repeat("1700000000123\n", 20),
 		"hashes":    strings.Repeat("0123456789abcdef0123456789abcdef01234567\n", 20),
 		"C table":   "static int table[] = {\n" + strings.Repeat("0x04c11db7, 0x09823b6e,\n", 50) + "};\n",

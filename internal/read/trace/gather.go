@@ -200,6 +200,8 @@ func (p *parser) roleOf(frames []frame, headed bool) (role, bool) {
 			return sample, true
 		}
 		return lone, first.Name != "" || first.File == ""
+	case !numbered && !slices.ContainsFunc(frames, func(f frame) bool { return !f.Has(grammar.HasAddress) || f.Address != 0 }):
+		return sample, false // a table's column of zeros
 	case grades[sure] > 0:
 		return sample, true
 	case located == 0:

@@ -7,7 +7,7 @@ import (
 )
 
 // Divide splits sorted addresses into at most n parts that need different units, each about as many bytes and at least minBytes.
-// The first part is smaller by minBytes, for a worker that has more to do. It returns their indexes, and those that no unit is known to claim.
+// It returns their indexes, and those that no unit is known to claim.
 func (d *Data) Divide(ctx context.Context, sorted []uint64, n int, minBytes uint64) (parts [][]int, unclaimed []int, err error) {
 	d.busy.Lock()
 	defer d.busy.Unlock()
@@ -16,12 +16,12 @@ func (d *Data) Divide(ctx context.Context, sorted []uint64, n int, minBytes uint
 	}
 	taken := make([]bool, len(sorted))
 	batches := d.assign(sorted, taken)
-	before, total := make([]uint64, len(batches)), minBytes
+	before, total := make([]uint64, len(batches)), uint64(0)
 	for i, b := range batches {
 		extent := d.main.extentAt(b.unit)
 		before[i], total = total, total+extent.end-extent.start
 	}
-	n = int(max(1, min(uint64(n), total/minBytes-1)))
+	n = int(max(1, min(uint64(n), total/minBytes)))
 	partOf := make([]int, len(sorted))
 	for i, b := range batches {
 		for _, index := range b.indexes {

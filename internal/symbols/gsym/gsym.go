@@ -4,17 +4,20 @@
 package gsym
 
 import (
+	"bytes"
+	"errors"
 	"sort"
-	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/cursor"
+	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
 const (
-	magic   = 0x4753594d
-	version = 1
-	maxUUID = 20
+	magic      = 0x4753594d
+	version    = 1
+	maxUUID    = 20
+	headerSize = 28 + maxUUID
 
 	// The parts of a function's record.
 	endOfRecord = 0
@@ -43,18 +46,19 @@ var usual = detail{declared: model.Declaration{Line: 1}}
 
 // A Table is an opened GSYM file. It is safe for concurrent use.
 type Table struct {
-	data       []byte
+	data       source.Source
 	base       uint64
 	count      int
 	offsetSize int
 
-	offsets, records, files, strings []byte
-	details                          map[uint32]detail // by the offset of the name
+	offsets, records, files []byte
+	strings                 source.Source
+	details                 map[uint32]detail // by the offset of the name
 }
 
 // Open reads the header of a little-endian table, and its details.
-func Open(data, details []byte) (*Table, error) {
-	c := cursor.New("GSYM table", data, cursor.Little)
+func Open(data source.Source, details []byte) (*Table, error) {
+	c := part(data, 0, headerSize)
 	if c.U32() != magic || c.U16() != version {
 		c.Failf("it is not of version %d", version)
 	}
@@ -64,13 +68,21 @@ func Open(data, details []byte) (*Table, error) {
 		return nil, c.Err()
 	}
 	c.Skip(1)
-	t.base, t.count = c.U64(), c.Count(uint64(c.U32()), t.offsetSize+4)
-	stringsAt, stringsSize := uint64(c.U32()), uint64(c.U32())
-	c.Skip(maxUUID)
-	t.offsets, t.records = c.Bytes(uint64(t.count*t.offsetSize)), c.Bytes(4*uint64(t.count))
-	t.files = c.Bytes(8 * uint64(c.U32()))
-	c.MoveTo(stringsAt)
-	t.strings = c.Bytes(stringsSize)
+	t.base = c.U64()
+	count, stringsAt, stringsSize := uint64(c.U32()), int64(c.U32()), int64(c.U32())
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+	indexSize := count*uint64(t.offsetSize+4) + 4
+	c = part(data, headerSize, indexSize)
+	t.count, t.offsets, t.records = int(count), c.Bytes(count*uint64(t.offsetSize)), c.Bytes(4*count)
+	if filesSize := 8 * uint64(c.U32()); c.Err() == nil {
+		c = part(data, headerSize+indexSize, filesSize)
+		t.files = c.Rest()
+	}
+	if t.strings = source.Slice(data, stringsAt, stringsSize); t.strings.Size() != stringsSize {
+		c.Failf("its strings are cut short")
+	}
 	// Records that overlap could make a small table slow.
 	for i := 1; i < t.count && c.Err() == nil; i++ {
 		if t.recordAt(i) <= t.recordAt(i-1) || t.start(i) <= t.start(i-1) {
@@ -88,6 +100,16 @@ func Open(data, details []byte) (*Table, error) {
 	return t, c.Err()
 }
 
+// part returns a cursor over a range, which has failed if that cannot be read.
+func part(data source.Source, offset, size uint64) cursor.Cursor {
+	content, err := source.Read(data, offset, size)
+	c := cursor.New("GSYM table", content, cursor.Little)
+	if err != nil {
+		c.Failf("%v", err)
+	}
+	return c
+}
+
 func (t *Table) start(i int) uint64 {
 	if t.offsetSize == 8 {
 		return t.base + cursor.Little.Uint64(t.offsets[8*i:])
@@ -101,45 +123,49 @@ func (t *Table) recordAt(i int) uint64 { return uint64(cursor.Little.Uint32(t.re
 type function struct {
 	start, size uint64
 	name        uint32
-	parts       cursor.Cursor
+	parts       source.Range // the rest of it
 }
 
-func (t *Table) function(address uint64) (function, bool) {
+// function returns the last function that starts at or below an address. It may end before that.
+func (t *Table) function(address uint64) (function, error) {
+	const headSize = 8
 	i := sort.Search(t.count, func(i int) bool { return t.start(i) > address }) - 1
 	if i < 0 {
-		return function{}, false
+		return function{}, nil
 	}
-	end := uint64(len(t.data))
+	start, end := int64(t.recordAt(i)), t.data.Size()
 	if i+1 < t.count {
-		end = min(end, t.recordAt(i+1))
+		end = min(end, int64(t.recordAt(i+1)))
 	}
-	c := cursor.New("GSYM table", t.data[:end], cursor.Little)
-	c.MoveTo(t.recordAt(i))
-	f := function{start: t.start(i), size: uint64(c.U32()), name: c.U32()}
-	f.parts = c
-	return f, address-f.start < f.size
+	c := part(t.data, uint64(start), uint64(min(headSize, end-start)))
+	f := function{start: t.start(i), size: uint64(c.U32()), name: c.U32(), parts: source.Range{Offset: start + headSize, Size: end - start - headSize}}
+	if c.Err() != nil {
+		return function{}, c.Err()
+	}
+	return f, nil
 }
+
+func (f function) holds(address uint64) bool { return address-f.start < f.size }
 
 // Function returns the name and extent of the function at an address.
 func (t *Table) Function(address uint64) (name string, start, size uint64, ok bool) {
-	f, ok := t.function(address)
-	if !ok {
+	f, _ := t.function(address) // Lookup reports damage
+	if !f.holds(address) {
 		return "", 0, 0, false
 	}
-	return t.stringAt(f.name), f.start, f.size, true
+	name, err := t.stringAt(f.name)
+	return name, f.start, f.size, err == nil
 }
 
-func (t *Table) stringAt(offset uint32) string {
-	return cursor.StringAt(t.strings[:min(uint64(len(t.strings)), uint64(offset)+maxString)], uint64(offset))
-}
-
-func (t *Table) path(file uint32) string {
-	if uint64(file) >= uint64(len(t.files)/8) {
-		return ""
+func (t *Table) stringAt(offset uint32) (string, error) {
+	rest := max(t.strings.Size()-int64(offset), 0)
+	for size := int64(256); rest > 0; size *= 16 {
+		text, err := source.Read(t.strings, uint64(offset), uint64(min(size, rest)))
+		if end := bytes.IndexByte(text, 0); end >= 0 || err != nil {
+			return string(text[:max(end, 0)]), err
+		} else if size >= min(rest, maxString) {
+			break
+		}
 	}
-	folder, base := t.stringAt(cursor.Little.Uint32(t.files[8*file:])), t.stringAt(cursor.Little.Uint32(t.files[8*file+4:]))
-	if folder == "" {
-		return base
-	}
-	return strings.TrimSuffix(folder, "/") + "/" + base
+	return "", errors.New("a string in the GSYM table has no end")
 }

@@ -1,6 +1,7 @@
 package gsym
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"testing"
@@ -33,7 +34,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 			addresses, want, at = append(addresses, at, at+size-1), append(want, calls, calls), at+size
 		}
 		data, details, _ := w.Finish([]byte("id"))
-		table, err := Open(data, details)
+		table, err := Open(bytes.NewReader(data), details)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -63,10 +64,10 @@ func smallTable() (table, details []byte) {
 func TestCutTableGivesNoOtherAnswer(t *testing.T) {
 	data, details := smallTable()
 	addresses := []uint64{0x1000, 0x1010, 0x1040}
-	whole, _ := Open(data, details)
+	whole, _ := Open(bytes.NewReader(data), details)
 	want, _ := whole.Lookup(t.Context(), addresses)
 	for size := range data {
-		table, err := Open(data[:size], details)
+		table, err := Open(bytes.NewReader(data[:size]), details)
 		if err != nil {
 			continue
 		}
@@ -83,7 +84,7 @@ func FuzzLookup(f *testing.F) {
 	table, details := smallTable()
 	f.Add(table, details)
 	f.Fuzz(func(t *testing.T, data, details []byte) {
-		if table, err := Open(data, details); err == nil {
+		if table, err := Open(bytes.NewReader(data), details); err == nil {
 			if calls, _ := table.Lookup(t.Context(), []uint64{0, 0x1000, 0x1012, 0x101f, 0x1040}); len(calls) != 5 {
 				t.Fatal(calls)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/symdrop/symdrop/internal/base/budget"
 	"github.com/symdrop/symdrop/internal/base/cursor"
@@ -24,8 +25,9 @@ type frame struct {
 // A lookup answers for the addresses of one function at a time.
 type lookup struct {
 	*Table
-	names map[uint32]model.Call
-	paths map[uint32]string
+	unreadable error // the first fault in a string
+	names      map[uint32]model.Call
+	paths      map[uint32]string
 
 	addresses []uint64
 	rows      []position // by address
@@ -40,17 +42,20 @@ func (t *Table) Lookup(ctx context.Context, sorted []uint64) (calls [][]model.Ca
 	l := lookup{Table: t, names: map[uint32]model.Call{}, paths: map[uint32]string{}}
 	calls = make([][]model.Call, len(sorted))
 	for first, last := 0, 0; first < len(sorted) && task.Check(ctx) == nil; first = last {
-		f, ok := t.function(sorted[first])
+		f, err := t.function(sorted[first])
+		ok := f.holds(sorted[first])
 		last = first + 1
-		for ok && last < len(sorted) && sorted[last]-f.start < f.size {
+		for ok && last < len(sorted) && f.holds(sorted[last]) {
 			last++
 		}
-		err := f.parts.Err()
 		if ok {
 			err = l.read(f, sorted[first:last])
 		}
 		for i := 0; ok && err == nil && i < last-first; i++ {
 			calls[first+i] = l.calls(i)
+		}
+		if l.unreadable != nil { // what is remembered of names may now be wrong
+			return make([][]model.Call, len(sorted)), l.unreadable
 		}
 		damage = cmp.Or(damage, err)
 	}
@@ -61,19 +66,19 @@ func (l *lookup) read(f function, addresses []uint64) error {
 	l.addresses, l.frames = addresses, append(l.frames[:0], frame{name: f.name, parent: -1})
 	l.rows, l.innermost = append(l.rows[:0], make([]position, len(addresses))...), append(l.innermost[:0], make([]int, len(addresses))...)
 	l.room = budget.Budget(2 * maxInlining * len(addresses))
-	for c := f.parts; ; {
+	for c := part(l.data, uint64(f.parts.Offset), uint64(f.parts.Size)); ; {
 		kind := c.U32()
-		part := c.Sub(uint64(c.U32()))
+		content := c.Sub(uint64(c.U32()))
 		switch kind {
 		case endOfRecord:
 			return c.Err()
 		case linePart:
-			l.readLines(&part, f.start)
+			l.readLines(&content, f.start)
 		case inlinePart:
-			l.readInlined(&part, f.start, -1, 0)
+			l.readInlined(&content, f.start, -1, 0)
 		}
-		if part.Err() != nil {
-			return part.Err()
+		if content.Err() != nil {
+			return content.Err()
 		}
 	}
 }
@@ -158,7 +163,7 @@ func (l *lookup) calls(i int) (calls []model.Call) {
 			if !stored {
 				d = usual
 			}
-			call = model.Call{Symbol: l.stringAt(name), Name: d.name, Declared: d.declared}
+			call = model.Call{Symbol: l.text(name), Name: d.name, Declared: d.declared}
 			l.names[name] = call
 		}
 		if call.File, known = l.paths[at.file]; !known {
@@ -169,4 +174,21 @@ func (l *lookup) calls(i int) (calls []model.Call) {
 		calls = append(calls, call)
 	}
 	return calls
+}
+
+func (l *lookup) text(offset uint32) string {
+	text, err := l.stringAt(offset)
+	l.unreadable = cmp.Or(l.unreadable, err)
+	return text
+}
+
+func (l *lookup) path(file uint32) string {
+	if uint64(file) >= uint64(len(l.files)/8) {
+		return ""
+	}
+	folder, base := l.text(cursor.Little.Uint32(l.files[8*file:])), l.text(cursor.Little.Uint32(l.files[8*file+4:]))
+	if folder == "" {
+		return base
+	}
+	return strings.TrimSuffix(folder, "/") + "/" + base
 }

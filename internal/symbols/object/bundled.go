@@ -39,12 +39,15 @@ func newBundled(o *Object) *bundled {
 	}
 	b := &bundled{image: o.images[at]}
 	b.table = sync.OnceValue(func() *gsym.Table {
-		data, _, dataErr := o.bundledSection(b.image, gsymSection)
-		details, _, detailsErr := o.bundledSection(b.image, detailsSection)
-		if dataErr != nil || detailsErr != nil {
+		details, _, err := o.bundledSection(b.image, detailsSection)
+		if err != nil {
 			return nil
 		}
-		table, err := gsym.Open(data, details)
+		var table *gsym.Table
+		data, err := b.Seekable(b.Section(bundledPrefix + gsymSection))
+		if err == nil {
+			table, err = gsym.Open(data, details)
+		}
 		if err != nil {
 			o.notes.add(finding.DamagedPart, err.Error())
 			return nil

@@ -82,7 +82,7 @@ func (d *debugInfo) lookUpShared(ctx context.Context, sorted []uint64) ([][]mode
 		})
 	}
 	err = fill(parts[0], d.Lookup)
-	d.object.symbols().pieces() // the first part is smaller for this
+	d.object.symbols().pieces() // while the others, which started later, finish
 	if err := cmp.Or(err, group.Wait()); err != nil {
 		return nil, err
 	}

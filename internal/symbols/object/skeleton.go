@@ -1,8 +1,6 @@
 package object
 
 import (
-	"bytes"
-	"compress/zlib"
 	"context"
 	"debug/elf"
 	"fmt"
@@ -115,7 +113,7 @@ func (s *skeleton) encode(ctx context.Context) ([]byte, error) {
 	stored := make([][]byte, len(s.Sections))
 	err := task.Parallel(ctx, len(stored), func(_, i int) error {
 		if stored[i] = s.contents[i]; s.Sections[i].Flags&elf.SHF_COMPRESSED != 0 {
-			stored[i] = s.compress(stored[i])
+			stored[i] = s.Compress(stored[i])
 		}
 		return task.Check(ctx)
 	})
@@ -129,13 +127,4 @@ func (s *skeleton) encode(ctx context.Context) ([]byte, error) {
 	}
 	copy(out, s.EncodeHeaders())
 	return out, err
-}
-
-func (s *skeleton) compress(data []byte) []byte {
-	header := s.AppendUint(nil, 4, uint64(elf.COMPRESS_ZLIB), 0)[:s.WordSize()]
-	out := bytes.NewBuffer(s.AppendUint(header, s.WordSize(), uint64(len(data)), 1))
-	w, _ := zlib.NewWriterLevel(out, zlib.BestCompression) // the level is valid, and a buffer takes any write
-	_, _ = w.Write(data)
-	_ = w.Close()
-	return out.Bytes()
 }
