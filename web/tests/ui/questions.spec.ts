@@ -7,6 +7,7 @@ import {
   copied,
   examplePath,
   openExample,
+  rows,
   openFile,
   percent,
   perfCount,
@@ -22,6 +23,7 @@ test('instructions and lines select each other, in either syntax', async ({ page
   await openExample(page, 'view=source&foldInlined=1');
   const selected = selectedRows(page, 'Instructions');
   await expect(selected).toContainText(/%[a-z].*codec\.cpp:12 .*crc_byte/);
+  await expect(rows(page, 'Source lines').filter({ hasText: '0xedb88320' })).toBeInViewport();
   const hottest = await selected.textContent();
   await page.getByRole('grid', { name: 'Instructions' }).press('.');
   await expect(selected).not.toHaveText(`${hottest}`);

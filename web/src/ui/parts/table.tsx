@@ -112,6 +112,14 @@ export function Table<T>(props: Props<T>) {
     if (props.selected && row >= 0 && (row < top || row > top + page + 1)) scrollNear(row);
   }, [props.selected?.function, height > 0 && length > 0]);
 
+  // A pane that opens below must not push the first row of interest out of sight.
+  const earlierPage = useRef(page);
+  useLayoutEffect(() => {
+    const below = (props.start ?? 0) - Math.floor((scroller.current?.scrollTop ?? 0) / rowHeight);
+    if (props.start && below > page && below <= earlierPage.current) scrollNear(props.start);
+    earlierPage.current = page;
+  }, [page]);
+
   function scrollNear(row: number) {
     scroller.current?.scrollTo({ top: (row - Math.floor(page / 3)) * rowHeight });
   }
