@@ -13,10 +13,11 @@ const pclntabStart = "\xf1\xff\xff\xff\x00\x00\x01\x08"
 
 // dropLines clears the runtime's tables of files and lines, which pack badly. A panic's trace keeps its functions.
 func dropLines(memory []byte) error {
-	if bytes.Count(memory, []byte(pclntabStart)) != 1 {
+	start := bytes.Index(memory, []byte(pclntabStart))
+	if start < 0 || bytes.Count(memory, []byte(pclntabStart)) > 1 {
 		return fmt.Errorf("its table of functions was not found: %w", errShape)
 	}
-	table := memory[bytes.Index(memory, []byte(pclntabStart)):]
+	table := memory[start:]
 	c := cursor.New("pclntab", table, cursor.Little)
 	c.Skip(8)
 	count := c.U64()

@@ -90,9 +90,9 @@ func (i instruction) run() {
 		m.compare(i.get(0), i.get(1), i.size(0))
 	case x86asm.SUB:
 		m.compare(i.get(0), i.get(1), i.size(0))
-		i.set(m.left-m.right)
+		i.set(m.left - m.right)
 	case x86asm.ADD:
-		i.set(i.get(0)+i.get(1))
+		i.set(i.get(0) + i.get(1))
 		m.compared = false
 	case x86asm.TEST:
 		m.compare(i.get(0)&i.get(1), 0, i.size(0))
