@@ -1,3 +1,5 @@
+//go:build !js
+
 package symbolize_test
 
 import (

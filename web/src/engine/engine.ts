@@ -235,7 +235,7 @@ export class Engine {
     const { signal } = this.#cancellation;
     await this.idle();
     const core = this.#core;
-    const page = format === 'html' ? await this.#sharePage(core) : undefined;
+    const page = format.endsWith('html') ? await this.#sharePage(core) : undefined;
     this.#exporting++;
     this.#showProgress(`Writing ${format}`);
     try {

@@ -53,7 +53,7 @@ test("the page has the command's version, and carries the third-party notices", 
 
 test('a browser that cannot run the core is told why', async ({ page }) => {
   await page.addInitScript(() => {
-    WebAssembly.compile = () => Promise.reject(new Error('WebAssembly is turned off'));
+    WebAssembly.compileStreaming = () => Promise.reject(new Error('WebAssembly is turned off'));
   });
   await expect(open(page)).rejects.toThrow('WebAssembly is turned off');
   await expect(page.getByRole('alert')).toHaveText(/symdrop could not start: WebAssembly is turned off/);

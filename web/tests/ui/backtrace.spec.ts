@@ -60,13 +60,13 @@ test('a core dump opens on its threads, the crashing one first, and says which f
   await add(page, [examplePath('files/libcodec.so'), examplePath('files/libcodec.so.debug')]);
   await expect(rows(page, 'Backtrace')).toContainText([
     'Thread 501 (SIGSEGV)',
-    '#0 codec::crc_byte inlined /build/logmill/src/codec.cpp:12 libcodec.so 0x7f00000011e4',
-    'codec::checksum /build/logmill/src/codec.cpp:48',
+    '#0 codec::crc_byte inlined codec.cpp:12 libcodec.so',
+    'codec::checksum codec.cpp:48',
     'The stack is cut here',
     'Thread 502',
   ]);
-  await row(page, 'Backtrace', 'codec::checksum').dblclick();
-  await expect(rows(page, 'Source lines')).toContainText(['48']);
+  await row(page, 'Backtrace', 'codec::checksum').click();
+  await expect(page.getByText('#0 0x7f00000011e4 · codec.cpp:48')).toBeVisible();
 });
 
 test('text that is pasted on the page is offered as a trace', async ({ page }) => {

@@ -96,9 +96,9 @@ test('events are chosen, and idle time is shown and left out', async ({ page }) 
   );
   await expect(await point(page, 2, 0.9, 'work')).toContainText('Total25.0%');
   await page.getByLabel('Leave out idle (75.0%)').check();
-  await expect(await point(page, 2, 0.1, 'work')).toContainText('Total100%');
+  await expect(await point(page, 1, 0.1, 'work')).toContainText('Total100%');
   await page.getByLabel('Event').selectOption('page-faults');
-  await point(page, 2, 0.1, 'fault');
+  await point(page, 1, 0.1, 'fault');
 });
 
 test('a fragment that makes no sense is explained and can be cleared', async ({ page }) => {

@@ -23,7 +23,6 @@ test('instructions and lines select each other, in either syntax', async ({ page
   await openExample(page, 'view=source&foldInlined=1');
   const selected = selectedRows(page, 'Instructions');
   await expect(selected).toContainText(/%[a-z].*codec\.cpp:12 .*crc_byte/);
-  await expect(rows(page, 'Source lines').filter({ hasText: '0xedb88320' })).toBeInViewport();
   const hottest = await selected.textContent();
   await page.getByRole('grid', { name: 'Instructions' }).press('.');
   await expect(selected).not.toHaveText(`${hottest}`);
@@ -32,6 +31,15 @@ test('instructions and lines select each other, in either syntax', async ({ page
   await expect(page.locator('tr.of-line').first()).toBeVisible();
   await button(page, 'Intel').click();
   await expect(selected).not.toContainText(/%[a-z]/);
+});
+
+test('the hottest line stays in sight when the instructions open below it', async ({ page }) => {
+  await page.setViewportSize({ width: 1320, height: 720 });
+  await open(page);
+  await button(page, 'Try an example').click();
+  await show(page, 'Source');
+  await expect(selectedRows(page, 'Instructions')).toBeVisible();
+  await expect(rows(page, 'Source lines').filter({ hasText: '0xedb88320' })).toBeInViewport();
 });
 
 test('the weight is summed by thread, and a row becomes the filter', async ({ page }) => {
