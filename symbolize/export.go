@@ -68,7 +68,7 @@ type ExportOptions struct {
 // After an error, w may hold a part of the export.
 func (p *Profile) Export(ctx context.Context, w io.Writer, format string, options ExportOptions) error {
 	job := p.session.job(format, options)
-	job.Profile, job.Query, job.Code, job.Tasks = p.whole, p.query, p.code, p.tasks
+	job.Profile, job.Query, job.Code, job.Tasks = p.whole, *p.query, p.code, p.tasks
 	job.Query.Event, job.Query.JoinProcesses = cmp.Or(options.Event, p.query.Event), options.JoinProcesses
 	return export.Write(ctx, w, cmp.Or(format, export.Default(p.named)), job)
 }

@@ -42,7 +42,7 @@ type Filter struct {
 // An unknown event is an error. A function or process that is not there is only one of the [Profile.Remarks].
 func (p *Profile) Filter(f Filter) (*Profile, error) {
 	filtered := *p
-	filtered.query = view.Query{
+	filtered.query = &view.Query{
 		Event: f.Event, PIDs: narrowIDs(f.PIDs), TIDs: narrowIDs(f.TIDs), Container: f.Container, Label: f.Label,
 		From: f.From.Seconds(), To: f.To.Seconds(), Space: view.Space(f.Space), HideIdle: f.HideIdle, ShortNames: f.ShortNames,
 		Wait: f.Wait, Where: f.Where, Weight: f.Weight,
@@ -67,5 +67,5 @@ func narrowIDs(ids []int) (narrow []int32) {
 // Remarks returns a sentence for each part of the [ProfileOptions] and the [Filter] that had no effect:
 // an assigned file that is of another build, or a name that nothing in the recording has.
 func (p *Profile) Remarks() []string {
-	return append(p.refused.Strings(), view.Unmatched(p.named, p.query)...)
+	return append(p.refused.Strings(), view.Unmatched(p.named, *p.query)...)
 }

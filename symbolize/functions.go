@@ -20,7 +20,7 @@ type Function struct {
 
 // Functions returns the function table, with the greatest Self first.
 func (p *Profile) Functions(ctx context.Context) ([]Function, error) {
-	selection, err := view.Select(ctx, p.named, p.query)
+	selection, err := view.Select(ctx, p.named, *p.query)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ type Call struct {
 
 // Calls returns a function's callers and callees, heaviest first. The function is given as in a [Filter].
 func (p *Profile) Calls(ctx context.Context, function string) (callers, callees []Call, err error) {
-	selection, err := view.Select(ctx, p.named, p.query)
+	selection, err := view.Select(ctx, p.named, *p.query)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -18,8 +18,8 @@ type Profile struct {
 	code    listing.Files
 	whole   *model.Profile // with the frames of tail calls and all of a kernel dump, which some exports show
 	tasks   bool
-	refused finding.List
-	query   view.Query
+	refused *finding.List // these two are pointers so that a Profile stays comparable
+	query   *view.Query
 }
 
 // Name returns the name of the recording, which is one of Session.Recordings, or like "case/5 recordings" after Merge.
@@ -71,7 +71,7 @@ type Frame struct {
 // Unless the filter has an event, they are those of every event; a pprof file's come once, under its default sample type.
 func (p *Profile) Samples() iter.Seq[Sample] {
 	return func(yield func(Sample) bool) {
-		selection, _ := view.Filter(context.Background(), p.named, p.query) // Filter has checked the query
+		selection, _ := view.Filter(context.Background(), p.named, *p.query) // Filter has checked the query
 		named, events := selection.Profile, view.EventNames(selection.Profile)
 		for _, index := range named.Samples.ByTime() {
 			i := int(index)

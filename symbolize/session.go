@@ -15,6 +15,7 @@ import (
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/files/disk"
 	"github.com/symdrop/symdrop/internal/session"
+	"github.com/symdrop/symdrop/internal/view"
 )
 
 // ErrNoRecording means that none of the files is a readable recording. Session.Files tells what each was taken for.
@@ -125,5 +126,5 @@ func (o ProfileOptions) choices() session.Choices {
 
 func (s *Session) profile(result *session.Result, options ProfileOptions) *Profile {
 	named := result.Profile.WithoutTailCalls().TasksOrProcessors(options.Tasks)
-	return &Profile{session: s, named: named, whole: result.Profile, tasks: options.Tasks, code: result, refused: result.Refused}
+	return &Profile{session: s, named: named, whole: result.Profile, tasks: options.Tasks, code: result, refused: &result.Refused, query: &view.Query{}}
 }

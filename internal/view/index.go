@@ -56,6 +56,7 @@ type Index struct {
 	inKernel    []uint8 // by stack
 	cut         []model.StackID
 	survey      *survey
+	owners      *stackOwners
 	grouping    grouping
 
 	// These are the latest of their kind.

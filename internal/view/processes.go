@@ -26,19 +26,23 @@ func (s *Selection) FlameTree(ctx context.Context, direction Direction) (*Tree, 
 	if err != nil {
 		return nil, err
 	}
-	sums, byThread, err := s.sumByProcessAndStack(ctx)
+	owners, err := s.findOwners(ctx)
 	if err != nil {
 		return nil, err
 	}
+	sums, byThread := s.sumByProcessAndStack(owners), s.inRange
 	root := &Node{Traits: Synthetic, Total: s.Total}
 	nodes := make([]*Node, len(byThread)) // by the number of a process
 	counts := make([]int, len(byThread))
 	for _, sum := range sums {
 		counts[sum.process]++
 	}
-	walkers, processOf := make([]walker, len(sums)), s.processNumbers()
+	walkers := make([]walker, len(sums))
 	for thread, t := range s.Profile.Threads {
-		process := processOf[thread]
+		process := owners.processOf[thread]
+		if !s.threads[thread].passes {
+			continue
+		}
 		if counts[process] > 0 && nodes[process] == nil {
 			nodes[process] = &Node{Function: model.FunctionID(thread), Traits: Synthetic | Process, Key: processKey(t.PID), heaviest: math.MaxInt64}
 			nodes[process].rest, walkers = walkers[:0:counts[process]], walkers[counts[process]:]
@@ -53,7 +57,7 @@ func (s *Selection) FlameTree(ctx context.Context, direction Direction) (*Tree, 
 		n.Total += sum.weight
 		if first, end := paths.first[sum.stack], paths.first[sum.stack+1]; first == end {
 			n.Self += sum.weight
-		} else if sum.weight != 0 {
+		} else {
 			n.rest = append(n.rest, walker{sum.weight, first, end - 1})
 		}
 	}
@@ -98,33 +102,64 @@ type processStack struct {
 	process uint32
 }
 
-// sumByProcessAndStack needs its hash table only for the stacks that several processes share, such as the kernel's.
-func (s *Selection) sumByProcessAndStack(ctx context.Context) (sums []processStack, byThread []int64, err error) {
-	processOf, byThread := s.processNumbers(), make([]int64, len(s.Profile.Threads))
-	firstSum := make([]uint32, len(s.byStack)) // plus one
-	sums = make([]processStack, 0, min(int64(len(s.byStack))*5/4, s.Samples))
-	var others intern.Pairs
-	var selected []Weighed
-	for first, chunk := range s.Profile.Samples.Chunks() {
+// stackOwners says which processes have which stacks. Most stacks belong to one, so only the other samples are listed.
+type stackOwners struct {
+	processOf []uint32       // by thread
+	first     []uint32       // by stack: the first process that has it, plus one
+	others    []processStack // the further pairs, without weights
+	strays    []stray        // the samples of those, in order
+}
+
+type stray struct{ sample, pair uint32 }
+
+func (x *Index) findOwners(ctx context.Context) (*stackOwners, error) {
+	if x.owners != nil {
+		return x.owners, nil
+	}
+	o := &stackOwners{processOf: x.processNumbers(), first: make([]uint32, x.Profile.Stacks.Len())}
+	var pairs intern.Pairs
+	for start, chunk := range x.Profile.Samples.Chunks() {
 		if err := task.Check(ctx); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		selected = s.AppendSelected(selected[:0], first, chunk)
-		for _, sample := range selected {
-			process, at := processOf[sample.Thread], firstSum[sample.Stack]-1
-			if firstSum[sample.Stack] == 0 {
-				at, firstSum[sample.Stack] = uint32(len(sums)), uint32(len(sums))+1
-			} else if sums[at].process != process {
-				at, _ = others.Intern(uint64(sample.Stack), uint64(process), uint32(len(sums)))
+		o.add(start, chunk, &pairs)
+	}
+	x.owners = o
+	return o, nil
+}
+
+func (o *stackOwners) add(start int, chunk []model.Sample, pairs *intern.Pairs) {
+	for i := range chunk {
+		stack, process := chunk[i].Stack, o.processOf[chunk[i].Thread]
+		if o.first[stack] == 0 {
+			o.first[stack] = process + 1
+		} else if o.first[stack] != process+1 {
+			pair, isNew := pairs.Intern(uint64(stack), uint64(process), uint32(len(o.others)))
+			if isNew {
+				o.others = append(o.others, processStack{stack: stack, process: process})
 			}
-			if int(at) == len(sums) {
-				sums = append(sums, processStack{stack: sample.Stack, process: process})
-			}
-			sums[at].weight += sample.Weight
-			byThread[sample.Thread] += sample.Weight
+			o.strays = append(o.strays, stray{uint32(start + i), pair})
 		}
 	}
-	return sums, byThread, nil
+}
+
+// sumByProcessAndStack splits each stack's weight among its owners.
+func (s *Selection) sumByProcessAndStack(o *stackOwners) []processStack {
+	sums := make([]processStack, len(s.byStack), len(s.byStack)+len(o.others))
+	for id, tally := range s.byStack {
+		sums[id] = processStack{tally.weight, model.StackID(id), o.first[id] - 1}
+	}
+	sums = append(sums, o.others...)
+	others := sums[len(s.byStack):]
+	for _, at := range o.strays {
+		if weight, counts := s.Profile.Samples.Weight(int(at.sample), s.Event); counts && s.Passes(int(at.sample)) {
+			others[at.pair].weight += weight
+		}
+	}
+	for _, other := range others {
+		sums[other.stack].weight -= other.weight
+	}
+	return slices.DeleteFunc(sums, func(sum processStack) bool { return sum.weight == 0 })
 }
 
 // processName is like "postgres 4711".

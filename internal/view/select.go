@@ -183,6 +183,8 @@ func (s *Selection) add(first int, chunk []model.Sample, values []int64) {
 	threads, labels, stacks, from, to := s.threads, s.labels, s.stacks, s.from, s.to
 	event, byStack, byThread, inRange := s.Event, s.byStack, s.byThread, s.inRange
 	var all tally
+	var idle int64
+	isCounted := s.counting >= 0
 	for i := range chunk {
 		sample := &chunk[i]
 		weight, counts := weigh(sample, values, i, event)
@@ -196,17 +198,18 @@ func (s *Selection) add(first int, chunk []model.Sample, values []int64) {
 		inRange[sample.Thread] += weight
 		thread := threads[sample.Thread]
 		if thread.idle {
-			s.idle += weight
+			idle += weight
 		}
 		if thread.passes {
 			count := int64(1)
-			if s.counting >= 0 {
+			if isCounted {
 				count = s.count(first + i)
 			}
 			byStack[sample.Stack].add(weight, count)
 			all.add(weight, count)
 		}
 	}
+	s.idle += idle
 	s.Total += all.weight
 	s.Samples += all.samples
 }
