@@ -2,6 +2,7 @@ package match
 
 import (
 	"context"
+	"slices"
 
 	"github.com/symdrop/symdrop/internal/model"
 )
@@ -42,12 +43,19 @@ func sameFile(m model.Module) model.Module {
 	return m
 }
 
+// PrepareEvidence makes the pass over the stacks that matching by name will need. It may run beside any other method.
+func (m *Matcher) PrepareEvidence() {
+	if slices.ContainsFunc(m.recording.Modules, func(module model.Module) bool { return module.Kind == model.UserFile && module.BuildID == "" }) {
+		m.roles()
+	}
+}
+
 func (m *Matcher) gatherClues(ctx context.Context) *clues {
 	r := m.recording
 	if m.clues != nil || r == nil {
 		return m.clues
 	}
-	m.clues = &clues{roles: findRoles(r), byModule: map[model.Module][]clue{}}
+	m.clues = &clues{roles: m.roles(), byModule: map[model.Module][]clue{}}
 	type source struct {
 		module  model.Module
 		mapping model.Mapping

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/model"
@@ -29,6 +30,7 @@ type Matcher struct {
 
 	candidates       map[candidatesKey]*candidates
 	clues            *clues
+	roles            func() []role
 	tallies, earlier map[trial]tally
 }
 
@@ -41,6 +43,7 @@ func NewMatcher(library *Library, file *catalog.File, recording *model.Recording
 	if recording == nil {
 		return m
 	}
+	m.roles = sync.OnceValue(func() []role { return findRoles(recording) })
 	m.facts = recording.Facts
 	seen := map[model.Module]bool{}
 	for _, module := range recording.SampledModules() {

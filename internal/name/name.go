@@ -3,7 +3,9 @@ package name
 
 import (
 	"context"
+	"sync"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/kernel"
 	"github.com/symdrop/symdrop/internal/match"
@@ -52,6 +54,11 @@ func (r *Result) Locate(place model.LocationID) (files *object.Object, address u
 
 // Recording names the matcher's recording. It fails only if it is cancelled.
 func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	if task.Workers() > 1 {
+		beside.Go(matcher.PrepareEvidence)
+	}
 	bound := match.Bind(ctx, matcher)
 	k, err := kernel.Locate(ctx, bound) // first, because it finds more modules
 	if err != nil {
@@ -80,6 +87,7 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	settleSkid(bound.Profile)
 	groupUnmapped(bound.Profile)
 	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked, generated: generated, declarations: frames.declarations.byFunction}
+	findProcesses(ctx, bound)
 	result.Refused = describe(bound, k, frames)
 	for _, m := range bound.Modules {
 		if result.objects = append(result.objects, nil); m.Object != nil {

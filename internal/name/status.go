@@ -13,7 +13,6 @@ import (
 
 // describe fills in what the Modules view shows. It returns the assignments that were overruled.
 func describe(b *match.Binding, k *kernel.Kernel, f *frames) (overruled finding.List) {
-	findProcesses(b)
 	b.Label()
 	for _, m := range b.Modules {
 		missing := describeFiles(b, k, m, f.of(m.ID))
