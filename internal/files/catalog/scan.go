@@ -310,6 +310,7 @@ func (s *scan) walk(f *File, e unpack.Extent, format *archive.Format, at place) 
 		member.Base = path.Base(member.path)
 		f.members = append(f.members, member)
 		if m.Problem != nil {
+			member.content = e.Slice(0, 0)
 			return nil
 		}
 		if format == archive.Zip && m.Codec == nil {
