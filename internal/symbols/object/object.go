@@ -160,7 +160,7 @@ func (o *Object) Section(name string) (data []byte, virtual uint64, ok bool) {
 // ReadAt returns n bytes as the file stores them, or nil if it does not have them all.
 func (o *Object) ReadAt(virtual uint64, n int) []byte {
 	offset, stored := o.main.locate(virtual)
-	if !o.hasCode || n < 0 || stored < uint64(n) {
+	if !o.hasCode || n < 0 || stored < uint64(n) || offset > uint64(o.loaded.Size()) {
 		return nil
 	}
 	data, _ := source.Read(o.loaded, offset, uint64(n)) // unreadable bytes are absent ones
