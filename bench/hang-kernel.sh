@@ -12,14 +12,14 @@ package=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image
 dpkg-deb -x "$work/${package}_"*.deb "$work/kernel"
 mv "$work/$package-dbg"_*.deb kernel-dbg.deb
 
-mkdir -p "$work"/root/{bin,proc,sys,dev,data}
-cp "$(command -v busybox)" "$work/root/bin/"
-find "$work/kernel" \( -name 'brd.ko*' -o -name 'qemu_fw_cfg.ko*' \) -exec cp {} "$work/root/" \;
-install /dev/stdin "$work/root/bin/logwriter" <<'END'
+mkdir -p "$work"/guest/{bin,proc,sys,dev,data}
+cp "$(command -v busybox)" "$work/guest/bin/"
+find "$work/kernel" \( -name 'brd.ko*' -o -name 'qemu_fw_cfg.ko*' \) -exec cp {} "$work/guest/" \;
+install /dev/stdin "$work/guest/bin/logwriter" <<'END'
 #!/bin/sh
 while :; do echo entry >>/data/log.$$; sleep 1; done
 END
-install /dev/stdin "$work/root/init" <<'END'
+install /dev/stdin "$work/guest/init" <<'END'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev; hostname example
@@ -29,7 +29,7 @@ echo 10 >/proc/sys/kernel/hung_task_timeout_secs; echo 1 >/proc/sys/kernel/hung_
 logwriter & logwriter & logwriter &
 sleep 2; fsfreeze --freeze /data; sleep 1000
 END
-(cd "$work/root" && find . | cpio --quiet -o -H newc) >"$work/initrd"
+(cd "$work/guest" && find . | cpio --quiet -o -H newc) >"$work/initrd"
 
 rm -f vmcore panic.txt
 {
