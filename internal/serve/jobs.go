@@ -37,7 +37,7 @@ type Pool interface {
 	Run(ctx context.Context, job Job) (source.ScratchFile, error)
 }
 
-// A worker that looks up addresses holds about 60 MiB, and takes as long to start as to read minSharedDWARF.
+// A worker that looks up addresses holds about 70 MiB and must first start, so few are used, and only for much DWARF.
 const (
 	maxSharers     = 2
 	minSharedDWARF = 24 << 20

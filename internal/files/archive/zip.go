@@ -308,7 +308,7 @@ func (e *zipEntry) findDescriptor(ctx context.Context, src source.Source, data i
 // StartsStored reports whether a file is a zip whose first member has contents that are not compressed.
 func StartsStored(head []byte) bool {
 	c := cursor.New("zip", head, cursor.Little)
-	isMember := string(c.Bytes(4)) == "PK\x03\x04"
+	isMember := string(c.Bytes(4)) == zipLocalMagic
 	c.Skip(4)
 	method := c.U16()
 	c.Skip(8)
