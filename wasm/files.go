@@ -68,7 +68,12 @@ func (f file) Stream(offset, length int64) io.ReadCloser {
 	if !f.worthStreaming(length) {
 		return io.NopCloser(io.NewSectionReader(f, offset, length))
 	}
-	return &stream{id: hostStreamOpen(f.id, float64(offset), float64(length)), left: length}
+	return &stream{id: hostStreamOpen(f.id, float64(offset), float64(length), 0), left: length}
+}
+
+// Inflate has the browser's own zlib, which is several times faster, work beside Go.
+func (f file) Inflate(offset, length, size int64) io.ReadCloser {
+	return &stream{id: hostStreamOpen(f.id, float64(offset), float64(length), float64(size)), left: size}
 }
 
 type stream struct {

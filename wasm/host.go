@@ -34,8 +34,10 @@ func hostCanRead() bool
 //go:wasmimport symdrop fileRead
 func hostFileRead(file uint32, offset float64, into unsafe.Pointer, length uint32) bool
 
+// hostStreamOpen gives the range as it is if inflatedSize is 0.
+//
 //go:wasmimport symdrop streamOpen
-func hostStreamOpen(file uint32, offset, length float64) uint32
+func hostStreamOpen(file uint32, offset, length, inflatedSize float64) uint32
 
 // hostStreamRead returns 0 if nothing has arrived yet, and -1 if the file cannot be read.
 //
@@ -69,6 +71,6 @@ func hostWorkers() uint32
 // hostDelegate answers with a scratch file that holds the job's result, or with 0.
 //
 //go:wasmimport symdrop delegate
-func hostDelegate(order string, file uint32, input unsafe.Pointer, length, ticket uint32)
+func hostDelegate(order string, files unsafe.Pointer, count uint32, input unsafe.Pointer, length, ticket uint32)
 
-func pointer(p []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(p)) }
+func pointer[T any](p []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(p)) }

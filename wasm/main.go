@@ -26,7 +26,7 @@ func main() {
 			})
 		}),
 		"work": entry(func(id uint32, args []js.Value) {
-			job, input := serve.Job{Order: args[0].String(), File: uint32(args[1].Int())}, adopt(id)
+			job, input := serve.Job{Order: args[0].String()}, adopt(id)
 			start(ctx, id, func(ctx context.Context) (serve.Reply, error) {
 				defer input.Close()
 				result, err := worker.Do(ctx, job, input)

@@ -19,7 +19,7 @@ func (pool) SharesFiles() bool { return hostCanRead() }
 
 func (pool) Run(ctx context.Context, job serve.Job) (source.ScratchFile, error) {
 	answer := askHost(func(ticket uint32) {
-		hostDelegate(job.Order, job.File, pointer(job.Input), uint32(len(job.Input)), ticket)
+		hostDelegate(job.Order, pointer(job.Files), uint32(len(job.Files)), pointer(job.Input), uint32(len(job.Input)), ticket)
 	})
 	select {
 	case <-ctx.Done():

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
 	"github.com/symdrop/symdrop/internal/base/task"
@@ -21,9 +22,10 @@ type frames struct {
 	kernel  *kernel.Kernel
 	profile *model.Profile
 
-	modules []*moduleNames                      // by module
-	renamed map[model.Function]model.FunctionID // those whose name is not their symbol demangled
-	unnamed intern.Pairs
+	modules   []*moduleNames                      // by module
+	renamed   map[model.Function]model.FunctionID // those whose name is not their symbol demangled
+	unnamed   intern.Pairs
+	demangled sync.Map // by symbol; the modules of one program share most of their templates
 
 	declarations declarations
 	spare        []model.Frame // room for the next places' frames
@@ -36,7 +38,6 @@ type moduleNames struct {
 
 	expected     int                         // roughly how many functions it will have
 	offsetPrefix string                      // of the names of unnamed frames
-	demangled    map[string]string           // by symbol
 	functions    map[string]model.FunctionID // by symbol
 }
 
@@ -51,20 +52,16 @@ func (f *frames) of(module model.ModuleID) *moduleNames {
 	return f.modules[module]
 }
 
-// readable demangles a symbol once.
-func (m *moduleNames) readable(symbol string) string {
+// readable demangles a symbol once. It is safe for concurrent use.
+func (f *frames) readable(symbol string) string {
 	if !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
 		return demangle.Name(symbol) // quick, since few such names are mangled
 	}
-	name, known := m.demangled[symbol]
+	name, known := f.demangled.Load(symbol)
 	if !known {
-		if m.demangled == nil {
-			m.demangled = map[string]string{}
-		}
-		name = demangle.Name(symbol)
-		m.demangled[symbol] = name
+		name, _ = f.demangled.LoadOrStore(symbol, demangle.Name(symbol))
 	}
-	return name
+	return name.(string)
 }
 
 // setAll gives every place its frames, or the reason why it has none.
@@ -138,7 +135,7 @@ func (f *frames) room(n int) []model.Frame {
 
 // function interns a function, and demangles its name the first time.
 func (f *frames) function(names *moduleNames, function model.Function) model.FunctionID {
-	if function.Name != "" && function.Name != names.readable(function.Symbol) {
+	if function.Name != "" && function.Name != f.readable(function.Symbol) {
 		return intern.Value(f.renamed, &f.profile.Functions, function)
 	}
 	id, known := names.functions[function.Symbol]
@@ -146,7 +143,7 @@ func (f *frames) function(names *moduleNames, function model.Function) model.Fun
 		if names.functions == nil {
 			names.functions = make(map[string]model.FunctionID, names.expected)
 		}
-		id, function.Name = model.FunctionID(len(f.profile.Functions)), cmp.Or(names.readable(function.Symbol), "[unknown]")
+		id, function.Name = model.FunctionID(len(f.profile.Functions)), cmp.Or(f.readable(function.Symbol), "[unknown]")
 		names.functions[function.Symbol], f.profile.Functions = id, append(f.profile.Functions, function)
 	}
 	return id

@@ -40,7 +40,7 @@ func lookUp(ctx context.Context, b *match.Binding, k *kernel.Kernel, f *frames) 
 	}
 
 	failures, parallel := make([]error, len(batches)), task.Workers() > 1 && len(batches) > 1
-	err = task.Parallel(ctx, len(batches), func(_, i int) error {
+	err = task.Overlap(ctx, len(batches), func(i int) error {
 		id := batches[i].module
 		if err := task.Report(ctx, task.Step{Action: finding.Naming, Module: b.Modules[id].Name()}, int64(i), int64(len(batches))); err != nil {
 			return err
@@ -50,7 +50,7 @@ func lookUp(ctx context.Context, b *match.Binding, k *kernel.Kernel, f *frames) 
 			answers[place] = calls
 			names.hasFound = names.hasFound || calls != nil
 			for i := 0; parallel && i < len(calls); i++ { // demangle now, while other modules keep the other cores busy
-				names.readable(calls[i].Symbol)
+				f.readable(calls[i].Symbol)
 			}
 		})
 		return ctx.Err()

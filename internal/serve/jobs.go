@@ -3,28 +3,48 @@ package serve
 import (
 	"context"
 	"encoding/json"
-	"runtime"
-	"slices"
+	"sync/atomic"
 
-	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/files/archive"
+	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/perfdata"
 	"github.com/symdrop/symdrop/internal/symbols/object"
 )
 
 // A Job is work for another worker, which shares no memory with this one.
 type Job struct {
-	Order string // what to do, for Worker.Do alone to read
-	File  uint32 // a dropped file that it needs, or 0
+	Order string   // what to do, for Worker.Do alone to read
+	Files []uint32 // the dropped files that it needs
 	Input []byte
 }
 
-// An order is either to decode the input, an xz block, or to look up its addresses in the job's file.
+// An order has one of its fields set.
 type order struct {
+	Decode *decodeOrder
+	LookUp *droppedFile // the input is sorted addresses
+	Parse  *parseOrder
+}
+
+type droppedFile struct {
+	ID   uint32
+	Size int64
+}
+
+// A decodeOrder's input is an xz block.
+type decodeOrder struct {
 	ContentSize int
-	FileSize    int64
 	// Room for any of a file's blocks. WebAssembly never gives back what a growing buffer leaves behind.
 	InputRoom, ContentRoom int
+}
+
+// A parseOrder is a perfdata.Segment, whose Mappings are the input.
+type parseOrder struct {
+	Reading     uint64 // the same for all segments of one pass over a file
+	File        droppedFile
+	From, Until int64
+	Objects     map[model.ModuleID][]droppedFile
+	AddressBits uint8
 }
 
 // A Pool is the other workers. They start only when they get a job.
@@ -37,40 +57,46 @@ type Pool interface {
 	Run(ctx context.Context, job Job) (source.ScratchFile, error)
 }
 
-// A worker that looks up addresses holds about 70 MiB and must first start, so few are used, and only for much DWARF.
+// A worker must first start, and one that looks up addresses holds about 70 MiB. So few are used, and only for much work.
 const (
 	maxSharers     = 2
 	minSharedDWARF = 24 << 20
+	maxParsers     = 3
+	segmentSize    = 16 << 20
 )
 
-// WithPool returns a context whose work has xz blocks decoded, and parts of large modules named, by other workers.
+// WithPool returns a context whose work has other workers decode xz blocks, parse and unwind large recordings, and name parts of large modules.
 func WithPool(ctx context.Context, pool Pool) context.Context {
-	return delegator{pool, minSharedDWARF}.join(ctx)
+	return delegator{pool, minSharedDWARF, segmentSize}.join(ctx)
 }
 
 type delegator struct {
 	Pool
-	minDWARF uint64
+	minDWARF    uint64
+	segmentSize int64
 }
 
 func (d delegator) join(ctx context.Context) context.Context {
-	if d.Workers() < 2 {
+	others := d.Workers() - 1
+	if others < 1 {
 		return ctx
 	}
 	ctx = archive.WithBlockDecoder(ctx, archive.BlockDecoder{Workers: d.Workers(), Decode: d.decode})
-	return object.WithSharers(ctx, object.Sharers{Count: min(d.Workers()-1, maxSharers), MinBytes: d.minDWARF, CanRead: d.canRead, Lookup: d.lookUp})
+	// The browser itself needs a core to read the recording and to compile. On two, a parser makes the job 6 to 10% slower.
+	ctx = perfdata.WithParsers(ctx, perfdata.Parsers{Count: min(others-1, maxParsers), SegmentSize: d.segmentSize, For: d.parserOf})
+	return object.WithSharers(ctx, object.Sharers{Count: min(others, maxSharers), MinBytes: d.minDWARF, CanRead: d.canRead, Lookup: d.lookUp})
 }
 
-func (d delegator) run(ctx context.Context, o order, file uint32, input []byte) (source.ScratchFile, error) {
+func (d delegator) run(ctx context.Context, o order, files []uint32, input []byte) (source.ScratchFile, error) {
 	text, err := json.Marshal(o)
 	if err != nil {
 		return nil, err
 	}
-	return d.Run(ctx, Job{string(text), file, input})
+	return d.Run(ctx, Job{string(text), files, input})
 }
 
 func (d delegator) decode(ctx context.Context, block, content []byte) error {
-	decoded, err := d.run(ctx, order{ContentSize: len(content), InputRoom: cap(block), ContentRoom: cap(content)}, 0, block)
+	decoded, err := d.run(ctx, order{Decode: &decodeOrder{len(content), cap(block), cap(content)}}, nil, block)
 	if ctx.Err() != nil && err != nil {
 		return ctx.Err()
 	} else if err != nil { // the block is damaged, or the worker died; decoding it here tells which
@@ -85,8 +111,11 @@ func (d delegator) canRead(file source.Source) bool {
 	return dropped && d.SharesFiles()
 }
 
+// dropped is for a file that other workers can read.
+func dropped(file source.Source) droppedFile { return droppedFile{file.(File).ID(), file.Size()} }
+
 func (d delegator) lookUp(ctx context.Context, file source.Source, sorted []uint64) (object.Part, error) {
-	answer, err := d.run(ctx, order{FileSize: file.Size()}, file.(File).ID(), appendNumbers(nil, sorted))
+	answer, err := d.run(ctx, order{LookUp: new(dropped(file))}, []uint32{dropped(file).ID}, appendNumbers(nil, sorted))
 	if err != nil {
 		return object.Part{}, err
 	}
@@ -98,28 +127,37 @@ func (d delegator) lookUp(ctx context.Context, file source.Source, sorted []uint
 	return decodePart(data)
 }
 
-// A Worker is the other end of a Pool. It gets one job at a time, so it keeps its buffers.
-type Worker struct {
-	Host           Host
-	input, content []byte
+var readings atomic.Uint64
+
+func (d delegator) parserOf(file source.Source) perfdata.ParseFunc {
+	if !d.canRead(file) {
+		return nil
+	}
+	reading := readings.Add(1)
+	return func(ctx context.Context, s perfdata.Segment) (source.ScratchFile, error) {
+		o := parseOrder{reading, dropped(file), s.From, s.Until, map[model.ModuleID][]droppedFile{}, s.AddressBits}
+		ids := []uint32{o.File.ID}
+		for module, files := range s.Objects {
+			if shared, ok := d.filesOf(files); ok { // otherwise the digest ends at the first stack in this module
+				o.Objects[module] = shared
+				for _, f := range shared {
+					ids = append(ids, f.ID)
+				}
+			}
+		}
+		return d.run(ctx, order{Parse: &o}, ids, appendNumbers(nil, s.Mappings))
+	}
 }
 
-// Do does a job whose input is elsewhere. The result is valid until the next.
-func (w *Worker) Do(ctx context.Context, job Job, input source.Source) ([]byte, error) {
-	runtime.GC() // it is quick, since next to nothing is left of the last job
-	var o order
-	if err := json.Unmarshal([]byte(job.Order), &o); err != nil {
-		return nil, err
+func (d delegator) filesOf(o *object.Object) (files []droppedFile, ok bool) {
+	if o == nil {
+		return nil, true
 	}
-	w.input = slices.Grow(w.input[:0], max(int(input.Size()), o.InputRoom))[:input.Size()]
-	if err := source.Fill(input, w.input, 0); err != nil {
-		return nil, err
+	for _, f := range o.Files() {
+		if !d.canRead(f.Source()) {
+			return nil, false
+		}
+		files = append(files, dropped(f.Source()))
 	}
-	if job.File == 0 {
-		w.content = slices.Grow(w.content[:0], o.ContentRoom)[:o.ContentSize]
-		return w.content, archive.DecodeBlock(ctx, w.input, w.content)
-	}
-	addresses := cursor.New("job", w.input, cursor.Little)
-	part, err := object.LookUpAlone(ctx, w.Host.File(job.File, o.FileSize), w.Host, readNumbers(&addresses))
-	return encodePart(part), err
+	return files, true
 }

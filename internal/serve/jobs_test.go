@@ -76,7 +76,7 @@ func TestASharedLookupGivesTheSameCalls(t *testing.T) {
 		pool.page.share(c.file, content)
 		file := pool.page.File(1, int64(len(content)))
 		want, wantStatus := lookUpAll(t.Context(), t, file)
-		got, status := lookUpAll(delegator{pool, 1}.join(t.Context()), t, file)
+		got, status := lookUpAll(delegator{pool, 1, segmentSize}.join(t.Context()), t, file)
 		if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(status, wantStatus) {
 			t.Errorf("%+v: sharing changed the calls, or the status from %+v to %+v", c, wantStatus, status)
 		}

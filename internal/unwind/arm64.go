@@ -11,8 +11,8 @@ var addressWidths = [...]uint8{48, 39, 52, 47, 42, 36}
 // StripSignature takes the pointer authentication code off an arm64 return address, and finds the call's mapping.
 // Recordings do not say how many bits the code has, so it goes by which width lands in a mapping.
 func (w *Walker) StripSignature(space Space, address uint64) (uint64, model.MappingID) {
-	if w.addressBits != 0 {
-		plain := strip(address, w.addressBits)
+	if w.AddressBits != 0 {
+		plain := strip(address, w.AddressBits)
 		if mapping := space.MappingAt(plain - 1); mapping != 0 {
 			return plain, mapping
 		}
@@ -20,7 +20,7 @@ func (w *Walker) StripSignature(space Space, address uint64) (uint64, model.Mapp
 	for _, width := range addressWidths {
 		plain := strip(address, width)
 		if mapping := space.MappingAt(plain - 1); mapping != 0 {
-			w.addressBits = width
+			w.AddressBits = width
 			return plain, mapping
 		}
 	}

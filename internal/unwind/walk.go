@@ -37,9 +37,10 @@ type Walker struct {
 	Kernel bool
 	// Limit is the longest stack, if it is not MaxFrames.
 	Limit int
+	// AddressBits is the width that last made sense of a signed address. Nothing else carries over from one walk to the next.
+	AddressBits uint8
 
-	plans       planCache
-	addressBits uint8 // the width that last made sense of a signed address
+	plans planCache
 
 	// The walk in progress.
 	space     Space

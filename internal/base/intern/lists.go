@@ -48,6 +48,19 @@ func (t *Lists[T]) At(id uint32) []T {
 // Intern returns the id of a list, and copies it in if it is new.
 func (t *Lists[T]) Intern(list []T) uint32 { return t.intern(list, Hash(list)) }
 
+// Append gives a list the next id without looking for it. Intern will not find it.
+func (t *Lists[T]) Append(list []T) uint32 {
+	t.makeRoom()
+	t.store(list)
+	return uint32(len(t.spans) - 1)
+}
+
+func (t *Lists[T]) makeRoom() {
+	if len(t.spans) == cap(t.spans) {
+		t.resize(max(2*len(t.slots), 64))
+	}
+}
+
 // Hash returns the hash of a list.
 func Hash[T ~uint32 | ~uint64](list []T) uint32 {
 	sum := uint64(len(list))
@@ -105,9 +118,7 @@ func (t *Lists[T]) fetch(hashes, candidates []uint32) {
 }
 
 func (t *Lists[T]) intern(list []T, hash uint32) uint32 {
-	if len(t.spans) == cap(t.spans) {
-		t.resize(max(2*len(t.slots), 64))
-	}
+	t.makeRoom()
 	mask := uint32(len(t.slots) - 1)
 	for i := hash; ; i++ {
 		slot := &t.slots[i&mask]

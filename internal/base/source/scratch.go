@@ -48,6 +48,9 @@ type Heap struct{}
 // Create returns an empty file.
 func (Heap) Create() (ScratchFile, error) { return &heapFile{}, nil }
 
+// Held returns bytes as a scratch file that has been written.
+func Held(data []byte) ScratchFile { return &heapFile{data} }
+
 type heapFile struct{ data []byte }
 
 func (f *heapFile) Size() int64 { return int64(len(f.data)) }

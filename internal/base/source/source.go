@@ -20,6 +20,12 @@ type Streamer interface {
 	Stream(offset, length int64) io.ReadCloser
 }
 
+// An Inflater is a Source whose zlib data something faster than Go can inflate.
+type Inflater interface {
+	// Inflate gives size bytes, or fails without saying why.
+	Inflate(offset, length, size int64) io.ReadCloser
+}
+
 // ErrCut is returned for a range that lies past the end of its source.
 var ErrCut = errors.New("the file is cut short")
 

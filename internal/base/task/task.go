@@ -62,6 +62,15 @@ func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 // Parallel calls do for each job from 0 to n-1, starting them in order, and stops at the first error.
 // The worker's number, below Workers, lets do reuse buffers.
 func Parallel(ctx context.Context, n int, do func(worker, job int) error) error {
+	return share(ctx, Workers(), n, do)
+}
+
+// Overlap is Parallel for jobs that also wait for reads. Even on one thread, another job runs meanwhile.
+func Overlap(ctx context.Context, n int, do func(job int) error) error {
+	return share(ctx, max(Workers(), 3), n, func(_, job int) error { return do(job) })
+}
+
+func share(ctx context.Context, workers, n int, do func(worker, job int) error) error {
 	if n == 1 { // waking another thread would cost more than many a job
 		if err := Check(ctx); err != nil {
 			return err
@@ -70,7 +79,7 @@ func Parallel(ctx context.Context, n int, do func(worker, job int) error) error 
 	}
 	var next atomic.Int64
 	var group errgroup.Group
-	for worker := range min(Workers(), n) {
+	for worker := range min(workers, n) {
 		group.Go(func() (err error) {
 			for job := int(next.Add(1) - 1); job < n; job = int(next.Add(1) - 1) {
 				if err = Check(ctx); err == nil {

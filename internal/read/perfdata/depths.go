@@ -24,11 +24,17 @@ func (d *chainDepths) end(chain []uint64, limit int) model.End {
 	if depth < limit {
 		return model.AsRecorded
 	}
-	if depth > limit && (d.disproved == 0 || limit < d.disproved) {
-		d.disproved = limit
+	if d.deepest = max(d.deepest, depth); depth > limit {
+		d.add(chainDepths{disproved: limit})
 	}
-	d.deepest = max(d.deepest, depth)
 	return model.RecorderCut
+}
+
+func (d *chainDepths) add(other chainDepths) {
+	if d.disproved == 0 || other.disproved != 0 && other.disproved < d.disproved {
+		d.disproved = other.disproved
+	}
+	d.deepest = max(d.deepest, other.deepest)
 }
 
 // revise takes back the cuts that rested on a disproved limit. Only the deepest chains can have reached the real one,

@@ -23,6 +23,7 @@ const (
 	featureCommandLine = 11
 	featureEventNames  = 12
 	featureDirectory   = 24
+	featureCompressed  = 27
 	featureCPUCaps     = 28
 	featureClock       = 29
 )

@@ -37,6 +37,16 @@ type file struct {
 	parts     []part
 	warnings  *finding.List
 	checkKept func() error // ends the inflating of a file that expands too far
+	divisible bool         // its events are in the header, and its records are in one part and not compressed
+
+	// The reading in progress.
+	buffer        []byte
+	enough        func() bool
+	passed, total int64 // passed plus an offset in the current part is the progress
+}
+
+func newFile(name string, warnings *finding.List) *file {
+	return &file{name: name, warnings: warnings, buffer: make([]byte, bufferSize)}
 }
 
 // readHeader finds the records, and reads the events and features that lie outside them.
@@ -85,6 +95,7 @@ func (f *file) readHeader(ctx context.Context, in read.Input, about *features) e
 	if slices.Contains(present, featureDirectory) {
 		return f.findThreadFiles(ctx, in.Files)
 	}
+	f.divisible = !slices.Contains(present, featureCompressed)
 	return nil
 }
 

@@ -2,6 +2,7 @@
 //
 // The file is streamed once. Samples keep their raw addresses while the records on processes go into timelines.
 // Once no earlier record can come, each distinct stack is placed in the mappings of its own time. So the order of records never matters.
+// Other workers may parse and unwind segments of a large file ahead of the stream.
 package perfdata
 
 import (
@@ -28,13 +29,15 @@ type reader struct {
 	unwinder unwinder
 	batches  batches
 	gaps     gaps
+	segments segmentQueue
+	chunk    []uint64 // room for a part of a digest
 
 	kept budget.Budget // bytes; records other than samples are charged as they come, since their names and ids may be kept
 }
 
 func newReader(in read.Input, trustRounds bool) *reader {
 	b := model.NewBuilder("perf.data", model.Sampled)
-	r := &reader{recording: b.Recording, file: &file{name: in.Name, warnings: &b.Warnings}, mappings: newMappingTable(b)}
+	r := &reader{recording: b.Recording, file: newFile(in.Name, &b.Warnings), mappings: newMappingTable(b)}
 	r.features = features{recording: b.Recording, events: &r.events, modules: &r.mappings.modules, lbrDepth: maxLBRDepth}
 	r.threads = threadTable{recording: b, spaces: r.mappings.spaces}
 	r.unwinder = unwinder{mappings: r.mappings, space: codeSpace{recording: b.Recording, files: in.Files}}
@@ -78,7 +81,9 @@ func (r *reader) stream(ctx context.Context, in read.Input) error {
 	r.kept = r.file.budget()
 	r.batches.placer.kept = r.kept
 	r.file.checkKept = r.checkKept
-	err := r.file.readRecords(ctx, r.handle, r.batches.placedTooSoon)
+	r.startSegments(ctx)
+	err := r.file.readRecords(ctx, r.handle, r.batches.placedTooSoon, r.skipParsed)
+	r.segments.close()
 	if r.batches.placing.Close(); err != nil {
 		return err
 	}
@@ -127,6 +132,7 @@ func (r *reader) handle(ctx context.Context, rec *record) {
 	case recordFinishedRound:
 		r.batches.finishRound(ctx, len(r.file.parts))
 	default:
+		r.segments.note(rec)
 		r.readSideRecord(rec)
 	}
 }

@@ -50,7 +50,7 @@ func (t *sampleTable) addPlainSamples(rec *record, s *sample, row model.Sample) 
 		raw[0] = uint64(model.AsRecorded)
 		row.Time, row.Stack = own[timeAt], model.StackID(t.stacks.Intern(raw))
 		t.recording.Samples.Append(row)
-		t.events.latest, t.newest = row.Time, max(t.newest, row.Time)
+		t.noteTime(row.Time)
 		words, rec.following = words[len(own):], rec.following[size:]
 		rec.taken++
 	}

@@ -1,12 +1,12 @@
 package perfdata
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -44,6 +44,7 @@ type record struct {
 
 const (
 	recordHeaderSize = 8
+	maxRecordSize    = 64 << 10
 	bufferSize       = 512 << 10 // holds the largest record, and stays in the processor's cache
 	maxWindowSize    = 128 << 20 // that of zstd's highest level
 )
@@ -56,23 +57,19 @@ var (
 
 type handler func(context.Context, *record)
 
+// A skipFunc accounts for any records from an offset on, and returns the range in which those start that must be read next.
+type skipFunc func(ctx context.Context, at, end int64) (from, until int64, err error)
+
 // readRecords passes the records of every part to handle, until it has had enough. Damage ends a part with a warning.
-func (f *file) readRecords(ctx context.Context, handle handler, enough func() bool) error {
-	var total, done int64
+func (f *file) readRecords(ctx context.Context, handle handler, enough func() bool, skip skipFunc) error {
+	f.enough, f.passed, f.total = enough, 0, 0
 	for _, p := range f.parts {
-		total += p.end - p.start
+		f.total += p.end - p.start
 	}
 	for i, p := range f.parts {
-		stream := source.Stream(p.data, p.start, p.end-p.start)
-		outer := newScanner(stream, f.order, position{offset: p.start, part: int32(i)})
-		outer.tick = func() error {
-			if enough() {
-				return errEnough
-			}
-			return task.Report(ctx, task.Step{Action: finding.Reading, File: f.name}, done+outer.at.offset-p.start, total)
-		}
-		err := f.readPart(ctx, outer, handle)
-		stream.Close()
+		f.passed -= p.start
+		at, err := f.readPart(ctx, i, handle, skip)
+		f.passed += p.end
 		var failed readError
 		switch {
 		case ctx.Err() != nil:
@@ -83,16 +80,48 @@ func (f *file) readRecords(ctx context.Context, handle handler, enough func() bo
 			return err
 		case errors.Is(err, errCutRecord) && len(*f.warnings) > 0: // the header has told why
 		case err != nil:
-			f.warnings.Add(finding.Finding{Kind: finding.PerfRecordsBreakOff, Got: p.name, At: outer.at.offset, Total: p.end, Text: err.Error()})
+			f.warnings.Add(finding.Finding{Kind: finding.PerfRecordsBreakOff, Got: p.name, At: at, Total: p.end, Text: err.Error()})
 		}
-		done += p.end - p.start
 	}
 	return nil
 }
 
-func (f *file) readPart(ctx context.Context, outer *scanner, handle handler) error {
+// tick reports that reading has reached an offset, and fails if it should end.
+func (f *file) tick(ctx context.Context, offset int64) error {
+	if f.enough() {
+		return errEnough
+	}
+	return task.Report(ctx, task.Step{Action: finding.Reading, File: f.name}, f.passed+offset, f.total)
+}
+
+// readPart returns the offset at which it stopped.
+func (f *file) readPart(ctx context.Context, index int, handle handler, skip skipFunc) (at int64, err error) {
+	p := f.parts[index]
+	for at = p.start; at < p.end; {
+		until := p.end
+		if skip != nil {
+			if at, until, err = skip(ctx, at, p.end); err != nil || at >= p.end {
+				break
+			}
+		}
+		// Only a record with a trailer, or a compressed one that the header did not announce, needs more than the stream.
+		streamed := min(until+maxRecordSize, p.end)
+		stream := source.Stream(p.data, at, streamed-at)
+		outer := newScanner(io.MultiReader(stream, io.NewSectionReader(p.data, streamed, p.end-streamed)), f.order, position{offset: at, part: int32(index)}, until, f.buffer)
+		outer.tick = func() error { return f.tick(ctx, outer.at.offset) }
+		err = f.readRange(ctx, outer, handle)
+		stream.Close()
+		if at = outer.at.offset; err != nil || at < outer.until {
+			break
+		}
+	}
+	return at, err
+}
+
+func (f *file) readRange(ctx context.Context, outer *scanner, handle handler) error {
 	for outer.next() {
 		if kind := outer.record.kind; kind == recordCompressed || kind == recordCompressed2 {
+			outer.until = math.MaxInt64
 			return f.readCompressed(ctx, outer, handle)
 		}
 		handle(ctx, &outer.record)
@@ -109,7 +138,7 @@ func (f *file) readCompressed(ctx context.Context, outer *scanner, handle handle
 		return err
 	}
 	defer decoder.Close()
-	inner := newScanner(decoder, outer.order, position{part: outer.at.part, compressed: true})
+	inner := newScanner(decoder, outer.order, position{part: outer.at.part, compressed: true}, math.MaxInt64, make([]byte, bufferSize))
 	inner.tick = func() error { return cmp.Or(f.checkKept(), task.Check(ctx)) }
 	for count := int64(0); inner.next(); count++ {
 		if count > 4*outer.at.offset+1<<20 {
@@ -183,103 +212,4 @@ func payload(s *scanner) []byte {
 		return c.Bytes(c.U64())
 	}
 	return nil
-}
-
-// A readError comes from the stream below the records, not from the records themselves.
-type readError struct{ error }
-
-func (e readError) Unwrap() error { return e.error }
-
-// A scanner cuts a stream into records.
-type scanner struct {
-	stream  io.Reader
-	order   cursor.Order
-	tick    func() error // called before each read
-	buffer  []byte
-	pending []byte
-	at      position // of pending
-	trailer uint64   // bytes that follow the current record without being counted in its size
-	ended   bool
-
-	record record
-	err    error
-}
-
-func newScanner(stream io.Reader, order cursor.Order, start position) *scanner {
-	return &scanner{stream: stream, order: order, at: start, buffer: make([]byte, bufferSize)}
-}
-
-func (s *scanner) next() bool {
-	if s.record.taken > 0 {
-		s.advance(len(s.pending) - len(s.record.following))
-		s.record.taken = 0
-	}
-	if s.trailer > 0 && !s.takeTrailer(func([]byte) {}) {
-		return false
-	}
-	if len(s.pending) < recordHeaderSize && !s.fill(recordHeaderSize) {
-		return len(s.pending) > 0 && s.stop(errCutRecord)
-	}
-	kind, size := s.order.Uint32(s.pending), int(s.order.Uint16(s.pending[6:]))
-	if kind > 0xffff && bytes.HasPrefix(s.pending, []byte("[ perf ")) { // perf's own messages, redirected along with the pipe
-		return false
-	}
-	if size < recordHeaderSize || kind > 0xffff {
-		return s.stop(errBadRecord)
-	}
-	if len(s.pending) < size && !s.fill(size) {
-		return s.stop(errCutRecord)
-	}
-	s.record = record{kind, s.order.Uint16(s.pending[4:]), s.pending[recordHeaderSize:size], s.at, s.pending[size:], 0}
-	s.advance(size)
-	if body := s.record.body; kind == recordTracingData && len(body) >= 4 {
-		if s.trailer = (uint64(s.order.Uint32(body)) + 7) &^ 7; s.trailer <= maxTracingData {
-			s.record.body, s.record.following = nil, nil
-			return s.takeTrailer(func(part []byte) { s.record.body = append(s.record.body, part...) })
-		}
-	} else if kind == recordAuxtrace && len(body) >= 8 {
-		s.trailer = s.order.Uint64(body)
-	}
-	return true
-}
-
-func (s *scanner) takeTrailer(take func(part []byte)) bool {
-	for s.trailer > 0 {
-		if !s.fill(1) {
-			return s.stop(errCutRecord)
-		}
-		size := min(s.trailer, uint64(len(s.pending)))
-		take(s.pending[:size])
-		s.advance(int(size))
-		s.trailer -= size
-	}
-	return true
-}
-
-func (s *scanner) advance(n int) {
-	s.pending = s.pending[n:]
-	s.at.offset += int64(n)
-}
-
-func (s *scanner) stop(err error) bool {
-	if s.err == nil {
-		s.err = err
-	}
-	return false
-}
-
-// fill reports whether it could make at least n bytes pending.
-func (s *scanner) fill(n int) bool {
-	for len(s.pending) < n && !s.ended {
-		kept := copy(s.buffer, s.pending)
-		count, err := s.stream.Read(s.buffer[kept:])
-		s.pending = s.buffer[:kept+count]
-		if err == nil {
-			err = s.tick()
-		}
-		if s.ended = err != nil; s.ended && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			s.stop(readError{err})
-		}
-	}
-	return len(s.pending) >= n
 }

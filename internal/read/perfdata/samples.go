@@ -47,10 +47,7 @@ func (t *sampleTable) add(ctx context.Context, rec *record) bool {
 	} else {
 		t.recording.Timed = true
 	}
-	if s.time < noTime {
-		t.events.latest = s.time
-	}
-	t.newest = max(t.newest, s.time)
+	t.noteTime(s.time)
 	thread := t.threads.of(&s)
 	first := t.recording.Samples.Len()
 	raw, waitsFor := t.rawStack(ctx, &s, t.threads.sampled[thread].process)
@@ -79,6 +76,13 @@ func (t *sampleTable) add(ctx context.Context, rec *record) bool {
 		t.addPlainSamples(rec, &s, row)
 	}
 	return true
+}
+
+func (t *sampleTable) noteTime(time uint64) {
+	if time < noTime {
+		t.events.latest = time
+	}
+	t.newest = max(t.newest, time)
 }
 
 // annotate keeps a record's fields with the sample of its own event, which is among those from first on.

@@ -36,6 +36,7 @@ var modeMarks = [modeMask + 1]uint64{
 type rawStacks struct {
 	intern.Lists[uint64]
 	scratch []uint64
+	added   []uint32 // for addAll
 	depths  chainDepths
 
 	measured int // how many stacks are counted in bytes

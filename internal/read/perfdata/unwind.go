@@ -42,6 +42,15 @@ func (u *unwinder) note(record position, first, end int) {
 	}
 }
 
+// objects returns the files of the modules that walks have passed through.
+func (u *unwinder) objects() map[model.ModuleID]*object.Object {
+	objects := map[model.ModuleID]*object.Object{}
+	for id, code := range u.space.modules {
+		objects[id] = code.object
+	}
+	return objects
+}
+
 // A codeSpace shows one process at one time to the walker.
 type codeSpace struct {
 	ctx         context.Context
@@ -221,7 +230,7 @@ func (t *sampleTable) unwindAgain(ctx context.Context, file *file) error {
 	}
 	const sparse = 16 // with more than one record in this many to read, streaming them all is faster
 	if len(stale) > t.recording.Samples.Len()/sparse || slices.ContainsFunc(stale, func(w walk) bool { return w.record.compressed }) {
-		return file.readRecords(ctx, redo, func() bool { return len(stale) == 0 })
+		return file.readRecords(ctx, redo, func() bool { return len(stale) == 0 }, nil)
 	}
 	return file.readRecordsAt(ctx, slices.Clone(stale), redo)
 }

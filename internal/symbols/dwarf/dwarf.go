@@ -130,7 +130,7 @@ func (d *Data) openFile(ctx context.Context, from File, split bool) (*file, erro
 	f.line, f.lineStr = declare(".debug_line", !split), declare(".debug_line_str", !split)
 	f.addr, f.ranges = declare(".debug_addr", !split), declare(".debug_ranges", !split)
 	f.aranges, f.index = declare(".debug_aranges", !split), declare(".debug_cu_index", split)
-	return f, task.Parallel(ctx, len(present), func(_, i int) error {
+	return f, task.Overlap(ctx, len(present), func(i int) error {
 		contents, err := from.Section(ctx, present[i].name)
 		if err == nil {
 			present[i].src, present[i].size = contents, uint64(contents.Size())

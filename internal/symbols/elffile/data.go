@@ -1,20 +1,13 @@
 package elffile
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/base/source"
 )
 
@@ -106,105 +99,3 @@ func (f *File) stored(s *Section) (source.Source, error) {
 	}
 	return source.Slice(f.src, int64(s.Offset), int64(s.Size)), nil
 }
-
-// An inflater yields exactly the number of bytes that the section's header promises, or fails.
-type inflater struct {
-	decoder io.ReadCloser
-	stream  io.Closer
-	left    uint64
-}
-
-func (f *File) inflate(s *Section) (*inflater, error) {
-	stored, err := f.stored(s)
-	if err != nil {
-		return nil, err
-	}
-	stream := source.Stream(stored, 0, stored.Size())
-	in := bufio.NewReaderSize(stream, int(min(s.Size, 1<<20)))
-	r := &inflater{stream: stream}
-	var method elf.CompressionType
-	if method, r.left, err = f.compressionHeader(s, in); err == nil {
-		r.decoder, err = newDecoder(method, in)
-	}
-	if err != nil {
-		return nil, errors.Join(err, stream.Close())
-	}
-	return r, nil
-}
-
-func (f *File) compressionHeader(s *Section, in io.Reader) (method elf.CompressionType, size uint64, err error) {
-	legacy, word := s.Flags&elf.SHF_COMPRESSED == 0, f.WordSize()
-	header := make([]byte, 3*word)
-	if legacy {
-		header = make([]byte, 12)
-	}
-	if _, err := io.ReadFull(in, header); err != nil {
-		return 0, 0, fmt.Errorf("its compression header: %w", err)
-	}
-	if legacy {
-		method, size = elf.COMPRESS_ZLIB, cursor.Big.Uint64(header[len("ZLIB"):])
-	} else {
-		c := cursor.New(s.Name, header[word:], f.Order)
-		method, size = elf.CompressionType(f.Order.Uint32(header)), c.Uint(word)
-	}
-	if size > smallSection && size/greatestRatio > s.Size {
-		return 0, 0, fmt.Errorf("%d bytes are said to inflate to %d, over the limit of %d to one", s.Size, size, greatestRatio)
-	}
-	if size > modestSection && size/greatestFileRatio > uint64(f.src.Size()) {
-		return 0, 0, fmt.Errorf("it is said to inflate to %d bytes, over the limit of %d times the whole file", size, greatestFileRatio)
-	}
-	return method, size, nil
-}
-
-func newDecoder(method elf.CompressionType, in io.Reader) (io.ReadCloser, error) {
-	switch method {
-	case elf.COMPRESS_ZLIB:
-		return zlib.NewReader(in)
-	case elf.COMPRESS_ZSTD:
-		decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return nil, fmt.Errorf("compression method %d is not known", method)
-}
-
-func (r *inflater) Read(p []byte) (int, error) {
-	if r.left == 0 {
-		return 0, io.EOF
-	}
-	n, err := r.decoder.Read(p[:min(uint64(len(p)), r.left)])
-	r.left -= uint64(n)
-	if r.left == 0 && err == nil {
-		// Only reaching the end verifies the checksum.
-		if _, err = io.ReadFull(r.decoder, make([]byte, 1)); err == nil {
-			err = errors.New("it inflates to more than its header says")
-		}
-	}
-	if errors.Is(err, io.EOF) && r.left > 0 {
-		err = fmt.Errorf("it inflates to %d bytes less than its header says", r.left)
-	}
-	return n, err
-}
-
-// readAll believes the promised size only as far as real data bears it out.
-func (r *inflater) readAll(storedSize uint64) ([]byte, error) {
-	if r.left > maxInMemory {
-		return nil, tooLarge(r.left)
-	}
-	var data []byte
-	for r.left > 0 {
-		step := int(min(r.left, 16*max(storedSize, uint64(len(data)))))
-		data = slices.Grow(data, step)
-		for end := len(data) + step; len(data) < end; {
-			n, err := r.Read(data[len(data):end])
-			if data = data[:len(data)+n]; err != nil && !errors.Is(err, io.EOF) {
-				return nil, err
-			}
-		}
-	}
-	return data, nil
-}
-
-func (r *inflater) Close() error { return errors.Join(r.decoder.Close(), r.stream.Close()) }

@@ -61,6 +61,12 @@ type pieces struct {
 	size      int64
 }
 
+// pieceTable returns how many pieces some contents make, and the size of the table after them.
+func pieceTable(contents uint64) (count, size uint64) {
+	count = (contents + pieceSize - 1) / pieceSize
+	return count, 8*count + uint64(len(seekMagic))
+}
+
 // findPieces returns nil if there is no table. Reading the section whole then shows any damage.
 func (f *File) findPieces(s *Section) *pieces {
 	if !s.HasData() || s.Flags&elf.SHF_COMPRESSED == 0 {
@@ -70,17 +76,16 @@ func (f *File) findPieces(s *Section) *pieces {
 	if err != nil {
 		return nil
 	}
-	method, size, err := f.compressionHeader(s, io.NewSectionReader(stored, 0, stored.Size()))
+	method, size, start, err := f.compressionHeader(s, stored)
 	if err != nil || method != elf.COMPRESS_ZLIB || size > maxInMemory {
 		return nil
 	}
-	count := (size + pieceSize - 1) / pieceSize
-	tableSize := 8*count + uint64(len(seekMagic))
+	count, tableSize := pieceTable(size)
 	table, err := source.Read(stored, s.Size-tableSize, tableSize)
 	if err != nil || !bytes.HasSuffix(table, []byte(seekMagic)) {
 		return nil
 	}
-	found := &pieces{stored: stored, starts: []uint64{uint64(3*f.WordSize() + len(zlibHeader))}, size: int64(size)}
+	found := &pieces{stored: stored, starts: []uint64{uint64(start) + uint64(len(zlibHeader))}, size: int64(size)}
 	for c, i := cursor.New("table of pieces", table, cursor.Little), uint64(0); i < count; i++ {
 		found.starts, found.checksums = append(found.starts, found.starts[i]+uint64(c.U32())), append(found.checksums, c.U32())
 	}

@@ -108,6 +108,14 @@ func (o *Object) loadGoTable() *pcln.Table {
 	return table
 }
 
+// Files returns files of which New makes an equal Object.
+func (o *Object) Files() (files []*elffile.File) {
+	for _, m := range o.images {
+		files = append(files, m.File)
+	}
+	return files
+}
+
 // Go returns the Go runtime's tables, or nil if this is not a Go program.
 func (o *Object) Go() *pcln.Table { return o.goTable() }
 

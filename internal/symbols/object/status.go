@@ -56,6 +56,9 @@ func (n *notes) list() finding.List {
 	return slices.Clone(n.found)
 }
 
+// HasNotes reports whether reading the files so far has given Status anything to tell.
+func (o *Object) HasNotes() bool { return len(o.notes.list()) > 0 }
+
 // Status reports on the files. Missing companions and damaged DWARF show only once a Lookup has met them.
 func (o *Object) Status() Status {
 	for _, m := range o.images {

@@ -27,7 +27,7 @@ export class Host {
   readonly #post: Send;
   readonly #text = new TextDecoder();
   readonly #arrays = new Map<number, Result['arrays']>();
-  readonly #streams = new Map<number, { stream: Stream; file: number }>();
+  readonly #streams = new Map<number, { stream: Stream; file: number; inflates: boolean }>();
   readonly #scratch = new Map<number, { content: ScratchFile; file?: number }>();
   #lastHandle = 0;
   /** The dropped file that Go read last, itself or unpacked. If Go dies, it is the suspect. */
@@ -110,18 +110,22 @@ export class Host {
           return false;
         }
       },
-      streamOpen: (file: number, offset: number, length: number) => {
+      streamOpen: (file: number, offset: number, length: number, inflatedSize: number) => {
         const id = ++this.#lastHandle;
         const blob = this.files.blob(file).slice(offset, offset + length);
-        this.#streams.set(id, { stream: new Stream(id, blob, reader, this.#buffers), file });
+        this.#streams.set(id, {
+          stream: new Stream(id, blob, reader, this.#buffers, inflatedSize || undefined),
+          file,
+          inflates: inflatedSize > 0,
+        });
         return id;
       },
       streamRead: (id: number, into: number, length: number) => {
-        const { stream, file } = lookUp(this.#streams, id);
+        const { stream, file, inflates } = lookUp(this.#streams, id);
         this.#lastRead = file;
         const copied = stream.read(this.runtime.bytes(into, length));
         if (copied > 0 || !stream.failed) return copied;
-        this.#send({ type: 'unreadable', file });
+        if (!inflates) this.#send({ type: 'unreadable', file });
         return -1;
       },
       streamWait: (id: number, ticket: number) => lookUp(this.#streams, id).stream.wait(() => this.#wake(ticket)),
@@ -163,11 +167,22 @@ export class Host {
     return {
       yield: (ticket: number) => port2.postMessage(ticket),
       workers: () => this.#pool.limit,
-      delegate: (order: number, orderLength: number, file: number, input: number, length: number, ticket: number) =>
+      delegate: (
+        order: number,
+        orderLength: number,
+        files: number,
+        count: number,
+        input: number,
+        length: number,
+        ticket: number,
+      ) =>
         this.#pool.run({
           job: {
             order: this.#text.decode(this.runtime.bytes(order, orderLength)),
-            file: file ? [file, this.files.blob(file)] : undefined,
+            files: Array.from(new Uint32Array(this.runtime.bytes(files, 4 * count).slice().buffer), (id) => [
+              id,
+              this.files.blob(id),
+            ]),
             input: this.runtime.bytes(input, length).slice(),
           },
           done: (result) => this.#wake(ticket, result && this.adopt(result)),

@@ -33,7 +33,7 @@ async function serveJobs(module: WebAssembly.Module, reader: MessagePort, port: 
   await host.start(module, reader);
   port.onmessage = ({ data: job }: MessageEvent<ToJobWorker>) => {
     if (!job) return close();
-    if (job.file) host.files.add(...job.file);
-    host.runtime.entries?.work(host.adopt(job.input), job.order, job.file?.[0] ?? 0);
+    for (const [id, file] of job.files) host.files.add(id, file);
+    host.runtime.entries?.work(host.adopt(job.input), job.order);
   };
 }

@@ -49,7 +49,7 @@ export type FromCore =
 
 /** Each "fill" lends the reader a buffer, which comes back with the stream's next bytes. */
 export type ToReader =
-  | { type: 'open'; stream: number; blob: Blob }
+  | { type: 'open'; stream: number; blob: Blob; inflatedSize?: number }
   | { type: 'fill'; stream: number; buffer: ArrayBuffer; length: number }
   | { type: 'close'; stream: number };
 
@@ -62,7 +62,7 @@ export interface FromReader {
 /** As in internal/serve/jobs.go. */
 export interface Job {
   order: string;
-  file?: [id: number, file: Blob];
+  files: [id: number, file: Blob][];
   input: Uint8Array<ArrayBuffer>;
 }
 

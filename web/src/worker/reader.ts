@@ -1,47 +1,81 @@
 // The reader worker. A Blob's stream moves only while its thread is idle, which the core's thread never is.
 import { bufferSize } from './buffers';
+import { type Filler, inflating, plain } from './fillers';
 import type { FromReader, ToReader } from './messages';
 
-type Bytes = Uint8Array<ArrayBuffer>;
+/**
+ * The browser reads one stream on one thread at a time, and starting a stream costs as much as reading several megabytes.
+ * So a long range is dealt out, piece by piece, to a few streams that last for a whole stretch.
+ */
+const pieceSize = 2 * bufferSize;
+const maxLanes = 4;
+const stretchSize = 64 * pieceSize;
 
-interface Filler {
-  /** Puts the next bytes at the start of a buffer, which may move to another ArrayBuffer object. */
-  fill(buffer: ArrayBuffer, length: number): Promise<Bytes>;
-  close(): void;
+interface Lane {
+  filler: Promise<Filler>;
+  last?: Promise<unknown>;
 }
-
-/** The browser reads one stream on one thread at a time, so a long range is read as several, which overlap. */
-const segmentSize = 4 * bufferSize;
 
 /** A range that is being read. Every fill but the last is of bufferSize bytes. */
 class Reading {
   readonly #blob: Blob;
-  readonly #fillers = new Set<Filler>();
+  readonly #inflatedSize?: number;
+  readonly #lanes = new Map<number, Lane>();
   #offset = 0;
-  #segment?: { filler: Filler; last: Promise<unknown> };
   #delivered = Promise.resolve();
 
-  constructor(blob: Blob) {
+  constructor(blob: Blob, inflatedSize?: number) {
     this.#blob = blob;
+    this.#inflatedSize = inflatedSize;
   }
 
   /** Delivers in the order of the calls. There are no bytes if the file could not be read. */
-  fill(buffer: ArrayBuffer, length: number, deliver: (bytes?: Bytes) => void): void {
-    if (!this.#segment || this.#offset % segmentSize === 0) {
-      const filler = open(this.#blob.slice(this.#offset, this.#offset + segmentSize));
-      this.#fillers.add(filler);
-      this.#segment = { filler, last: Promise.resolve() };
-    }
-    const { filler, last } = this.#segment;
-    const filled = last.then(() => filler.fill(buffer, length)).catch(() => undefined);
-    this.#segment.last = filled;
+  fill(buffer: ArrayBuffer, length: number, deliver: (bytes?: Uint8Array<ArrayBuffer>) => void): void {
+    const lane = this.#lane();
+    const filled = Promise.all([lane.filler, lane.last])
+      .then(([filler]) => filler.fill(buffer, length))
+      .catch(() => undefined);
+    lane.last = filled;
     this.#offset += length;
-    if (this.#offset % segmentSize === 0) void filled.then(() => this.#fillers.delete(filler) && filler.close());
     this.#delivered = this.#delivered.then(() => filled).then(deliver);
+    if (this.#inflatedSize === undefined && this.#offset % stretchSize === 0) this.#closeLanes(this.#delivered);
   }
 
   close(): void {
-    for (const filler of this.#fillers) filler.close();
+    this.#closeLanes();
+  }
+
+  #lane(): Lane {
+    const size = this.#inflatedSize;
+    if (size !== undefined) return this.#laneAt(0, () => inflating(this.#blob, size));
+    const start = this.#offset - (this.#offset % stretchSize);
+    const end = Math.min(start + stretchSize, this.#blob.size);
+    const lanes = Math.min(Math.ceil((end - start) / (2 * pieceSize)), maxLanes);
+    const index = Math.floor((this.#offset - start) / pieceSize) % lanes;
+    return this.#laneAt(index, () => {
+      if (lanes === 1) return plain(this.#blob.slice(start, end));
+      const pieces: Blob[] = [];
+      for (let at = start + index * pieceSize; at < end; at += lanes * pieceSize) {
+        pieces.push(this.#blob.slice(at, at + pieceSize));
+      }
+      return plain(new Blob(pieces));
+    });
+  }
+
+  #laneAt(index: number, open: () => Filler): Lane {
+    const lane = this.#lanes.get(index) ?? { filler: Promise.resolve().then(open) };
+    this.#lanes.set(index, lane);
+    return lane;
+  }
+
+  #closeLanes(after?: Promise<void>): void {
+    for (const { filler } of this.#lanes.values()) {
+      Promise.all([filler, after]).then(
+        ([opened]) => opened.close(),
+        () => {},
+      );
+    }
+    this.#lanes.clear();
   }
 }
 
@@ -50,7 +84,7 @@ export function serveReads(port: MessagePort): void {
   port.onmessage = ({ data }: MessageEvent<ToReader>) => {
     const { stream } = data;
     if (data.type === 'open') {
-      readings.set(stream, new Reading(data.blob));
+      readings.set(stream, new Reading(data.blob, data.inflatedSize));
     } else if (data.type === 'fill') {
       readings.get(stream)?.fill(data.buffer, data.length, (bytes) => {
         port.postMessage({ stream, bytes } satisfies FromReader, bytes ? [bytes.buffer] : []);
@@ -59,45 +93,5 @@ export function serveReads(port: MessagePort): void {
       readings.get(stream)?.close();
       readings.delete(stream);
     }
-  };
-}
-
-function open(blob: Blob): Filler {
-  try {
-    return streaming(blob.stream().getReader({ mode: 'byob' }));
-  } catch {
-    return slicing(blob);
-  }
-}
-
-/** Never asks for more than the stream holds: in Chromium, such a read does not always return. */
-function streaming(reader: ReadableStreamBYOBReader): Filler {
-  return {
-    async fill(buffer, length) {
-      for (let done = 0; done < length; ) {
-        const { value } = await reader.read(new Uint8Array(buffer, done, length - done), { min: length - done });
-        if (!value?.length) throw new Error('the file has shrunk');
-        done += value.length;
-        buffer = value.buffer;
-      }
-      return new Uint8Array(buffer, 0, length);
-    },
-    close: () => void reader.cancel().catch(() => {}),
-  };
-}
-
-/** For browsers whose Blobs give no byte streams. */
-function slicing(blob: Blob): Filler {
-  let offset = 0;
-  return {
-    async fill(buffer, length) {
-      const read = await blob.slice(offset, offset + length).arrayBuffer();
-      if (read.byteLength < length) throw new Error('the file has shrunk');
-      offset += length;
-      const bytes = new Uint8Array(buffer, 0, length);
-      bytes.set(new Uint8Array(read));
-      return bytes;
-    },
-    close() {},
   };
 }

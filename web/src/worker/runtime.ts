@@ -5,7 +5,7 @@ import type { Death } from './messages';
 export interface Entries {
   call(id: number, name: string, args: string): void;
   /** Does a job whose input is in a scratch file, and replies as a call of that id does. */
-  work(scratch: number, order: string, file: number): void;
+  work(scratch: number, order: string): void;
   abort(id: number): void;
   wake(ticket: number, answer: number): void;
 }

@@ -4,7 +4,7 @@ import type { FromReader, ToReader } from './messages';
 /** Buffers in flight for one stream. A stream starts with fewer, in case only its start is wanted. */
 const readAhead = 10;
 
-/** A range of a file, which the reader worker reads ahead of Go. */
+/** A range of a file, which the reader worker reads, and may inflate, ahead of Go. */
 export class Stream {
   failed = false;
   readonly #id: number;
@@ -16,12 +16,12 @@ export class Stream {
   #unasked: number;
   #waiter?: () => void;
 
-  constructor(id: number, blob: Blob, port: MessagePort, buffers: Buffers) {
+  constructor(id: number, blob: Blob, port: MessagePort, buffers: Buffers, inflatedSize?: number) {
     this.#id = id;
     this.#port = port;
     this.#buffers = buffers;
-    this.#unasked = blob.size;
-    this.#post({ type: 'open', stream: id, blob });
+    this.#unasked = inflatedSize ?? blob.size;
+    this.#post({ type: 'open', stream: id, blob, inflatedSize });
     this.#lend();
     this.#lend();
   }
