@@ -16,9 +16,11 @@ var (
 )
 
 const (
-	// smallRead is the size up to which a blocking read beats a stream.
+	// smallRead is the size up to which reading ahead gains nothing.
 	smallRead = 256 << 10
-	// keptFile is the size up to which the host keeps a much-read file whole.
+	// keptRead is the size up to which the host keeps what one read gave.
+	keptRead = 5 << 20
+	// keptFile is the size up to which it keeps a much-read file whole.
 	keptFile = 8 << 20
 )
 
@@ -36,7 +38,7 @@ func (f file) Size() int64 { return f.size }
 
 func (f file) ReadAt(p []byte, offset int64) (int, error) {
 	p, end := clip(p, offset, f.size)
-	if f.worthStreaming(int64(len(p))) {
+	if len(p) > keptRead || len(p) > 0 && !hostCanRead() {
 		r := f.Stream(offset, int64(len(p)))
 		defer r.Close()
 		if n, err := io.ReadFull(r, p); err != nil {
@@ -59,13 +61,9 @@ func clip(p []byte, offset, size int64) ([]byte, error) {
 	return p, nil
 }
 
-func (f file) worthStreaming(length int64) bool {
-	return length > smallRead && f.size > keptFile || length > 0 && !hostCanRead()
-}
-
 // Stream has another worker read ahead, beside Go's work.
 func (f file) Stream(offset, length int64) io.ReadCloser {
-	if !f.worthStreaming(length) {
+	if length == 0 || length <= smallRead && hostCanRead() {
 		return io.NopCloser(io.NewSectionReader(f, offset, length))
 	}
 	return &stream{id: hostStreamOpen(f.id, float64(offset), float64(length), 0), left: length}

@@ -48,13 +48,7 @@ func writeFolded(ctx context.Context, out *output, r request) error {
 	if err != nil {
 		return err
 	}
-	for _, line := range lines {
-		out.buf = f.appendLine(out.buf, line)
-		if err := out.spill(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return writeAll(ctx, out, lines, func() func([]byte, foldedLine) []byte { return f.appendLine })
 }
 
 func newFolder(r request) *folder {

@@ -15,37 +15,53 @@ func (k *Kernel) findInterruptions(ctx context.Context) error {
 	if k.module == nil || p.Kind == model.Dump {
 		return nil
 	}
-	const kernelReturn = model.InKernel | model.Return
-	const unknown, isEntry, isOther = 0, 1, 2
-	entries := make([]uint8, len(p.Places))
-	afterEntry, afterCall := make([]bool, len(p.Places)), make([]bool, len(p.Places))
+	uses := make([]placeUse, len(p.Places))
+	for id := range p.Places {
+		if flags := p.Places[id].Flags; flags&model.InKernel != 0 && flags&model.Return != 0 {
+			uses[id] = kernelReturn
+		}
+	}
 	for id := range model.StackID(p.Stacks.Len()) {
 		if id%4096 == 0 {
 			if err := task.Check(ctx); err != nil {
 				return err
 			}
 		}
-		stack := p.Stacks.Locations(id)
-		for i := 1; i < len(stack) && p.Places[stack[i]].Flags&kernelReturn == kernelReturn; i++ {
-			callee := stack[i-1]
-			if entries[callee] == unknown {
-				if entries[callee] = isOther; printed.Interrupts(k.symbolAt(callee)) {
-					entries[callee] = isEntry
-				}
-			}
-			if entries[callee] == isEntry {
-				afterEntry[stack[i]] = true
-			} else {
-				afterCall[stack[i]] = true
-			}
-		}
+		k.noteUses(uses, p.Stacks.Locations(id))
 	}
-	for id := range p.Places {
-		if afterEntry[id] && !afterCall[id] && k.bound.Given(model.LocationID(id)).Symbol == "" {
+	for id, use := range uses {
+		if use&(afterEntry|afterCall) == afterEntry && k.bound.Given(model.LocationID(id)).Symbol == "" {
 			p.Places[id].Flags &^= model.Return
 		}
 	}
 	return nil
+}
+
+// A placeUse is what a place is, and what it follows in stacks.
+type placeUse uint8
+
+const (
+	kernelReturn placeUse = 1 << iota
+	judged                // it is known whether it is an entry
+	entry
+	afterEntry
+	afterCall
+)
+
+func (k *Kernel) noteUses(uses []placeUse, stack []model.LocationID) {
+	for i := 1; i < len(stack) && uses[stack[i]]&kernelReturn != 0; i++ {
+		callee := &uses[stack[i-1]]
+		if *callee&judged == 0 {
+			if *callee |= judged; printed.Interrupts(k.symbolAt(stack[i-1])) {
+				*callee |= entry
+			}
+		}
+		if *callee&entry != 0 {
+			uses[stack[i]] |= afterEntry
+		} else {
+			uses[stack[i]] |= afterCall
+		}
+	}
 }
 
 // symbolAt returns the name of a location in the kernel itself, or "".

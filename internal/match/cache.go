@@ -50,17 +50,25 @@ func (c *Cache) Close() {
 // A memo has what one parser made of each file. Failures are not kept.
 type memo[T any] struct{ byFile sync.Map }
 
+type memoEntry[T any] struct {
+	sync.Mutex // held while the file is parsed
+	value      T
+	known      bool
+}
+
 func (m *memo[T]) get(ctx context.Context, f *catalog.File, parse func(context.Context, source.Source) (T, error)) (value T, err error) {
-	if known, ok := m.byFile.Load(f.ID()); ok {
-		return known.(T), nil
+	stored, _ := m.byFile.LoadOrStore(f.ID(), &memoEntry[T]{})
+	entry := stored.(*memoEntry[T])
+	entry.Lock()
+	defer entry.Unlock()
+	if entry.known {
+		return entry.value, nil
 	}
 	data, err := f.Open(ctx)
 	if err == nil {
 		value, err = parse(ctx, data)
 	}
-	if err == nil {
-		m.byFile.Store(f.ID(), value)
-	}
+	entry.value, entry.known = value, err == nil
 	return value, err
 }
 

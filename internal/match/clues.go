@@ -80,48 +80,65 @@ func (m *Matcher) gatherClues(ctx context.Context) *clues {
 	return m.clues
 }
 
+// A roleFinder has what it needs of each location in one small table, which stays in the processor's cache.
+type roleFinder struct {
+	locations []roleLocation
+	isLibc    []bool // by module
+}
+
+type roleLocation struct {
+	module model.ModuleID
+	flags  model.Flags
+	role   role
+}
+
 func findRoles(r *model.Recording) []role {
-	moduleOf, isLibc := make([]model.ModuleID, len(r.Locations)), make([]bool, len(r.Modules))
+	f := roleFinder{make([]roleLocation, len(r.Locations)), make([]bool, len(r.Modules))}
 	for id, location := range r.Locations {
-		moduleOf[id] = r.Mappings[location.Mapping].Module
+		f.locations[id] = roleLocation{module: r.Mappings[location.Mapping].Module, flags: location.Flags}
 	}
 	for id, m := range r.Modules {
-		isLibc[id] = m.Kind == model.VDSO || id == 0 || hasPrefix(m.Name(), "libc.so", "libc-", "libpthread", "ld-musl", "libsigchain")
+		f.isLibc[id] = m.Kind == model.VDSO || id == 0 || hasPrefix(m.Name(), "libc.so", "libc-", "libpthread", "ld-musl", "libsigchain")
+	}
+	for id := range model.StackID(r.Stacks.Len()) {
+		end := r.Stacks.End(id)
+		recorded := end == model.AsRecorded || end == model.RecorderCut
+		f.add(r.Stacks.Locations(id), recorded, recorded && r.Kind == model.Sampled)
 	}
 	roles := make([]role, len(r.Locations))
-	for id := range model.StackID(r.Stacks.Len()) {
-		stack, end := r.Stacks.Locations(id), r.Stacks.End(id)
-		recorded := end == model.AsRecorded || end == model.RecorderCut
-		blind, lastCrossing := recorded && r.Kind == model.Sampled, 0
-		for i := 1; blind && i < len(stack); i++ {
-			if moduleOf[stack[i]] == 0 && r.Locations[stack[i]].Flags&model.InKernel == 0 {
-				stack = stack[:i]
-			} else if moduleOf[stack[i]] != moduleOf[stack[i-1]] {
-				lastCrossing = i
-			}
-		}
-		for i, at := range stack {
-			flags, own := r.Locations[at].Flags, caller
-			switch {
-			case flags&(model.Inexact|model.Foreign) != 0:
-				continue
-			case i == 0 && flags&model.Return == 0, i > 0 && r.Locations[stack[i-1]].Flags&^flags&model.InKernel != 0:
-				own = leaf
-			case blind && i < lastCrossing:
-				own = chained
-			case blind:
-				own = stray
-			case recorded && (i == 0 || isLibc[moduleOf[stack[i-1]]]):
-				own = afterLibc
-			}
-			roles[at] = max(roles[at], own)
-		}
-	}
 	for id, location := range r.Locations {
-		// Such a frame is not looked up, and its address may be one that a runtime made up for an inlined call.
-		if calls := r.Givens[location.Given].Calls; len(calls) > 0 && calls[0].Line != 0 {
-			roles[id] = useless
+		// A frame with a line is not looked up, and its address may be one that a runtime made up for an inlined call.
+		if calls := r.Givens[location.Given].Calls; len(calls) == 0 || calls[0].Line == 0 {
+			roles[id] = f.locations[id].role
 		}
 	}
 	return roles
+}
+
+func (f *roleFinder) add(stack []model.LocationID, recorded, blind bool) {
+	locations, lastCrossing := f.locations, 0
+	for i := 1; blind && i < len(stack); i++ {
+		if at := &locations[stack[i]]; at.module == 0 && at.flags&model.InKernel == 0 {
+			stack = stack[:i]
+		} else if at.module != locations[stack[i-1]].module {
+			lastCrossing = i
+		}
+	}
+	var callee *roleLocation
+	for i, id := range stack {
+		at, own := &locations[id], caller
+		switch {
+		case at.flags&(model.Inexact|model.Foreign) != 0:
+			own = useless
+		case i == 0 && at.flags&model.Return == 0, i > 0 && callee.flags&^at.flags&model.InKernel != 0:
+			own = leaf
+		case blind && i < lastCrossing:
+			own = chained
+		case blind:
+			own = stray
+		case recorded && (i == 0 || f.isLibc[callee.module]):
+			own = afterLibc
+		}
+		at.role, callee = max(at.role, own), at
+	}
 }

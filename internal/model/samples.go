@@ -1,9 +1,9 @@
 package model
 
 import (
-	"cmp"
 	"iter"
-	"slices"
+
+	"github.com/symdrop/symdrop/internal/base/radix"
 )
 
 // A Sample is one stack seen once. It has no pointers, so the collector never scans the millions of them.
@@ -77,12 +77,11 @@ func (s *Samples) Weight(i, event int) (int64, bool) {
 
 // ByTime returns the samples' indexes in order of time. Equal times keep the file's order.
 func (s *Samples) ByTime() []uint32 {
-	order := make([]uint32, s.count)
-	for i := range order {
-		order[i] = uint32(i)
+	times := make([]uint64, 0, s.count)
+	for _, chunk := range s.chunks {
+		for i := range chunk {
+			times = append(times, chunk[i].Time)
+		}
 	}
-	slices.SortFunc(order, func(a, b uint32) int {
-		return cmp.Or(cmp.Compare(s.At(int(a)).Time, s.At(int(b)).Time), cmp.Compare(a, b))
-	})
-	return order
+	return radix.Order(times)
 }

@@ -66,11 +66,7 @@ func (c *Capture) validate(locations int, calls func(LocationID) int) error {
 		}
 	}
 	for id := range StackID(c.Stacks.Len()) {
-		valid := c.Stacks.End(id) < numberOfEnds
-		for _, location := range c.Stacks.Locations(id) {
-			valid = valid && int(location) < locations
-		}
-		if !valid {
+		if !c.Stacks.isValid(id, locations) {
 			return fmt.Errorf("stack %d refers to something that is not there", id)
 		}
 	}
@@ -81,14 +77,31 @@ func (c *Capture) validate(locations int, calls func(LocationID) int) error {
 		return fmt.Errorf("its stacks average more than %d inlined calls at each address, which is the limit", maxInlined)
 	}
 	for first, chunk := range c.Samples.Chunks() {
-		for i, s := range chunk {
-			if int(s.Stack) >= c.Stacks.Len() || int(s.Thread) >= len(c.Threads) ||
-				int(s.Labels) >= len(c.LabelSets) || int(s.Event) >= len(c.Events) {
-				return fmt.Errorf("sample %d refers to something that is not there", first+i)
-			}
+		if i := c.firstInvalid(chunk); i >= 0 {
+			return fmt.Errorf("sample %d refers to something that is not there", first+i)
 		}
 	}
 	return nil
+}
+
+func (s *Stacks) isValid(id StackID, locations int) bool {
+	list := s.lists.At(uint32(id))
+	for _, location := range list[1:] {
+		if int(location) >= locations {
+			return false
+		}
+	}
+	return End(list[0]) < numberOfEnds
+}
+
+func (c *Capture) firstInvalid(samples []Sample) int {
+	stacks, threads, labels, events := c.Stacks.Len(), len(c.Threads), len(c.LabelSets), len(c.Events)
+	for i := range samples {
+		if s := &samples[i]; int(s.Stack) >= stacks || int(s.Thread) >= threads || int(s.Labels) >= labels || int(s.Event) >= events {
+			return i
+		}
+	}
+	return -1
 }
 
 const maxInlined = 64

@@ -1,10 +1,10 @@
 package name
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/symdrop/symdrop/internal/base/radix"
 	"github.com/symdrop/symdrop/internal/model"
 	"github.com/symdrop/symdrop/internal/symbols"
 )
@@ -23,7 +23,7 @@ type query struct {
 
 // run looks each distinct address up once, in order, and gives each place its calls, which may be nil.
 func (b *batch) run(ctx context.Context, answer func(model.LocationID, []model.Call)) error {
-	slices.SortFunc(b.queries, func(x, y query) int { return cmp.Compare(x.address, y.address) })
+	b.queries = radix.Sorted(b.queries, func(q *query) uint64 { return q.address })
 	addresses := make([]uint64, len(b.queries))
 	for i, q := range b.queries {
 		addresses[i] = q.address

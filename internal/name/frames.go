@@ -29,6 +29,7 @@ type frames struct {
 
 	declarations declarations
 	spare        []model.Frame // room for the next places' frames
+	fetched      byte          // keeps the compiler from dropping the loads of fetch
 }
 
 // moduleNames is one module's functions, and what its frames have turned out to have.
@@ -79,6 +80,9 @@ func (f *frames) setAll(ctx context.Context, answers [][]model.Call) error {
 				return err
 			}
 		}
+		if i%fetchedAtOnce == 0 {
+			f.fetch(answers[i:min(i+fetchedAtOnce, len(answers))])
+		}
 		place := &f.profile.Places[i]
 		m, names := f.bound.Modules[place.Module], f.of(place.Module)
 		calls, isGiven := bestCalls(m, f.bound.Given(model.LocationID(i)), answers[i])
@@ -91,6 +95,21 @@ func (f *frames) setAll(ctx context.Context, answers [][]model.Call) error {
 		place.Frames = append(f.room(1), model.Frame{Function: f.unnamedFunction(m, place)})
 	}
 	return nil
+}
+
+const fetchedAtOnce = 64
+
+// fetch brings some answers' names into the processor's cache, which waits for them all at once. They lie in order of address.
+func (f *frames) fetch(answers [][]model.Call) {
+	var sum byte
+	for _, calls := range answers {
+		for i := range calls {
+			if symbol := calls[i].Symbol; symbol != "" {
+				sum += symbol[0]
+			}
+		}
+	}
+	f.fetched = sum
 }
 
 // bestCalls keeps the recording's own names. A file adds lines and inlined calls only where it names the same function.

@@ -73,6 +73,7 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	processes := findProcessesBeside(&beside, bound.Profile)
 	if err := frames.setAll(ctx, answers); err != nil {
 		return Result{}, err
 	}
@@ -80,14 +81,20 @@ func Recording(ctx context.Context, matcher *match.Matcher) (Result, error) {
 	if err := frames.groupStrippedCode(ctx, linked); err != nil {
 		return Result{}, err
 	}
+	beside.Wait()
 	generated, err := nameJITCode(ctx, bound, frames) // last, because it takes only what is left unnamed
 	if err != nil {
 		return Result{}, err
 	}
-	settleSkid(bound.Profile)
+	if restacked := settleSkid(bound.Profile); restacked || generated != nil {
+		processes = findProcessesBeside(&beside, bound.Profile)
+		beside.Wait()
+	}
+	for id, pids := range processes.pids {
+		bound.Modules[id].PIDs = pids
+	}
 	groupUnmapped(bound.Profile)
 	result := Result{Profile: bound.Profile, Uses: bound.Uses, linked: linked, generated: generated, declarations: frames.declarations.byFunction}
-	findProcesses(ctx, bound)
 	result.Refused = describe(bound, k, frames)
 	for _, m := range bound.Modules {
 		if result.objects = append(result.objects, nil); m.Object != nil {

@@ -1,82 +1,81 @@
 package name
 
 import (
-	"context"
 	"slices"
+	"sync"
 
 	"github.com/symdrop/symdrop/internal/base/intern"
-	"github.com/symdrop/symdrop/internal/base/task"
-	"github.com/symdrop/symdrop/internal/match"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
-// findProcesses gives each module its PIDs. Each core takes a range of the stacks.
-func findProcesses(ctx context.Context, b *match.Binding) {
-	p := b.Profile
-	moduleOf := make([]model.ModuleID, len(p.Places))
-	for id := range p.Places {
-		if moduleOf[id] = p.Places[id].Module; p.Places[id].Flags&model.InKernel != 0 {
-			moduleOf[id] = noModule
-		}
-	}
-	found := make([][]sighting, min(task.Workers(), 2))
-	_ = task.Parallel(ctx, len(found), func(_, i int) error { // the caller sees that it is cancelled
-		found[i] = findSightings(p, moduleOf, p.Stacks.Len()*i/len(found), p.Stacks.Len()*(i+1)/len(found))
-		return nil
-	})
-	for _, s := range slices.Concat(found...) {
-		b.Modules[s.module].PIDs = append(b.Modules[s.module].PIDs, s.pid)
-	}
-	for _, m := range b.Modules {
-		slices.Sort(m.PIDs)
-		m.PIDs = slices.Compact(m.PIDs)
-	}
+// A processFinder tells which processes were sampled in each module.
+// It goes by each stack's list of modules, because there are few such lists, however many stacks.
+type processFinder struct {
+	threads  []model.Thread
+	moduleOf []model.ModuleID // by place; noModule in the kernel
+
+	lists      intern.Lists[model.ModuleID]
+	list       []model.ModuleID
+	listOf     []uint32  // by stack
+	lastThread []uint32  // by list, plus one
+	pids       [][]int32 // by module
+	seen       intern.Pairs
 }
 
 const noModule = ^model.ModuleID(0)
 
-// A sighting is a module in a process's stack.
-type sighting struct {
-	pid    int32
-	module model.ModuleID
+// findProcessesBeside has a group find the processes. Meanwhile the profile's places may change, but not its stacks or samples.
+func findProcessesBeside(group *sync.WaitGroup, p *model.Profile) *processFinder {
+	f, modules := &processFinder{threads: p.Threads, moduleOf: make([]model.ModuleID, len(p.Places))}, 0
+	for id := range p.Places {
+		place := &p.Places[id]
+		if f.moduleOf[id], modules = place.Module, max(modules, int(place.Module)+1); place.Flags&model.InKernel != 0 {
+			f.moduleOf[id] = noModule
+		}
+	}
+	f.pids = make([][]int32, modules)
+	group.Go(func() { f.find(&p.Stacks, &p.Samples) })
+	return f
 }
 
-// findSightings goes by each stack's list of modules, because there are few such lists, however many stacks.
-func findSightings(p *model.Profile, moduleOf []model.ModuleID, first, end int) (found []sighting) {
-	lists, listOf := moduleLists(p, moduleOf, first, end)
-	lastThread := make([]uint32, lists.Len()) // plus one
-	var seen intern.Pairs
-	for _, chunk := range p.Samples.Chunks() {
-		for i := range chunk {
-			at, thread := uint(int(chunk[i].Stack)-first), chunk[i].Thread
-			if at >= uint(len(listOf)) || lastThread[listOf[at]] == thread+1 {
-				continue
-			}
-			lastThread[listOf[at]] = thread + 1
-			pid := p.Threads[thread].PID
-			for _, id := range lists.At(listOf[at]) {
-				if _, isNew := seen.Intern(uint64(pid), uint64(id), 0); isNew && pid != model.Unknown {
-					found = append(found, sighting{pid, id})
-				}
+func (f *processFinder) find(stacks *model.Stacks, samples *model.Samples) {
+	f.listOf = make([]uint32, stacks.Len())
+	for id := range f.listOf {
+		f.listOf[id] = f.internModules(stacks.Locations(model.StackID(id)))
+	}
+	f.lastThread = make([]uint32, f.lists.Len())
+	for _, chunk := range samples.Chunks() {
+		f.add(chunk)
+	}
+	for _, pids := range f.pids {
+		slices.Sort(pids)
+	}
+}
+
+func (f *processFinder) internModules(stack []model.LocationID) uint32 {
+	list, moduleOf, previous := f.list[:0], f.moduleOf, noModule
+	for _, place := range stack {
+		if m := moduleOf[place]; m != previous && m != noModule {
+			list, previous = append(list, m), m
+		}
+	}
+	f.list = list
+	return f.lists.Intern(list)
+}
+
+func (f *processFinder) add(samples []model.Sample) {
+	listOf, lastThread := f.listOf, f.lastThread
+	for i := range samples {
+		list, thread := listOf[samples[i].Stack], samples[i].Thread
+		if lastThread[list] == thread+1 {
+			continue
+		}
+		lastThread[list] = thread + 1
+		pid := f.threads[thread].PID
+		for _, id := range f.lists.At(list) {
+			if _, isNew := f.seen.Intern(uint64(pid), uint64(id), 0); isNew && pid != model.Unknown {
+				f.pids[id] = append(f.pids[id], pid)
 			}
 		}
 	}
-	return found
-}
-
-// moduleLists returns the distinct lists of user modules that a range of stacks passes through, and which is each stack's.
-func moduleLists(p *model.Profile, moduleOf []model.ModuleID, first, end int) (lists *intern.Lists[model.ModuleID], listOf []uint32) {
-	lists, listOf = new(intern.Lists[model.ModuleID]), make([]uint32, end-first)
-	var list []model.ModuleID
-	for i := range listOf {
-		list = list[:0]
-		previous := noModule
-		for _, place := range p.Stacks.Locations(model.StackID(first + i)) {
-			if m := moduleOf[place]; m != previous && m != noModule {
-				list, previous = append(list, m), m
-			}
-		}
-		listOf[i] = lists.Intern(list)
-	}
-	return lists, listOf
 }

@@ -12,9 +12,10 @@ const maxSkidCalls = 3
 // settleSkid joins the leaf of each precise sample to the call chain, which was taken a little later.
 // If the thread was still in the leaf's function, or in one that it had called, the chain goes on from that function's caller.
 // Otherwise the function had returned, and the whole chain is its callers.
-func settleSkid(p *model.Profile) {
+// It reports whether there were any.
+func settleSkid(p *model.Profile) bool {
 	if !slices.ContainsFunc(p.Places, func(place model.Place) bool { return place.Flags&model.Skid != 0 }) {
-		return
+		return false
 	}
 	var joined []model.LocationID
 	p.Restack(func(id model.StackID) ([]model.LocationID, model.End) {
@@ -30,6 +31,7 @@ func settleSkid(p *model.Profile) {
 	for id := range p.Places {
 		p.Places[id].Flags &^= model.Skid
 	}
+	return true
 }
 
 // mayShareFunction goes by module where the functions' bounds are not known, since the interrupt mostly comes in the same function.

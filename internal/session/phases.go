@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"runtime"
 	"slices"
+	"sync"
 
+	"github.com/symdrop/symdrop/internal/base/task"
 	"github.com/symdrop/symdrop/internal/files/catalog"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/formats"
@@ -42,6 +45,7 @@ func (s *Session) work(ctx context.Context, inputs []catalog.Input, st *state) e
 	// Read: unless the reader has run, and would be told the same now.
 	matcher := st.match(s.current)
 	if st.isStale(ctx, s.current, matcher) {
+		defer st.prepareKernel(ctx, matcher.Library)()
 		if err := st.read(ctx, s.current, matcher); err != nil {
 			return err
 		}
@@ -151,6 +155,21 @@ func (st *state) match(files *snapshot) *match.Matcher {
 // isStale reports whether the recording must be read. An open dump holds objects, which end with their cache.
 func (st *state) isStale(ctx context.Context, files *snapshot, matcher *match.Matcher) bool {
 	return st.recording == nil || st.dump != nil && st.asked.files.library.Cache != files.library.Cache || !st.asked.stillHolds(ctx, files, matcher)
+}
+
+// prepareKernel works beside the reader of a recording that will take a while. It returns the function that ends that work.
+func (st *state) prepareKernel(ctx context.Context, library *match.Library) (stop func()) {
+	const slowRecording = 1 << 20
+	ctx, cancel := context.WithCancel(task.WithoutProgress(ctx))
+	var beside sync.WaitGroup
+	if isSampled := st.format.Open == nil; st.file.Size >= slowRecording {
+		beside.Go(func() { library.PrepareKernel(ctx, isSampled) })
+		runtime.Gosched() // in a browser, nothing else would start it
+	}
+	return func() {
+		cancel()
+		beside.Wait()
+	}
 }
 
 func (st *state) read(ctx context.Context, files *snapshot, matcher *match.Matcher) error {

@@ -2,7 +2,6 @@ package unwind
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"math/bits"
 	"strings"
 
@@ -92,7 +91,7 @@ func (a *Arch) FromPerf(mask uint64, raw []byte) Registers {
 	for ; mask != 0 && len(raw) >= 8; mask, raw = mask&(mask-1), raw[8:] {
 		if i := bits.TrailingZeros64(mask); i < len(a.perfOrder) && a.perfOrder[i] != other {
 			register := a.perfOrder[i]
-			r.values[register] = binary.LittleEndian.Uint64(raw) & (1<<(8*a.wordSize) - 1)
+			r.values[register] = cursor.Little.Uint64(raw) & (1<<(8*a.wordSize) - 1)
 			r.known |= 1 << register
 		}
 	}
@@ -104,7 +103,7 @@ func (a *Arch) FromDump(raw []byte) Registers {
 	r := Registers{arch: a}
 	for i, register := range a.dumpOrder[:min(len(a.dumpOrder), len(raw)/8)] {
 		if register != other {
-			r.set(register, binary.LittleEndian.Uint64(raw[8*i:]))
+			r.set(register, cursor.Little.Uint64(raw[8*i:]))
 		}
 	}
 	return r

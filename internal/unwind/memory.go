@@ -1,8 +1,7 @@
 package unwind
 
 import (
-	"encoding/binary"
-
+	"github.com/symdrop/symdrop/internal/base/cursor"
 	"github.com/symdrop/symdrop/internal/model"
 )
 
@@ -25,9 +24,9 @@ func (s *StackCopy) Load(address uint64, size int) (uint64, bool) {
 		return 0, false
 	}
 	if size == 4 {
-		return uint64(binary.LittleEndian.Uint32(s.Data[offset:])), true
+		return uint64(cursor.Little.Uint32(s.Data[offset:])), true
 	}
-	return binary.LittleEndian.Uint64(s.Data[offset:]), true
+	return cursor.Little.Uint64(s.Data[offset:]), true
 }
 
 // A Space says what code an address space held.

@@ -83,16 +83,15 @@ func (x *Index) surveyStacks(ctx context.Context) (*survey, error) {
 }
 
 func (s *survey) add(x *Index, id model.StackID, lastStack []model.StackID) {
+	sites, firstSite, frames, recursive, bits := x.sites, x.firstSite, 0, false, uint64(0)
 	for _, place := range x.Profile.Stacks.Locations(id) {
-		for _, site := range x.sitesOf(place) {
-			if lastStack[site.function] == id+1 {
-				s.recursive[id] = true
-			}
-			lastStack[site.function] = id + 1
-			s.functions[id] |= bitsOf(site.function)
-			s.frames++
+		for at, end := firstSite[place], firstSite[place+1]; at < end; at++ {
+			function := sites[at].function
+			recursive = recursive || lastStack[function] == id+1
+			lastStack[function], bits, frames = id+1, bits|bitsOf(function), frames+1
 		}
 	}
+	s.recursive[id], s.functions[id], s.frames = recursive, bits, s.frames+frames
 }
 
 // A fate is rewriter.step for one site, as a table: for each walk, four bits with the next walk and stays.

@@ -63,23 +63,26 @@ func (x *Index) unmappedGroups() []model.FunctionID {
 
 // Recursive reports whether some stack has a function more than once.
 func (x *Index) Recursive(ctx context.Context) (bool, error) {
-	survey, err := x.surveyStacks(ctx)
-	if err != nil {
-		return false, err
-	}
 	folder := newRecursionFolder(x.Profile)
-	for id, repeats := range survey.recursive {
-		if !repeats {
-			continue
+	for id := range x.Profile.Stacks.Len() {
+		if err := checkEvery(ctx, id); err != nil {
+			return false, err
 		}
-		folder.restart()
-		for _, place := range x.Profile.Stacks.Locations(model.StackID(id)) {
-			for _, site := range x.sitesOf(place) {
-				if depth := len(folder.kept); folder.next(site.function) < depth {
-					return true, nil
-				}
-			}
+		if x.folds(folder, model.StackID(id)) {
+			return true, nil
 		}
 	}
 	return false, nil
+}
+
+func (x *Index) folds(folder *recursionFolder, stack model.StackID) bool {
+	folder.restart()
+	for _, place := range x.Profile.Stacks.Locations(stack) {
+		for _, site := range x.sitesOf(place) {
+			if depth := len(folder.kept); folder.next(site.function) < depth {
+				return true
+			}
+		}
+	}
+	return false
 }

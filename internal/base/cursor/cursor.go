@@ -3,7 +3,6 @@ package cursor
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"math/bits"
 )
@@ -20,17 +19,17 @@ const (
 // Uint16 decodes the first two bytes of b.
 func (o Order) Uint16(b []byte) uint16 {
 	if o {
-		return binary.BigEndian.Uint16(b)
+		return bits.ReverseBytes16(little16(b))
 	}
-	return binary.LittleEndian.Uint16(b)
+	return little16(b)
 }
 
 // Uint32 decodes the first four bytes of b.
 func (o Order) Uint32(b []byte) uint32 {
 	if o {
-		return binary.BigEndian.Uint32(b)
+		return bits.ReverseBytes32(little32(b))
 	}
-	return binary.LittleEndian.Uint32(b)
+	return little32(b)
 }
 
 // Uint64 decodes the first eight bytes of b.

@@ -2,6 +2,11 @@ package cursor
 
 import "unsafe"
 
-// little64 is binary.LittleEndian.Uint64, which in WebAssembly counts as too large for its callers to be inlined.
-// The conversion to an array checks the bounds.
+// In WebAssembly, encoding/binary loads a byte at a time, and counts as too large for its callers to be inlined.
+// The conversions to arrays check the bounds.
+
 func little64(b []byte) uint64 { return *(*uint64)(unsafe.Pointer((*[8]byte)(b))) }
+
+func little32(b []byte) uint32 { return *(*uint32)(unsafe.Pointer((*[4]byte)(b))) }
+
+func little16(b []byte) uint16 { return *(*uint16)(unsafe.Pointer((*[2]byte)(b))) }

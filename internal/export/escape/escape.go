@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/symdrop/symdrop/internal/base/cursor"
 )
 
 // active reports whether a terminal or an editor would act on a character instead of showing it:
@@ -55,11 +57,21 @@ var plainInJSON = func() (plain [256]bool) {
 	return plain
 }()
 
+// allPlainInJSON tests eight bytes at once. Each term has a high bit set if some byte is of its kind.
+func allPlainInJSON(word uint64) bool {
+	const ones = 0x0101010101010101
+	control, high, quote, backslash := word-0x20*ones, word|(word+ones), (word^'"'*ones)-ones, (word^'\\'*ones)-ones
+	return (control|high|quote|backslash)&(0x80*ones) == 0
+}
+
 // AppendJSON appends s as a JSON string that is also safe to print. Invalid UTF-8 becomes U+FFFD.
 func AppendJSON(out []byte, s string) []byte {
 	out = append(out, '"')
 	for {
 		clean := 0
+		for clean+8 <= len(s) && allPlainInJSON(cursor.Little.Uint64([]byte(s[clean:clean+8]))) {
+			clean += 8
+		}
 		for clean < len(s) && plainInJSON[s[clean]] {
 			clean++
 		}

@@ -26,7 +26,8 @@ type threadTable struct {
 	last    uint32 // the previous sample's
 	log     []threadChange
 	history map[int32][]threadChange // by thread id, once settled
-	cgroups map[uint64]string
+
+	cgroups, containers map[uint64]string // by cgroup id
 
 	hostMounts uint64 // the mount namespace that is no container's
 }
@@ -105,9 +106,12 @@ func (t *threadTable) readNamespaces(c *cursor.Cursor, time uint64) {
 
 func (t *threadTable) nameCgroup(id uint64, path string) {
 	if t.cgroups == nil {
-		t.cgroups = map[uint64]string{}
+		t.cgroups, t.containers = map[uint64]string{}, map[uint64]string{}
 	}
-	t.cgroups[id] = path
+	t.cgroups[id], t.containers[id] = path, ""
+	if found := containerID.FindStringSubmatch(path); found != nil {
+		t.containers[id] = cmp.Or(found[1:]...)
+	}
 }
 
 // settle replays the changes in order of time, so that each entry of a history holds a thread's whole state.
@@ -160,8 +164,8 @@ func (t *threadTable) at(sampled *sampledThread, time uint64) uint32 {
 	} else if thread.Comm == "" {
 		thread.Comm = fmt.Sprint(":", sampled.tid)
 	}
-	if found := containerID.FindStringSubmatch(thread.Cgroup); found != nil {
-		thread.Container = cmp.Or(found[1:]...)
+	if container := t.containers[sampled.cgroup]; container != "" {
+		thread.Container = container
 	} else if mounts := cmp.Or(own.mounts, leader.mounts); mounts != 0 && mounts != t.hostMounts {
 		thread.Container = fmt.Sprintf("mnt:%d", mounts)
 	}

@@ -39,6 +39,30 @@ func (d *Data) Divide(ctx context.Context, sorted []uint64, n int, minBytes uint
 	return slices.DeleteFunc(parts, func(part []int) bool { return part == nil }), unclaimed, nil
 }
 
+// IndexPassingUnits has lookups also note the units that they read through on their way, which is nearly free.
+// An address that no unit claims then needs few further reads.
+func (d *Data) IndexPassingUnits() {
+	d.busy.Lock()
+	defer d.busy.Unlock()
+	d.indexesPassing = true
+}
+
+// withPassing adds a batch without addresses for each unseen unit in the gaps that a sweep would read through.
+func (f *file) withPassing(batches []batch) (all []batch) {
+	for i, b := range batches {
+		if i > 0 {
+			gap := f.extentAt(batches[i-1].unit).end
+			for at := gap; at < b.unit && b.unit-gap <= maxGap; at = f.extentAt(at).end {
+				if !f.seen[at] {
+					all = append(all, batch{unit: at})
+				}
+			}
+		}
+		all = append(all, b)
+	}
+	return all
+}
+
 // An Index is what lookups have learned of a file's units. It spares another Data of that file reading them again.
 type Index struct {
 	Starts, Seen []uint64

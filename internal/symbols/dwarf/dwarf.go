@@ -45,6 +45,7 @@ type Data struct {
 	claims           []claim
 	claimed          atomic.Int64 // how many claims units have made
 	splits           splitUnits
+	indexesPassing   bool       // see IndexPassingUnits
 	kept             *keptUnits // nil without KeepUnits
 
 	findings sync.Mutex

@@ -58,6 +58,9 @@ func (l *lookup) run(ctx context.Context, search func(ctx context.Context, taken
 // search looks for the addresses that are not yet taken in the units known to claim them.
 func (l *lookup) search(ctx context.Context, taken []bool) error {
 	batches := l.assign(l.addresses, taken)
+	if l.indexesPassing {
+		batches = l.main.withPassing(batches)
+	}
 	extents := make([]span, len(batches))
 	for i, b := range batches {
 		extents[i] = l.main.extentAt(b.unit)
@@ -66,6 +69,12 @@ func (l *lookup) search(ctx context.Context, taken []bool) error {
 }
 
 func (l *lookup) searchUnit(ctx context.Context, w *worker, b batch) error {
+	if b.indexes == nil {
+		if u, err := w.reader.load(l.main, b.unit, rootOnly, 0); err == nil { // damage matters only if the unit is needed
+			w.note(u)
+		}
+		return nil
+	}
 	found, err := w.find(ctx, b.unit, func(u, _ *unit) []uint64 {
 		w.note(u)
 		addresses := make([]uint64, len(b.indexes))

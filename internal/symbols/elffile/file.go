@@ -291,7 +291,10 @@ func stringAt(table string, offset uint32, longest int) string {
 	if uint64(offset) >= uint64(len(table)) {
 		return ""
 	}
-	table = table[offset:]
-	text, _, _ := strings.Cut(table[:min(len(table), longest)], "\x00")
+	text := table[offset:]
+	text = text[:min(len(text), longest)]
+	if end := strings.IndexByte(text, 0); end >= 0 {
+		return text[:end]
+	}
 	return text
 }

@@ -93,6 +93,14 @@ func (t *SymbolTable) Name(offset uint32) string { return stringAt(t.names, offs
 // NameHead is Name for callers that only look at how a name starts: it returns at most n bytes.
 func (t *SymbolTable) NameHead(offset uint32, n int) string { return stringAt(t.names, offset, n) }
 
+// Initial returns the first byte of a name, or 0.
+func (t *SymbolTable) Initial(offset uint32) byte {
+	if uint64(offset) >= uint64(len(t.names)) {
+		return 0
+	}
+	return t.names[offset]
+}
+
 // A Relocation is an entry of a SHT_REL or SHT_RELA section. In the former the addend is at Offset.
 type Relocation struct {
 	Offset       uint64

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/symdrop/symdrop/internal/base/radix"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
 
@@ -27,7 +28,7 @@ type piece struct {
 // runs to the next symbol in its section, unless it is a label inside a function or comes from .dynsym, where
 // the next symbol may be many functions away.
 func (x *symbolIndex) cutPieces() []piece {
-	var functions []function
+	functions := make([]function, 0, x.count())
 	var stops []uint64 // data inside code
 	for ref, s := range x.all() {
 		t := &x.tables[ref.table]
@@ -45,19 +46,24 @@ func (x *symbolIndex) cutPieces() []piece {
 		}
 	}
 	slices.Sort(stops)
-	slices.SortFunc(functions, func(a, b function) int {
-		switch {
-		case a.start != b.start:
-			return cmp.Compare(a.start, b.start)
-		case a.sized && !b.sized:
-			return -1
-		case b.sized && !a.sized:
-			return 1
-		}
-		return cmp.Compare(b.end, a.end)
-	})
-	x.functions = boundLabels(functions, stops)
+	x.functions = boundLabels(sortFunctions(functions), stops)
 	return flatten(x.functions)
+}
+
+// sortFunctions orders by start. Of those with one start, the sized come first, and then the longest.
+func sortFunctions(functions []function) []function {
+	functions = radix.Sorted(functions, func(f *function) uint64 { return f.start })
+	for first, end := 0, 1; first < len(functions); first, end = end, end+1 {
+		for end < len(functions) && functions[end].start == functions[first].start {
+			end++
+		}
+		if end-first > 1 {
+			slices.SortFunc(functions[first:end], func(a, b function) int {
+				return cmp.Or(cmp.Compare(penalty(!a.sized), penalty(!b.sized)), cmp.Compare(b.end, a.end))
+			})
+		}
+	}
+	return functions
 }
 
 // boundLabels drops the symbols without a size that a function covers, and ends the others at the next symbol.

@@ -22,6 +22,8 @@ type Sharers struct {
 	MinBytes uint64
 	// CanRead reports whether they can read a file.
 	CanRead func(source.Source) bool
+	// Start has them get ready, and returns at once.
+	Start func(context.Context)
 	// Lookup has one of them call LookUpAlone. A part for which it fails is looked up here.
 	Lookup func(ctx context.Context, file source.Source, sorted []uint64) (Part, error)
 }
@@ -49,6 +51,17 @@ func (d *debugInfo) canShare(s Sharers) bool {
 	return !hasSupplement && slices.Equal(New([]*elffile.File{d.image.File}, nil, nil).code, d.object.code)
 }
 
+// Prepare does ahead of time what a first Lookup would begin with.
+func (o *Object) Prepare(ctx context.Context, manyAddresses bool) {
+	if sharers, _ := ctx.Value(sharersKey{}).(Sharers); manyAddresses && o.debug != nil && o.debug.canShare(sharers) {
+		sharers.Start(ctx)
+	}
+	o.symbols().byName()
+	if ctx.Err() == nil {
+		o.symbols().pieces()
+	}
+}
+
 // lookUpShared is Lookup, with any Sharers taking parts of it.
 func (d *debugInfo) lookUpShared(ctx context.Context, sorted []uint64) ([][]model.Call, error) {
 	sharers, _ := ctx.Value(sharersKey{}).(Sharers)
@@ -67,6 +80,7 @@ func (d *debugInfo) lookUpShared(ctx context.Context, sorted []uint64) ([][]mode
 		}
 		return err
 	}
+	d.IndexPassingUnits()
 	indexes := make([]dwarf.Index, len(parts))
 	var group errgroup.Group
 	for i := 1; i < len(parts); i++ {
@@ -113,6 +127,7 @@ func LookUpAlone(ctx context.Context, file source.Source, scratch source.Scratch
 	if o.debug == nil {
 		return Part{}, errNotAlone
 	}
+	o.debug.IndexPassingUnits()
 	calls, err := o.debug.Lookup(ctx, sorted)
 	if err != nil || o.debug.Damage() != nil || len(o.debug.missing()) > 0 {
 		return Part{}, cmp.Or(err, errNotAlone)

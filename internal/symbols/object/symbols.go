@@ -15,6 +15,7 @@ import (
 
 	"github.com/mikelolasagasti/xz"
 
+	"github.com/symdrop/symdrop/internal/base/radix"
 	"github.com/symdrop/symdrop/internal/finding"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
 )
@@ -122,7 +123,7 @@ func (x *symbolIndex) all() iter.Seq2[symbolRef, elffile.Symbol] {
 				if s.Section == elffile.Undefined || s.Type == elf.STT_SECTION || s.Type == elf.STT_FILE || s.Type == elf.STT_TLS {
 					continue
 				}
-				if !isMarker(t.NameHead(s.NameOffset, 3)) && !yield(ref, x.placed(t, s)) {
+				if !t.isMarker(s) && !yield(ref, x.placed(t, s)) {
 					return
 				}
 			}
@@ -131,7 +132,11 @@ func (x *symbolIndex) all() iter.Seq2[symbolRef, elffile.Symbol] {
 }
 
 // isMarker recognises the assembler's local labels, and the $x and $d that Arm and RISC-V put between code and data.
-func isMarker(head string) bool {
+func (t *table) isMarker(s elffile.Symbol) bool {
+	if t.Initial(s.NameOffset) > 'L' { // as nearly all are
+		return false
+	}
+	head := t.NameHead(s.NameOffset, 3)
 	switch {
 	case head == "" || strings.HasPrefix(head, ".L") || head == "L0\x01":
 		return true
@@ -185,11 +190,15 @@ func (n *nameIndex) bucket(name string) *uint32 {
 	return &n.buckets[maphash.String(n.seed, name)%uint64(len(n.buckets))]
 }
 
-func (x *symbolIndex) hashNames() *nameIndex {
-	count := 1
+func (x *symbolIndex) count() (symbols int) {
 	for i := range x.tables {
-		count += x.tables[i].Len()
+		symbols += x.tables[i].Len()
 	}
+	return symbols
+}
+
+func (x *symbolIndex) hashNames() *nameIndex {
+	count := x.count() + 1
 	n := &nameIndex{seed: maphash.MakeSeed(), buckets: make([]uint32, count), links: make([]nameLink, 0, count)}
 	for ref, s := range x.all() {
 		bucket := n.bucket(x.tables[ref.table].NameHead(s.NameOffset, hashedLength))
@@ -200,14 +209,13 @@ func (x *symbolIndex) hashNames() *nameIndex {
 }
 
 func (x *symbolIndex) sortAddresses() []uint64 {
-	var addresses []uint64
+	addresses := make([]uint64, 0, x.count())
 	for _, s := range x.all() {
 		if s.Section != elffile.Absolute {
 			addresses = append(addresses, s.Value)
 		}
 	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
+	return slices.Compact(radix.Sorted(addresses, func(address *uint64) uint64 { return *address }))
 }
 
 // Symbols returns every symbol of a name, data and labels too, by address. Size is as the table has it.

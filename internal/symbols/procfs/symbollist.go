@@ -148,7 +148,7 @@ func isModule(name string) bool { return name != "bpf" && !strings.HasPrefix(nam
 
 // Find returns the symbols of a name, of any kind and in order of address. The module "" is the kernel itself.
 func (l *SymbolList) Find(name, module string) []Symbol {
-	l.indexOnce.Do(l.index)
+	l.Prepare()
 	module = strings.ReplaceAll(module, "-", "_")
 	var found []Symbol
 	for i := l.first[l.bucket(name)]; i != 0; i = l.chain[i-1] {
@@ -158,6 +158,9 @@ func (l *SymbolList) Find(name, module string) []Symbol {
 	}
 	return slices.Compact(found)
 }
+
+// Prepare makes the index that Find needs, unless it has been made.
+func (l *SymbolList) Prepare() { l.indexOnce.Do(l.index) }
 
 func (l *SymbolList) bucket(name string) uint64 {
 	return maphash.String(l.seed, name) % uint64(len(l.first))

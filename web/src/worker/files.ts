@@ -3,31 +3,36 @@ import type { Buffers } from './buffers';
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
 /** A round trip to the browser's process takes as long as reading this much. */
+const roundTrip = 512 << 10;
+/** As keptFile in wasm/files.go. */
+const regionSize = 8 << 20;
 const smallFile = 256 << 10;
-/** As in wasm/files.go. */
-const keptFile = 8 << 20;
 const batchBytes = 4 << 20;
 const batchFiles = 256;
-const cacheBytes = 32 << 20;
+const cacheBytes = 48 << 20;
+const cacheReads = 2048;
 
-interface Batch {
-  ids: number[];
-  bytes: number;
+/** Bytes of a file, from an offset on. */
+interface Extent {
+  id: number;
+  start: number;
+  bytes: Uint8Array;
 }
 
 /**
- * The dropped files, for reads at an offset. Each read is a round trip, so a file is read whole and kept once its reads
- * have cost as much as that would. For a small one that is at once, together with the small files that follow it.
+ * The dropped files, for reads at an offset. Each read is a round trip, so the latest are kept, and a region of a file is
+ * read whole once its reads have cost as much as that would. A small file comes with the small files that follow it.
  */
 export class Files {
   readonly #buffers: Buffers;
   readonly #blobs = new Map<number, Blob>();
   /** The small files that nobody has read yet. */
   readonly #unread = new Set<number>();
-  /** What each file's reads have cost, in bytes, since it was last read whole. */
-  readonly #spent = new Map<number, number>();
-  readonly #cached = new Map<number, Uint8Array>();
-  readonly #batches: Batch[] = [];
+  /** What the reads of each file's regions have cost, in bytes, since those were last read whole. */
+  readonly #spent = new Map<string, number>();
+  /** By file, and then all by read. Both have the oldest first. */
+  readonly #extents = new Map<number, Extent[]>();
+  readonly #reads: Extent[][] = [];
   #cachedBytes = 0;
 
   constructor(buffers: Buffers) {
@@ -36,8 +41,8 @@ export class Files {
 
   /** Ids count up in the order in which the files will be looked at. */
   add(id: number, blob: Blob): void {
+    if (blob.size <= smallFile && !this.#blobs.has(id)) this.#unread.add(id);
     this.#blobs.set(id, blob);
-    if (blob.size <= smallFile) this.#unread.add(id);
   }
 
   blob(id: number): Blob {
@@ -48,32 +53,34 @@ export class Files {
 
   /** Throws if the file has changed on disk. */
   read(id: number, offset: number, into: Uint8Array): void {
-    const blob = this.blob(id);
     const end = offset + into.length;
-    const spent = (this.#spent.get(id) ?? 0) + smallFile + into.length;
-    if (this.#cached.has(id) || blob.size <= Math.min(spent, keptFile)) {
-      this.#spent.delete(id);
-      into.set(this.#whole(id).subarray(offset, end));
-    } else {
-      this.#spent.set(id, spent);
-      into.set(readSync(blob.slice(offset, end)));
-    }
+    const holds = ({ start, bytes }: Extent) => start <= offset && end <= start + bytes.length;
+    const { start, bytes } = this.#extents.get(id)?.findLast(holds) ?? this.#fetchAround(id, offset, end);
+    into.set(bytes.subarray(offset - start, end - start));
   }
 
-  #whole(id: number): Uint8Array {
-    if (!this.#cached.has(id)) {
+  #fetchAround(id: number, offset: number, end: number): Extent {
+    if (this.#unread.delete(id)) {
       try {
-        this.#fetch(this.#withFollowers(id));
+        return this.#fetch(this.#withFollowers(id).map((small) => [small, 0, this.blob(small).size]));
       } catch {
-        this.#fetch([id]); // one bad file fails its whole batch
+        // One bad file fails its whole batch.
       }
     }
-    return this.#cached.get(id) as Uint8Array;
+    const regionStart = offset - (offset % regionSize);
+    const regionEnd = Math.min(regionStart + regionSize, this.blob(id).size);
+    const region = `${id}@${regionStart}`;
+    const spent = (this.#spent.get(region) ?? 0) + roundTrip;
+    if (spent < regionEnd - regionStart || end > regionEnd) {
+      this.#spent.set(region, spent);
+      return this.#fetch([[id, offset, end]]);
+    }
+    this.#spent.delete(region);
+    return this.#fetch([[id, regionStart, regionEnd]]);
   }
 
   #withFollowers(id: number): number[] {
     const ids = [id];
-    if (!this.#unread.delete(id)) return ids;
     for (let next = id + 1, bytes = 0; next < id + batchFiles && bytes < batchBytes; next++) {
       if (!this.#unread.delete(next)) continue;
       ids.push(next);
@@ -82,20 +89,33 @@ export class Files {
     return ids;
   }
 
-  #fetch(ids: number[]): void {
-    const bytes = readSync(new Blob(ids.map((id) => this.blob(id))));
+  /** Reads some ranges in one round trip, and returns the first. */
+  #fetch(ranges: [id: number, start: number, end: number][]): Extent {
+    const parts = ranges.map(([id, start, end]) => {
+      const blob = this.blob(id);
+      return end - start === blob.size ? blob : blob.slice(start, end); // a slice is a round trip too
+    });
+    const all = readSync(parts.length > 1 ? new Blob(parts) : (parts[0] as Blob));
     let at = 0;
-    for (const id of ids) {
-      const end = at + this.blob(id).size;
-      this.#cached.set(id, bytes.subarray(at, end));
-      at = end;
+    const extents = ranges.map(([id, start, end]) => {
+      at += end - start;
+      return { id, start, bytes: all.subarray(at - (end - start), at) };
+    });
+    for (const extent of extents) {
+      const known = this.#extents.get(extent.id) ?? [];
+      known.push(extent);
+      this.#extents.set(extent.id, known);
     }
-    this.#batches.push({ ids, bytes: bytes.length });
-    this.#count(bytes.length);
-    while (this.#cachedBytes > cacheBytes) {
-      const oldest = this.#batches.shift() as Batch;
-      for (const id of oldest.ids) this.#cached.delete(id);
-      this.#count(-oldest.bytes);
+    this.#reads.push(extents);
+    this.#count(all.length);
+    while (this.#cachedBytes > cacheBytes || this.#reads.length > cacheReads) this.#dropOldest();
+    return extents[0] as Extent;
+  }
+
+  #dropOldest(): void {
+    for (const { id, bytes } of this.#reads.shift() ?? []) {
+      this.#extents.get(id)?.shift();
+      this.#count(-bytes.length);
     }
   }
 
