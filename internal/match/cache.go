@@ -99,6 +99,9 @@ func (c *Cache) openELF(ctx context.Context, f *catalog.File) (*elffile.File, er
 					tables = append(tables, source.Range{Offset: int64(s.Offset), Size: int64(s.Size)})
 				}
 			}
+			if s := opened.Section(".debug_info"); s.HasData() {
+				tables = append(tables, source.Range{Offset: int64(s.Offset), Size: min(int64(s.Size), firstUnits)})
+			}
 			source.Prefetch(ctx, data, tables...)
 		}
 		return opened, err
@@ -107,6 +110,10 @@ func (c *Cache) openELF(ctx context.Context, f *catalog.File) (*elffile.File, er
 
 // lookupTables are the sections that nearly every lookup reads all over.
 var lookupTables = []string{".symtab", ".strtab", ".debug_aranges", ".debug_abbrev", ".debug_line", ".debug_line_str", ".debug_str", ".debug_rnglists"}
+
+// firstUnits is the start of .debug_info that comes with those. Its block is begun for .debug_aranges anyway,
+// and in a kernel it has the entry code and the scheduler, which are in most stacks.
+const firstUnits = 16 << 20
 
 // checksum returns the CRC that .gnu_debuglink uses.
 func (c *Cache) checksum(ctx context.Context, f *catalog.File) (uint32, error) {

@@ -2,7 +2,7 @@ package cursor
 
 import "unsafe"
 
-// In WebAssembly, encoding/binary loads a byte at a time, and counts as too large for its callers to be inlined.
+// These are binary.LittleEndian's methods, which in WebAssembly count as too large for their callers to be inlined.
 // The conversions to arrays check the bounds.
 
 func little64(b []byte) uint64 { return *(*uint64)(unsafe.Pointer((*[8]byte)(b))) }

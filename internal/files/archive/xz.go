@@ -40,6 +40,7 @@ var (
 
 // DecodeBlock decodes a block, which comes as a whole xz file of its own, into content. If that is shorter than the
 // block, decoding stops there where it safely can: LZMA's range coder ends each chunk in a state that damage upsets.
+// It may write past content's length, within its capacity.
 func DecodeBlock(ctx context.Context, block, content []byte) error {
 	r := newXZReader(bufio.NewReader(bytes.NewReader(block)))
 	defer r.Close()
@@ -47,9 +48,10 @@ func DecodeBlock(ctx context.Context, block, content []byte) error {
 	if index := readIndex(bytes.NewReader(block)); index != nil {
 		rest = max(0, index.blocks[len(index.blocks)-1].content.End()-int64(len(content)))
 	}
+	whole := content
 	plain, isPlain := r.(*xzReader)
-	if isPlain && rest == 0 {
-		plain.into = content
+	if room := len(content) + int(min(rest, lzma2.MaxChunk)); isPlain && room <= cap(content) {
+		plain.into = content[:room]
 	}
 	for len(content) > 0 {
 		n, err := io.ReadFull(r, content[:min(len(content), 256<<10)])
@@ -60,6 +62,9 @@ func DecodeBlock(ctx context.Context, block, content []byte) error {
 	}
 	if rest > 0 && isPlain && !plain.lzma.HasStored() {
 		return noEOF(plain.err) // the last chunk may have failed behind what was read
+	}
+	if rest > lzma2.MaxChunk && isPlain && plain.into != nil { // only the block's check can vouch for a stored chunk
+		return DecodeBlock(ctx, block, slices.Clip(whole))
 	}
 	if _, err := io.CopyN(io.Discard, r, rest); err != nil {
 		return err

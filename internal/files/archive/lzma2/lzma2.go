@@ -14,10 +14,10 @@ import (
 // ErrData is returned for bytes that are not valid LZMA2.
 var ErrData = errors.New("invalid LZMA2 data")
 
-const (
-	maxPacked   = 1 << 16 // of one chunk
-	maxUnpacked = 1 << 21
-)
+// MaxChunk is the most that one chunk unpacks to.
+const MaxChunk = 1 << 21
+
+const maxPacked = 1 << 16 // of one chunk
 
 // A Decoder decodes one LZMA2 stream after each Reset.
 type Decoder struct {
@@ -135,7 +135,7 @@ func (d *Decoder) makeRoom(size int) bool {
 	kept := d.window[max(0, len(d.window)-d.dictionary):]
 	d.origin -= len(d.window) - len(kept)
 	d.window = d.window[:0]
-	if full := d.dictionary + d.dictionary/4 + maxUnpacked; cap(d.window) < full {
+	if full := d.dictionary + d.dictionary/4 + MaxChunk; cap(d.window) < full {
 		d.window = make([]byte, 0, min(full, max(4*cap(d.window), len(kept)+size)))
 	}
 	d.window = append(d.window, kept...)
