@@ -100,8 +100,10 @@ func (t *FunctionTable) sumSites(ctx context.Context) ([]siteSum, error) {
 	}
 	bySite, lastStack := make([]siteSum, len(s.sites)), make([]model.StackID, len(t.sums))
 	return bySite, s.eachPath(ctx, 0, func(stack model.StackID, path []uint32, weight int64) {
+		sums := bySite // a captured variable is loaded anew after every store
 		for _, at := range path {
-			bySite[at] = siteSum{bySite[at].total + weight, true}
+			sum := &sums[at]
+			sum.total, sum.seen = sum.total+weight, true
 		}
 		if len(path) > 0 {
 			leaf := path[len(path)-1]

@@ -145,21 +145,42 @@ func (o *stackOwners) add(start int, chunk []model.Sample, pairs *intern.Pairs) 
 
 // sumByProcessAndStack splits each stack's weight among its owners.
 func (s *Selection) sumByProcessAndStack(o *stackOwners) []processStack {
-	sums := make([]processStack, len(s.byStack), len(s.byStack)+len(o.others))
-	for id, tally := range s.byStack {
-		sums[id] = processStack{tally.weight, model.StackID(id), o.first[id] - 1}
+	others, own := slices.Clone(o.others), make([]int64, len(s.byStack))
+	strays := o.strays
+	for first, chunk := range s.Profile.Samples.Chunks() {
+		strays = s.addStrays(others, strays, first, chunk)
 	}
-	sums = append(sums, o.others...)
-	others := sums[len(s.byStack):]
-	for _, at := range o.strays {
-		if weight, counts := s.Profile.Samples.Weight(int(at.sample), s.Event); counts && s.Passes(int(at.sample)) {
-			others[at.pair].weight += weight
+	count := 0
+	for id := range own {
+		own[id] = s.byStack[id].weight
+		count += int(oneIf(own[id] != 0))
+	}
+	used := others[:0]
+	for _, other := range others {
+		if other.weight != 0 {
+			own[other.stack] -= other.weight
+			used = append(used, other)
 		}
 	}
-	for _, other := range others {
-		sums[other.stack].weight -= other.weight
+	sums := make([]processStack, 0, count+len(used))
+	for id, weight := range own {
+		if weight != 0 {
+			sums = append(sums, processStack{weight, model.StackID(id), o.first[id] - 1})
+		}
 	}
-	return slices.DeleteFunc(sums, func(sum processStack) bool { return sum.weight == 0 })
+	return append(sums, used...)
+}
+
+// addStrays adds the selected ones among a chunk's strays to their pairs, and returns the later strays.
+func (s *Selection) addStrays(pairs []processStack, strays []stray, first int, chunk []model.Sample) []stray {
+	filter, values, event := &s.filter, s.values(first), s.Event
+	for ; len(strays) > 0 && int(strays[0].sample) < first+len(chunk); strays = strays[1:] {
+		i := int(strays[0].sample) - first
+		if weight, counts := weigh(&chunk[i], values, i, event); counts && filter.passes(&chunk[i]) {
+			pairs[strays[0].pair].weight += weight
+		}
+	}
+	return strays
 }
 
 // processName is like "postgres 4711".

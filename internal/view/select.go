@@ -283,3 +283,11 @@ func (s *Selection) Name(id model.FunctionID) string {
 	}
 	return s.Profile.Functions[id].Name
 }
+
+// oneIf compiles to no branch.
+func oneIf(condition bool) (one int64) {
+	if condition {
+		one = 1
+	}
+	return one
+}

@@ -174,25 +174,33 @@ type grid struct {
 
 // add sums the samples of one thread in one bucket before it touches the grid, since they mostly come in runs.
 func (g *grid) add(chunk []model.Sample, values []int64) {
-	filter, event, inKernel, last := g.filter, g.event, g.inKernel, g.buckets-1
-	scale := float64(g.buckets) / float64(g.to-g.from+1)
-	var thread uint32
-	var bucket int
-	var all, kernel int64
-	for i := range chunk {
-		sample := &chunk[i]
-		weight, counts := weigh(sample, values, i, event)
-		if !counts || !filter.passes(sample) {
-			continue
+	labels, stacks, inKernel, event, from, to := g.labels, g.stacks, g.inKernel, g.event, g.from, g.to
+	scale, last := float64(g.buckets)/float64(to-from+1), g.buckets-1
+	for i := 0; i < len(chunk); {
+		thread := chunk[i].Thread
+		passes := g.threads[thread].passes
+		var bucket int
+		var all, kernel int64
+		for ; i < len(chunk) && chunk[i].Thread == thread; i++ {
+			sample := &chunk[i]
+			weight, counts := weigh(sample, values, i, event)
+			if !passes || !counts || sample.Time < from || sample.Time > to || !labels[sample.Labels] {
+				continue
+			}
+			if at := min(int(float64(int64((sample.Time-from)&math.MaxInt64))*scale), last); at != bucket {
+				if all != 0 || kernel != 0 {
+					g.put(thread, bucket, all-kernel, kernel)
+				}
+				bucket, all, kernel = at, 0, 0
+			}
+			if stacks != nil {
+				weight *= oneIf(stacks[sample.Stack])
+			}
+			all += weight
+			kernel += weight * int64(inKernel[sample.Stack])
 		}
-		if at := min(int(float64(int64((sample.Time-filter.from)&math.MaxInt64))*scale), last); at != bucket || sample.Thread != thread {
-			g.put(thread, bucket, all-kernel, kernel)
-			thread, bucket, all, kernel = sample.Thread, at, 0, 0
-		}
-		all += weight
-		kernel += weight * int64(inKernel[sample.Stack])
+		g.put(thread, bucket, all-kernel, kernel)
 	}
-	g.put(thread, bucket, all-kernel, kernel)
 }
 
 func (g *grid) put(thread uint32, bucket int, user, kernel int64) {

@@ -228,14 +228,16 @@ func GetTracks(ctx context.Context, s Scene) (Tracks, error) {
 		return Tracks{}, err
 	}
 	t := Tracks{Rows: window(timeline.Tracks, s.Request, func(t view.Track) view.Track { return t }), Total: timeline.Total}
-	activity := timeline.Activity
+	activity, query := timeline.Activity, s.Query.ForTimeline()
 	if timeline.MeasuresWaits() {
 		activity, t.States = timeline.States, model.NumberOfWaitKinds
+	} else {
+		query.From, query.To = 0, 0 // neither the activity nor the order of tracks depends on them
 	}
 	if s.Pixels > 0 {
 		t.activity, err = s.activity.get(func() ([]float32, error) {
 			return activity(ctx, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
-		}, timeline, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
+		}, query, s.From, s.To, s.Pixels, t.First, len(t.Rows.Rows))
 	}
 	return t, err
 }

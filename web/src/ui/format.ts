@@ -11,8 +11,10 @@ export function points(change: number): string {
   return size === '0.0' ? size : `${change > 0 ? '+' : '−'}${size}`;
 }
 
+const grouped = new Intl.NumberFormat('en-US');
+
 export function count(n: number, noun?: string): string {
-  const digits = n.toLocaleString('en-US');
+  const digits = grouped.format(n);
   return noun ? `${digits} ${noun}${n === 1 ? '' : 's'}` : digits;
 }
 

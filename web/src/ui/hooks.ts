@@ -8,7 +8,7 @@ import { useScene, useShell } from './context';
  * Asks Go a question, and again whenever the request or the files change. Nothing is asked without a request.
  * The last answer stays on show until the next comes, and a request that is overtaken while it waits is never sent.
  */
-export function useAnswer<Q extends keyof Calls>(question: Q, request?: Args<Q>): Answer<Q> | undefined {
+export function useAnswer<Q extends keyof Calls>(question: Q, request?: Args<Q>, last = false): Answer<Q> | undefined {
   const { engine, revision, report } = useShell();
   const [answer, setAnswer] = useState<Answer<Q>>();
   const asker = useRef<{ waiting?: Args<Q>; busy?: boolean; gone?: boolean }>({}).current;
@@ -16,8 +16,9 @@ export function useAnswer<Q extends keyof Calls>(question: Q, request?: Args<Q>)
   // Before the paint, so that the worker and this thread work side by side.
   useLayoutEffect(() => {
     asker.waiting = request;
-    if (request) void askAll();
-    else report(asker);
+    if (!request) report(asker);
+    else if (last) queueMicrotask(askAll);
+    else void askAll();
 
     async function askAll() {
       while (asker.waiting && !asker.busy && !asker.gone) {
@@ -49,10 +50,13 @@ export function useAnswer<Q extends keyof Calls>(question: Q, request?: Args<Q>)
   return request && answer;
 }
 
-/** Asks about the recording on show, with the filters that are set. */
+/**
+ * Asks about the recording on show, with the filters that are set. The workbench's own questions go first:
+ * their answers redraw the whole page, which then happens while the worker is still busy.
+ */
 export function useView<Q extends keyof Calls>(question: Q, request?: Args<Q>): Answer<Q> | undefined {
   const { recording, query } = useScene();
-  return useAnswer(question, request && { recording, query, ...request });
+  return useAnswer(question, request && { recording, query, ...request }, true);
 }
 
 /** The size of an element inside its scroll bars. */

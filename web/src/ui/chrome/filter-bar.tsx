@@ -1,3 +1,4 @@
+import { useMemo, useRef } from 'preact/hooks';
 import type { Query, Track } from '../api';
 import { useSides } from '../baseline';
 import { useScene } from '../context';
@@ -93,29 +94,33 @@ export function onlyTrack({ isThread, pid, tid }: Track): State {
 /** The timeline reaches the lighter ones. */
 const mostThreads = 300;
 
+function trackKey({ pids = [], tids = [] }: State): string {
+  return [...pids.map((pid) => `process ${pid}`), ...tids.map((tid) => `thread ${tid}`)].join(', ');
+}
+
 function ThreadChoice() {
   const { state, go } = useScene();
-  const { rows = [], total = 1 } = useView('tracks', { count: mostThreads }) ?? {};
-  const keyOf = ({ pids = [], tids = [] }: State) =>
-    [...pids.map((pid) => `process ${pid}`), ...tids.map((tid) => `thread ${tid}`)].join(', ');
-  const options = rows.map(
-    (track): Option => [
-      keyOf(onlyTrack(track)),
-      `${track.isThread ? '\u2003' : ''}${trackName(track)} · ${percent(track.weight / (total || 1))}`,
-    ],
-  );
-  function choose(key: string) {
-    const track = rows.find((row) => keyOf(onlyTrack(row)) === key);
-    go(track ? onlyTrack(track) : { pids: [], tids: [] });
-  }
-  return (
-    <Select
-      label="Process or thread"
-      value={keyOf(state)}
-      options={[['', 'All threads'], ...options]}
-      onChange={choose}
-    />
-  );
+  const tracks = useView('tracks', { count: mostThreads });
+  const chosen = trackKey(state);
+  const latestGo = useRef(go);
+  latestGo.current = go;
+  // Hundreds of options are too many to compare at each of the page's redraws.
+  return useMemo(() => {
+    const { rows = [], total = 1 } = tracks ?? {};
+    const options = rows.map(
+      (track): Option => [
+        trackKey(onlyTrack(track)),
+        `${track.isThread ? '\u2003' : ''}${trackName(track)} · ${percent(track.weight / (total || 1))}`,
+      ],
+    );
+    function choose(key: string) {
+      const track = rows.find((row) => trackKey(onlyTrack(row)) === key);
+      latestGo.current(track ? onlyTrack(track) : { pids: [], tids: [] });
+    }
+    return (
+      <Select label="Process or thread" value={chosen} options={[['', 'All threads'], ...options]} onChange={choose} />
+    );
+  }, [tracks, chosen]);
 }
 
 function Idle() {
