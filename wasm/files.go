@@ -19,7 +19,7 @@ const (
 	// smallRead is the size up to which reading ahead gains nothing.
 	smallRead = 256 << 10
 	// keptRead is the size up to which the host keeps what one read gave.
-	keptRead = 5 << 20
+	keptRead = 1 << 20
 	// keptFile is the size up to which it keeps a much-read file whole.
 	keptFile = 8 << 20
 )

@@ -3,7 +3,6 @@ package serve
 import (
 	"context"
 	"encoding/json"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/symdrop/symdrop/internal/base/source"
@@ -20,7 +19,7 @@ type Job struct {
 	Input []byte
 }
 
-// An order has one of its fields set, or none if it is only to start a worker.
+// An order has one of its fields set.
 type order struct {
 	Decode *decodeOrder
 	LookUp *droppedFile // the input is sorted addresses
@@ -85,20 +84,7 @@ func (d delegator) join(ctx context.Context) context.Context {
 	ctx = archive.WithBlockDecoder(ctx, archive.BlockDecoder{Workers: d.Workers(), Decode: d.decode})
 	// The browser itself needs a core to read the recording and to compile. On two, a parser makes the job 6 to 10% slower.
 	ctx = perfdata.WithParsers(ctx, perfdata.Parsers{Count: min(others-1, maxParsers), SegmentSize: d.segmentSize, For: d.parserOf})
-	return object.WithSharers(ctx, object.Sharers{Count: d.sharers(), MinBytes: d.minDWARF, CanRead: d.canRead, Start: d.startSharers, Lookup: d.lookUp})
-}
-
-func (d delegator) sharers() int { return min(d.Workers()-1, maxSharers) }
-
-func (d delegator) startSharers(ctx context.Context) {
-	for range d.sharers() {
-		go func() {
-			if result, err := d.run(ctx, order{}, nil, nil); err == nil {
-				result.Close()
-			}
-		}()
-	}
-	runtime.Gosched()
+	return object.WithSharers(ctx, object.Sharers{Count: min(others, maxSharers), MinBytes: d.minDWARF, CanRead: d.canRead, Lookup: d.lookUp})
 }
 
 func (d delegator) run(ctx context.Context, o order, files []uint32, input []byte) (source.ScratchFile, error) {

@@ -33,7 +33,7 @@ type parsing struct {
 // Do does a job whose input is elsewhere. The result is valid until the next.
 func (w *Worker) Do(ctx context.Context, job Job, input source.Source) ([]byte, error) {
 	var o order
-	if err := json.Unmarshal([]byte(job.Order), &o); err != nil || o == (order{}) {
+	if err := json.Unmarshal([]byte(job.Order), &o); err != nil {
 		return nil, err
 	}
 	if o.Parse == nil || o.Parse.Reading != w.parsing.reading {

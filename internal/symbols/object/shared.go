@@ -5,6 +5,7 @@ import (
 	"context"
 	"debug/elf"
 	"errors"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -22,8 +23,6 @@ type Sharers struct {
 	MinBytes uint64
 	// CanRead reports whether they can read a file.
 	CanRead func(source.Source) bool
-	// Start has them get ready, and returns at once.
-	Start func(context.Context)
 	// Lookup has one of them call LookUpAlone. A part for which it fails is looked up here.
 	Lookup func(ctx context.Context, file source.Source, sorted []uint64) (Part, error)
 }
@@ -54,12 +53,28 @@ func (d *debugInfo) canShare(s Sharers) bool {
 // Prepare does ahead of time what a first Lookup would begin with.
 func (o *Object) Prepare(ctx context.Context, manyAddresses bool) {
 	if sharers, _ := ctx.Value(sharersKey{}).(Sharers); manyAddresses && o.debug != nil && o.debug.canShare(sharers) {
-		sharers.Start(ctx)
+		o.debug.rehearse(ctx, sharers)
 	}
 	o.symbols().byName()
 	if ctx.Err() == nil {
 		o.symbols().pieces()
 	}
+}
+
+// rehearse gives each sharer a small lookup whose answer nobody waits for.
+// The workers start, and a browser optimises the code that they all run, while their cores have nothing else to do.
+func (d *debugInfo) rehearse(ctx context.Context, sharers Sharers) {
+	const count, step = 4096, 64
+	var addresses []uint64
+	for _, code := range d.object.code {
+		for address := code.start; code.end-address > step && len(addresses) < count; address += step {
+			addresses = append(addresses, address)
+		}
+	}
+	for range sharers.Count {
+		go func() { _, _ = sharers.Lookup(ctx, d.image.Source(), addresses) }()
+	}
+	runtime.Gosched() // in a browser, nothing else would start them
 }
 
 // lookUpShared is Lookup, with any Sharers taking parts of it.
