@@ -3,21 +3,29 @@ package serve
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"errors"
 	"os"
 	"reflect"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/symdrop/symdrop/internal/base/source"
 	"github.com/symdrop/symdrop/internal/model"
+	"github.com/symdrop/symdrop/internal/read/perfdata/perftest"
 	"github.com/symdrop/symdrop/internal/symbols/dwarf"
 	"github.com/symdrop/symdrop/internal/symbols/elffile"
+	"github.com/symdrop/symdrop/internal/symbols/elffile/elftest"
 	"github.com/symdrop/symdrop/internal/symbols/object"
+	"github.com/symdrop/symdrop/internal/unwind/unwindtest"
 )
 
-// A fakePool does each job in a new Worker.
+// A fakePool does each job in a Worker that is free.
 type fakePool struct {
+	workers      sync.Pool
 	page         *fakePage
 	dies         bool
 	done, failed atomic.Int32
@@ -28,7 +36,12 @@ func (*fakePool) Workers() int { return 4 }
 func (*fakePool) SharesFiles() bool { return true }
 
 func (p *fakePool) Run(ctx context.Context, job Job) (source.ScratchFile, error) {
-	result, err := (&Worker{Host: p.page}).Do(ctx, job, bytes.NewReader(job.Input))
+	worker, ok := p.workers.Get().(*Worker)
+	if !ok {
+		worker = &Worker{Host: p.page}
+	}
+	defer p.workers.Put(worker)
+	result, err := worker.Do(ctx, job, bytes.NewReader(job.Input))
 	if err != nil || p.dies {
 		p.failed.Add(1)
 		return nil, errors.New("the job failed")
@@ -87,6 +100,57 @@ func TestASharedLookupGivesTheSameCalls(t *testing.T) {
 		if lookUpAll(WithPool(t.Context(), idle), t, file); idle.done.Load()+idle.failed.Load() > 0 {
 			t.Errorf("%+v: a small file started a worker", c)
 		}
+	}
+}
+
+func TestOtherWorkersUnwindToTheSameExport(t *testing.T) {
+	const base, stack = 0x7f0000000000, 0x7ffd00000000
+	library := unwindtest.Library(elf.EM_X86_64, unwindtest.At(0x1000, unwindtest.Frame(16)), unwindtest.At(0x1100))
+	library.BuildID, library.Symbols = "c0ffee0123456789", []elftest.Symbol{elftest.Func("leaf", 0x1000, 0x100), elftest.Func("caller", 0x1100, 0x100)}
+	f := perftest.New()
+	f.SetText(perftest.Arch, "x86_64")
+	f.Events[0] = perftest.Event{Fields: perftest.UserRegs | perftest.UserStack, UserRegs: 0b11 << 7, StackSize: 16}
+	f.Library(7, 1, base, "/lib/libshop.so", library.BuildID)
+	for i := range 300 {
+		f.SampleOf(0, 7, uint64(2+i), base+8, 2, stack, base+i%0x100, 16, 0, base+0x110, 16)
+	}
+	export := func(segmentSize int64) (string, *fakePool) {
+		p := newPage(t)
+		pool := &fakePool{page: p}
+		p.ctx = delegator{pool, minSharedDWARF, segmentSize}.join(t.Context())
+		p.dropInto(0, p.share("perf.data", f.Bytes()), p.share("libshop.so", library.Bytes()))
+		var output strings.Builder
+		if _, err := p.try("export", args{"format": "jsonl"}, &output); err != nil {
+			t.Fatal(err)
+		}
+		return output.String(), pool
+	}
+	want, idle := export(segmentSize)
+	got, busy := export(2048)
+	if got != want || strings.Count(got, `"symbol":"caller"`) != 300 {
+		t.Errorf("got\n%.600s\nwant\n%.600s", got, want)
+	}
+	// Useless digests would end the handing out after a few.
+	if idle.done.Load() > 0 || busy.done.Load() < 8 || busy.failed.Load() > 0 {
+		t.Errorf("a small file gave %d jobs; of a large one's, %d were done and %d failed", idle.done.Load(), busy.done.Load(), busy.failed.Load())
+	}
+}
+
+func TestARehearsalIsOnlyForManyAddresses(t *testing.T) {
+	p := newPage(t)
+	shared := p.shareExample("files/logmill.debug")[0]
+	f, err := elffile.Open(p.File(shared.ID, shared.Size))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for many, want := range map[bool]int32{false: 0, true: maxSharers} {
+		synctest.Test(t, func(t *testing.T) {
+			pool := &fakePool{page: p}
+			object.New([]*elffile.File{f}, nil, source.Heap{}).Prepare(delegator{pool, 1, segmentSize}.join(t.Context()), many)
+			if synctest.Wait(); pool.done.Load() != want {
+				t.Errorf("%d jobs were done, want %d", pool.done.Load(), want)
+			}
+		})
 	}
 }
 

@@ -23,6 +23,7 @@ const example = "../../testdata/example/"
 type fakePage struct {
 	source.Heap
 	t      *testing.T
+	ctx    context.Context // of its calls
 	server *Server
 
 	mu       sync.Mutex
@@ -39,7 +40,7 @@ type memoryFile struct {
 func (f memoryFile) ID() uint32 { return f.id }
 
 func newPage(t *testing.T) *fakePage {
-	p := &fakePage{t: t, files: [][]byte{nil}}
+	p := &fakePage{t: t, ctx: t.Context(), files: [][]byte{nil}}
 	p.server = New(t.Context(), p)
 	return p
 }
@@ -65,7 +66,7 @@ func (p *fakePage) try(name string, arguments args, output io.Writer) (Reply, er
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	return p.server.Call(p.t.Context(), name, text, output)
+	return p.server.Call(p.ctx, name, text, output)
 }
 
 func ask[Answer any](p *fakePage, name string, arguments args) (answer Answer) {

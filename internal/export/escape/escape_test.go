@@ -25,6 +25,19 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+func TestEveryByteIsSpelledTheSameWhereverItStands(t *testing.T) {
+	for c := range 256 {
+		letter := string([]byte{byte(c)})
+		alone := AppendJSON(nil, letter)
+		for before := range 17 {
+			head, tail := strings.Repeat("a", before), strings.Repeat("z", 16-before)
+			if got, want := AppendJSON(nil, head+letter+tail), `"`+head+string(alone[1:len(alone)-1])+tail+`"`; string(got) != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		}
+	}
+}
+
 func FuzzEscapes(f *testing.F) {
 	f.Add("a\"\\\n\x7f\xe2\x82\u2028\U0001f600")
 	f.Fuzz(func(t *testing.T, s string) {

@@ -43,18 +43,20 @@ func WithParsers(ctx context.Context, p Parsers) context.Context {
 // goroutineParsers use the other cores of this process.
 func goroutineParsers() Parsers {
 	count := min(task.Workers()-1, 3)
-	return Parsers{Count: count, SegmentSize: 8 << 20, For: func(file source.Source) ParseFunc {
-		idle := make(chan *Parser, count)
-		for range count {
-			idle <- NewParser(file)
-		}
-		return func(ctx context.Context, s Segment) (source.ScratchFile, error) {
-			parser := <-idle
-			defer func() { idle <- parser }()
-			digest, err := parser.Parse(ctx, s)
-			return source.Held(slices.Clone(digest)), err
-		}
-	}}
+	return Parsers{Count: count, SegmentSize: 8 << 20, For: func(file source.Source) ParseFunc { return parseInGoroutines(file, count) }}
+}
+
+func parseInGoroutines(file source.Source, count int) ParseFunc {
+	idle := make(chan *Parser, count)
+	for range count {
+		idle <- NewParser(file)
+	}
+	return func(ctx context.Context, s Segment) (source.ScratchFile, error) {
+		parser := <-idle
+		defer func() { idle <- parser }()
+		digest, err := parser.Parse(ctx, s)
+		return source.Held(slices.Clone(digest)), err
+	}
 }
 
 const (

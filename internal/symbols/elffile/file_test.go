@@ -6,9 +6,12 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -151,6 +154,49 @@ func TestBadCompressedSections(t *testing.T) {
 		f := elftest.File{Sections: []elftest.Section{section}}.Open(t)
 		if _, err := f.Data(f.Section(".debug_info")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// An inflatingFile gives the start of some contents, and then fails if that is not all.
+type inflatingFile struct {
+	*bytes.Reader
+	gives    []byte
+	streamed bool
+}
+
+func (f *inflatingFile) Inflate(_, _, size int64) io.ReadCloser {
+	if int64(len(f.gives)) == size {
+		return io.NopCloser(bytes.NewReader(f.gives))
+	}
+	return io.NopCloser(io.MultiReader(bytes.NewReader(f.gives), iotest.ErrReader(errors.New("no reason"))))
+}
+
+func (f *inflatingFile) Stream(offset, length int64) io.ReadCloser {
+	f.streamed = true
+	return io.NopCloser(io.NewSectionReader(f, offset, length))
+}
+
+func TestAnInflatersFailureIsTakenOver(t *testing.T) {
+	want := make([]byte, 200_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
+	for _, c := range []struct {
+		given   int
+		damaged bool
+	}{{len(want), false}, {0, false}, {70_000, false}, {70_000, true}} {
+		stream := deflated(want)
+		if c.damaged {
+			stream[len(stream)-1]++
+		}
+		data := elftest.File{Sections: []elftest.Section{compressed(elf.COMPRESS_ZLIB, len(want), stream)}}.Bytes()
+		src := &inflatingFile{Reader: bytes.NewReader(data), gives: want[:c.given]}
+		f, err := elffile.Open(src)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := f.Data(f.Section(".debug_info"))
+		if c.damaged && !strings.Contains(fmt.Sprint(err), "checksum") || !c.damaged && !bytes.Equal(got, want) || src.streamed != (c.given < len(want)) {
+			t.Errorf("%+v: got %d bytes and %v; inflated in Go: %t", c, len(got), err, src.streamed)
 		}
 	}
 }

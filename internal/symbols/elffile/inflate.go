@@ -44,7 +44,9 @@ func (f *File) inflate(s *Section) (*inflater, error) {
 			return errors.Join(err, stream.Close())
 		}
 		r.stream = stream
-		_, err = io.CopyN(io.Discard, r.decoder, int64(size-r.left))
+		if _, err = io.CopyN(io.Discard, r.decoder, int64(size-r.left)); errors.Is(err, io.EOF) {
+			return io.ErrUnexpectedEOF
+		}
 		return err
 	}
 	if fast, ok := f.src.(source.Inflater); ok && method == elf.COMPRESS_ZLIB && s.Size >= minOffloaded && size > 0 {

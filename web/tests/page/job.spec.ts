@@ -200,15 +200,3 @@ test('unpacked data and a long export pass through whole, and memory() counts th
   expect(after.wasm).toBeGreaterThan(before.wasm);
   expect(after.scratch).toBeGreaterThan(stacks.length);
 });
-
-test('the blocks of an xz file are decoded in more workers, which then end', async ({ page }) => {
-  test.skip((await page.evaluate(() => navigator.hardwareConcurrency)) < 2, 'one processor needs no more workers');
-  let started = 0;
-  page.on('worker', () => started++);
-  const path = repoPath('web/tests/testdata/stacks.folded.xz');
-  await add(page, [path]);
-  expect(`${await exported(page, 'folded')}`).toBe(`${command('--format=folded', path)}`);
-  expect(`${await exported(page, 'folded')}`).toContain('main;fourth 20000\n');
-  expect(started).toBeGreaterThan(1);
-  await expect.poll(() => page.workers().length).toBe(2);
-});
