@@ -8,7 +8,7 @@ import type { FromReader, ToReader } from './messages';
  * So a long range is dealt out, piece by piece, to a few streams that last for a whole stretch.
  */
 const pieceSize = 2 * bufferSize;
-const maxLanes = 4;
+const maxLanes = 6;
 const stretchSize = 64 * pieceSize;
 
 interface Lane {

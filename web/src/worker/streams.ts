@@ -2,7 +2,7 @@ import { type Buffers, bufferSize } from './buffers';
 import type { FromReader, ToReader } from './messages';
 
 /** Buffers in flight for one stream. A stream starts with fewer, in case only its start is wanted. */
-const readAhead = 10;
+const readAhead = 16;
 
 /** A range of a file, which the reader worker reads, and may inflate, ahead of Go. */
 export class Stream {
