@@ -65,8 +65,8 @@ func hostScratchClose(file uint32)
 //go:wasmimport symdrop scratchSize
 func hostScratchSize(file uint32) float64
 
-//go:wasmimport symdrop workers
-func hostWorkers() uint32
+//go:wasmimport symdrop cores
+func hostCores() uint32
 
 // hostDelegate answers with a scratch file that holds the job's result, or with 0.
 //

@@ -13,7 +13,7 @@ import (
 // pool is the other workers, as a serve.Pool.
 type pool struct{}
 
-func (pool) Workers() int { return int(hostWorkers()) }
+func (pool) Cores() int { return int(hostCores()) }
 
 func (pool) SharesFiles() bool { return hostCanRead() }
 

@@ -49,19 +49,20 @@ type parseOrder struct {
 
 // A Pool is the other workers. They start only when they get a job.
 type Pool interface {
-	// Workers is how many jobs can make headway at once.
-	Workers() int
+	// Cores is how many the machine has.
+	Cores() int
 	// SharesFiles reports whether they can read dropped files.
 	SharesFiles() bool
 	// Run returns what Worker.Do gave. It fails if that did, or the worker died.
 	Run(ctx context.Context, job Job) (source.ScratchFile, error)
 }
 
-// A worker must first start, and one that looks up addresses holds about 70 MiB. So few are used, and only for much work.
+// A worker must first start, and holds 20 to 70 MiB. So few are used, and only for much work.
 const (
+	maxWorkers     = 3 // as in web/src/worker/pool.ts
 	maxSharers     = 2
+	maxParsers     = 2
 	minSharedDWARF = 24 << 20
-	maxParsers     = 3
 	segmentSize    = 16 << 20
 )
 
@@ -77,13 +78,15 @@ type delegator struct {
 }
 
 func (d delegator) join(ctx context.Context) context.Context {
-	others := d.Workers() - 1
+	others := d.Cores() - 1
 	if others < 1 {
 		return ctx
 	}
-	ctx = archive.WithBlockDecoder(ctx, archive.BlockDecoder{Workers: d.Workers(), Decode: d.decode})
-	// The browser itself needs a core to read the recording and to compile. On two, a parser makes the job 6 to 10% slower.
-	ctx = perfdata.WithParsers(ctx, perfdata.Parsers{Count: min(others-1, maxParsers), SegmentSize: d.segmentSize, For: d.parserOf})
+	ctx = archive.WithBlockDecoder(ctx, archive.BlockDecoder{Workers: min(d.Cores(), maxWorkers), Decode: d.decode})
+	// The browser needs a core of its own to read a recording and to compile, so with two, parsers gain nothing.
+	ctx = perfdata.WithParsers(ctx, perfdata.Parsers{
+		Count: min(others-1, maxParsers), SegmentSize: d.segmentSize, CopiesSegmentSize: 4 * d.segmentSize, For: d.parserOf,
+	})
 	return object.WithSharers(ctx, object.Sharers{Count: min(others, maxSharers), MinBytes: d.minDWARF, CanRead: d.canRead, Lookup: d.lookUp})
 }
 

@@ -31,7 +31,7 @@ type fakePool struct {
 	done, failed atomic.Int32
 }
 
-func (*fakePool) Workers() int { return 4 }
+func (*fakePool) Cores() int { return 4 }
 
 func (*fakePool) SharesFiles() bool { return true }
 
@@ -126,7 +126,7 @@ func TestOtherWorkersUnwindToTheSameExport(t *testing.T) {
 		return output.String(), pool
 	}
 	want, idle := export(segmentSize)
-	got, busy := export(2048)
+	got, busy := export(512)
 	if got != want || strings.Count(got, `"symbol":"caller"`) != 300 {
 		t.Errorf("got\n%.600s\nwant\n%.600s", got, want)
 	}

@@ -63,6 +63,18 @@ func Stream(src Source, offset, length int64) io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(src, offset, length))
 }
 
+// Inflate returns what an Inflater makes of a range, or nil if src is none and lies in none.
+func Inflate(src Source, offset, length, size int64) io.ReadCloser {
+	offset, length = clip(src, offset, length)
+	switch s := src.(type) {
+	case Inflater:
+		return s.Inflate(offset, length, size)
+	case slice:
+		return Inflate(s.whole, s.start+offset, length, size)
+	}
+	return nil
+}
+
 // Slice returns a range of src as a source of its own. The range is clipped to the source.
 func Slice(src Source, offset, length int64) Source {
 	offset, length = clip(src, offset, length)

@@ -14,8 +14,9 @@ import (
 // Parsers are other workers that parse and unwind segments of a large file ahead of its reader.
 // The reader takes their digests in the file's order, and only as far as they say what it would have found itself.
 type Parsers struct {
-	Count       int
-	SegmentSize int64
+	Count int
+	// SegmentSize is for a file of call chains, whose digests are about half as large. Those of stack copies are tiny.
+	SegmentSize, CopiesSegmentSize int64
 	// For returns the way to have a file's segments parsed, or nil if they cannot read it.
 	For func(file source.Source) ParseFunc
 }
@@ -43,7 +44,7 @@ func WithParsers(ctx context.Context, p Parsers) context.Context {
 // goroutineParsers use the other cores of this process.
 func goroutineParsers() Parsers {
 	count := min(task.Workers()-1, 3)
-	return Parsers{Count: count, SegmentSize: 8 << 20, For: func(file source.Source) ParseFunc { return parseInGoroutines(file, count) }}
+	return Parsers{Count: count, CopiesSegmentSize: 8 << 20, For: func(file source.Source) ParseFunc { return parseInGoroutines(file, count) }}
 }
 
 func parseInGoroutines(file source.Source, count int) ParseFunc {
@@ -92,6 +93,11 @@ func (r *reader) startSegments(ctx context.Context) {
 	if !given && unwinds { // without stack copies the placer, on a core of its own, sets the pace
 		parsers = goroutineParsers()
 	}
+	if unwinds {
+		parsers.SegmentSize = parsers.CopiesSegmentSize
+	} else {
+		parsers.Count = min(parsers.Count, 1) // one parses faster than the reader places
+	}
 	p := r.file.parts[0]
 	if parsers.Count == 0 || !r.file.divisible || p.end-p.start < minSegments*parsers.SegmentSize ||
 		slices.ContainsFunc(r.events.list, (*event).dependsOnEarlierSamples) {
@@ -99,9 +105,6 @@ func (r *reader) startSegments(ctx context.Context) {
 	}
 	// The reader keeps the start, where most recordings map their files.
 	r.segments = segmentQueue{Parsers: parsers, parse: parsers.For(p.data), unwinds: unwinds, next: p.start + parsers.SegmentSize, end: p.end}
-	if !unwinds {
-		r.segments.Count = 1 // one parses faster than the reader places
-	}
 }
 
 func (e *event) dependsOnEarlierSamples() bool {

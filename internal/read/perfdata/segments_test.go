@@ -37,6 +37,7 @@ func (f *watchedFile) Stream(offset, length int64) io.ReadCloser {
 
 // readInSegments also returns how much of the file the reader took upon itself, but for its last 64 KiB.
 func readInSegments(t testing.TB, files readtest.Files, data []byte, parsers Parsers) (*model.Recording, int64, error) {
+	parsers.CopiesSegmentSize = parsers.SegmentSize
 	if parsers.For == nil {
 		parsers.For = func(source.Source) ParseFunc { return parseInGoroutines(bytes.NewReader(data), parsers.Count) }
 	}

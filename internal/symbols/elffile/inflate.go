@@ -49,13 +49,15 @@ func (f *File) inflate(s *Section) (*inflater, error) {
 		}
 		return err
 	}
-	if fast, ok := f.src.(source.Inflater); ok && method == elf.COMPRESS_ZLIB && s.Size >= minOffloaded && size > 0 {
+	if method == elf.COMPRESS_ZLIB && s.Size >= minOffloaded && size > 0 {
 		length := stored.Size() - start
 		if _, table := pieceTable(size); f.Bundled != nil {
-			length = max(length-int64(table), 0)
+			length -= int64(table)
 		}
-		r.decoder, r.ownDecoder = fast.Inflate(int64(s.Offset)+start, length, int64(size)), decode
-		return r, nil
+		if r.decoder = source.Inflate(stored, start, length, int64(size)); r.decoder != nil {
+			r.ownDecoder = decode
+			return r, nil
+		}
 	}
 	return r, decode()
 }

@@ -166,7 +166,7 @@ export class Host {
     port1.onmessage = ({ data }: MessageEvent<number>) => this.#wake(data);
     return {
       yield: (ticket: number) => port2.postMessage(ticket),
-      workers: () => this.#pool.limit,
+      cores: () => navigator.hardwareConcurrency,
       delegate: (
         order: number,
         orderLength: number,

@@ -1,7 +1,7 @@
 import type { FromJobWorker, Job, Memory, ToJobWorker } from './messages';
 
-/** Each worker holds about 70 MiB. */
-const maxWorkers = 6;
+/** As in internal/serve/jobs.go. With a fourth, a kernel's debug package takes more than 300 MiB. */
+const maxWorkers = 3;
 const idleMilliseconds = 5000;
 
 interface Assignment {
@@ -17,7 +17,7 @@ interface JobWorker {
 
 /** Workers that do jobs for the core. They start when there is work, and end soon after it. */
 export class Pool {
-  readonly limit = Math.min(navigator.hardwareConcurrency, maxWorkers);
+  readonly #limit = Math.min(navigator.hardwareConcurrency, maxWorkers);
   readonly #start: (port: MessagePort) => void;
   readonly #waiting: Assignment[] = [];
   #workers: JobWorker[] = [];
@@ -49,7 +49,7 @@ export class Pool {
   }
 
   #hire(): JobWorker | undefined {
-    if (this.#workers.length >= this.limit) return undefined;
+    if (this.#workers.length >= this.#limit) return undefined;
     const { port1, port2 } = new MessageChannel();
     const worker: JobWorker = { port: port1, peak: { wasm: 0, scratch: 0 } };
     port1.onmessage = ({ data }: MessageEvent<FromJobWorker>) => {
