@@ -20,8 +20,6 @@ const (
 	smallRead = 256 << 10
 	// keptRead is the size up to which the host keeps what one read gave.
 	keptRead = 1 << 20
-	// keptFile is the size up to which it keeps a much-read file whole.
-	keptFile = 8 << 20
 )
 
 // A file is a Blob that the page has shared with this worker.

@@ -162,8 +162,9 @@ func (st *state) prepareKernel(ctx context.Context, library *match.Library) (sto
 	const slowRecording = 1 << 20
 	ctx, cancel := context.WithCancel(task.WithoutProgress(ctx))
 	var beside sync.WaitGroup
-	if isSampled := st.format.Open == nil; st.file.Size >= slowRecording {
-		beside.Go(func() { library.PrepareKernel(ctx, isSampled) })
+	if st.file.Size >= slowRecording {
+		isDump := st.format.Open != nil // which has few addresses, however large it is
+		beside.Go(func() { library.PrepareKernel(ctx, !isDump) })
 		runtime.Gosched() // in a browser, nothing else would start it
 	}
 	return func() {

@@ -3,7 +3,7 @@
 // Go compiles every jump, even that of a plain if or for, as a trip through one switch at the top of its function, because a
 // goroutine must be able to resume after any call. Reloop turns the jumps into WebAssembly's own branches and loops,
 // and keeps a switch for resuming alone. It also writes out short copies as loads and stores, drops needless conversions,
-// has a function's panics share their calls, joins the data segments, and drops the runtime's tables of lines.
+// has a function's panics share their calls, joins the data segments, and drops the runtime's tables that only a trace reads.
 //
 // That saves about 22% of the processor time that Chromium takes to turn a large perf.data into stacks.
 //

@@ -86,14 +86,14 @@ type pendingSegment struct {
 	done   chan struct{}
 }
 
-// startSegments decides whether the file is worth other workers, and suits them.
+// startSegments decides whether the file is large enough for other workers, and of a kind that they can parse.
 func (r *reader) startSegments(ctx context.Context) {
 	unwinds := slices.ContainsFunc(r.events.list, func(e *event) bool { return e.fields&fieldUserStack != 0 })
 	parsers, given := ctx.Value(parsersKey{}).(Parsers)
-	if !given && unwinds { // without stack copies the placer, on a core of its own, sets the pace
-		parsers = goroutineParsers()
-	}
 	if unwinds {
+		if !given { // without stack copies the placer, which has a core of its own, sets the pace
+			parsers = goroutineParsers()
+		}
 		parsers.SegmentSize = parsers.CopiesSegmentSize
 	} else {
 		parsers.Count = min(parsers.Count, 1) // one parses faster than the reader places

@@ -175,7 +175,7 @@ func TestFailingParsersAreGivenUp(t *testing.T) {
 		f.Sample(7, i, base+i)
 	}
 	var asked atomic.Int32
-	fail := func(context.Context, Segment) (source.ScratchFile, error) {
+	var fail ParseFunc = func(context.Context, Segment) (source.ScratchFile, error) { //nolint:unparam // it is a ParseFunc
 		asked.Add(1)
 		return nil, errors.New("the worker died")
 	}

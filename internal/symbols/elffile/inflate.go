@@ -18,10 +18,10 @@ import (
 // An inflater yields exactly the number of bytes that the section's header promises, or fails.
 type inflater struct {
 	decoder io.ReadCloser
-	stream  io.Closer // nil if the decoder has it
+	stream  io.Closer // what Go's own decoder reads
 	left    uint64
 
-	// ownDecoder takes over from the source's, if that fails, and tells why.
+	// ownDecoder takes over from a source.Inflater that fails, and finds out why.
 	ownDecoder func() error
 }
 

@@ -7,6 +7,7 @@ import { useScene, useShell } from './context';
 /**
  * Asks Go a question, and again whenever the request or the files change. Nothing is asked without a request.
  * The last answer stays on show until the next comes, and a request that is overtaken while it waits is never sent.
+ * A question that goes last is sent after the others of the same redraw.
  */
 export function useAnswer<Q extends keyof Calls>(question: Q, request?: Args<Q>, last = false): Answer<Q> | undefined {
   const { engine, revision, report } = useShell();

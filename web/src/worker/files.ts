@@ -4,7 +4,6 @@ declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBu
 
 /** A round trip to the browser's process takes as long as reading this much. */
 const roundTrip = 512 << 10;
-/** As keptFile in wasm/files.go. */
 const regionSize = 8 << 20;
 const smallFile = 256 << 10;
 const batchBytes = 4 << 20;

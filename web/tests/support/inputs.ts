@@ -16,7 +16,7 @@ export function manyStacks(count: number): string {
   return Array.from({ length: count }, (_, i) => `server;main;serve_${i % 97};handle_${i} ${1 + (i % 5)}\n`).join('');
 }
 
-/** Writes folded stacks that are too large for the worker to keep whole, so that it streams them. */
+/** Writes folded stacks that are large enough to be streamed in many buffers. */
 export function streamedFile(): string {
   return onDisk('large.folded', manyStacks(2000).repeat(250));
 }
