@@ -3,7 +3,7 @@ import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { chromiumOptions } from '../support/browsers';
-import { manyStacks, onDisk, streamedFile } from '../support/inputs';
+import { manyStacks, onDisk, streamedFile, withDeflatedSection } from '../support/inputs';
 import {
   add,
   command,
@@ -123,8 +123,9 @@ test('a worker that dies by itself is restarted with every file under its old na
 });
 
 test('a file that changed on disk is named, and dropping it again replaces it', async ({ page }) => {
-  // Too large for the worker to have kept a copy.
-  const padded = Buffer.concat([readFileSync(join(exampleFolder, 'libcodec.so.debug')), Buffer.alloc(9 << 20)]);
+  // Its names lie far from its headers, of which the worker keeps a copy.
+  const start = Buffer.concat([readFileSync(join(exampleFolder, 'libcodec.so.debug')), Buffer.alloc(9 << 20)]);
+  const padded = withDeflatedSection(start, '.debug_str', Buffer.alloc(0));
   const path = onDisk('libcodec.so.debug', padded);
   await add(page, [path]);
   writeFileSync(path, Buffer.concat([padded, Buffer.alloc(1)]));
