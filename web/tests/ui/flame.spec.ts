@@ -99,6 +99,7 @@ test('a stack of 5,000 frames draws to its end', async ({ page }) => {
   await page.locator('.scroller').evaluate((element) => element.scrollTo(0, 4980 * 19));
   await point(page, 0, 0.5, 'f4980');
   await show(page, 'Call tree');
+  await expect(row(page, 'Call tree', 'f1')).toBeVisible();
   await page.getByRole('grid', { name: 'Call tree' }).press('End');
   await expect(row(page, 'Call tree', 'f5000')).toContainText('87.5%');
 });
